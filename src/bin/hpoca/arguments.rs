@@ -1,0 +1,163 @@
+//! The command line's grammar.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use hpoca::{DataFormat, Kind, Limits, MaxCounter, Objective, Split};
+
+/// Hidden one-counter Markov models and plain HMMs.
+#[derive(Parser)]
+#[command(name = "hpoca", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten, next_help_heading = "Options of every command")]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print each sequence's log_joint and log_likelihood
+    Score(Inputs),
+    /// Print each sequence's most probable states and counters
+    Decode {
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// Print the probability of each state and counter after each observation
+    Posterior(Inputs),
+    /// Draw accepted sequences and print them as a data file
+    Sample(Sampling),
+    /// Learn a model from sequences
+    Fit(Fitting),
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// A model file
+    pub model: PathBuf,
+    /// A data file with a sequence on each line, or - for standard input
+    pub data: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Sampling {
+    /// A model file
+    pub model: PathBuf,
+    /// Observations to a sequence
+    #[arg(long, value_name = "T")]
+    pub length: usize,
+    /// Sequences to draw
+    #[arg(long, value_name = "D", default_value_t = 1)]
+    pub count: usize,
+    /// The seed of the draws
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Fitting {
+    /// A data file with a sequence on each line, or - for standard input
+    pub data: PathBuf,
+    /// The model file to write
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: PathBuf,
+    /// Start from this model alone, not from random ones
+    #[arg(long, value_name = "MODEL")]
+    #[arg(conflicts_with_all = ["kind", "states", "finals", "emission", "max_counter", "restarts"])]
+    pub init: Option<PathBuf>,
+    /// hpoca, h1mm, hmm or poca
+    #[arg(long, required_unless_present = "init")]
+    pub kind: Option<Kind>,
+    /// The number of hidden states
+    #[arg(long, value_name = "N", required_unless_present = "init")]
+    pub states: Option<usize>,
+    /// The final states, such as 0,2 [default: all]
+    #[arg(long = "final", value_name = "STATES", value_delimiter = ',')]
+    pub finals: Option<Vec<usize>>,
+    /// What states emit [default: categorical]
+    #[arg(long)]
+    pub emission: Option<Family>,
+    /// Reject runs whose counter passes this number, or "half" their length
+    #[arg(long, value_name = "M")]
+    pub max_counter: Option<MaxCounter>,
+    /// conditional or joint [default: conditional, or joint if acceptance asks nothing]
+    #[arg(long)]
+    pub objective: Option<Objective>,
+    /// The most updates [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub iterations: Option<usize>,
+    /// Stop at a gain of this many nats an observation; 0 runs every iteration [default: 1e-8]
+    #[arg(long, value_name = "GAIN")]
+    pub tolerance: Option<f64>,
+    /// The number of random starts [default: 64]
+    #[arg(long, value_name = "N")]
+    pub restarts: Option<usize>,
+    /// The seed of the random starts
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Family {
+    Categorical,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Backend {
+    Scaled,
+    Log,
+    F64,
+}
+
+#[derive(Args)]
+pub struct Shared {
+    /// Print a JSON object on each line
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Each character is a symbol
+    #[arg(long, global = true, conflicts_with = "delimiter")]
+    chars: bool,
+    /// Split lines at this character, not at white space
+    #[arg(long, global = true, value_name = "CHAR", value_parser = character)]
+    delimiter: Option<char>,
+    /// The whole file is one sequence
+    #[arg(long, global = true)]
+    column: bool,
+    /// The token of a missing observation
+    #[arg(long, global = true, value_name = "TOKEN", allow_hyphen_values = true)]
+    missing: Option<String>,
+    /// The number type to compute with
+    #[arg(long, global = true, default_value = "scaled")]
+    pub backend: Backend,
+    /// Threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Refuse work that needs more memory than this [default: 2048]
+    #[arg(long, global = true, value_name = "MIB")]
+    memory_limit: Option<usize>,
+    /// Refuse a sequence of more trellis cells than this [default: 100000000000]
+    #[arg(long, global = true, value_name = "CELLS")]
+    cell_limit: Option<u64>,
+}
+
+fn character(text: &str) -> Result<char, std::char::ParseCharError> {
+    if text == "\\t" { Ok('\t') } else { text.parse() }
+}
+
+impl Shared {
+    pub fn format(&self) -> DataFormat {
+        let split = if self.chars { Split::Chars } else { Split::Whitespace };
+        let split = self.delimiter.map_or(split, Split::Delimiter);
+        DataFormat { split, column: self.column, missing: self.missing.clone() }
+    }
+
+    pub fn limits(&self) -> Limits {
+        let default = Limits::default();
+        Limits {
+            memory: self.memory_limit.map_or(default.memory, |mib| mib.saturating_mul(1 << 20)),
+            cells: self.cell_limit.unwrap_or(default.cells),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The one check that every distribution of a model passes.
+
+use crate::{Error, Result, Row};
+
+/// Checks a distribution, and renormalises it if it is slightly off. `place` names an entry.
+pub(crate) fn check(row: Row, values: &mut [f64], place: impl Fn(usize) -> String) -> Result<()> {
+    if let Some(at) = values.iter().position(|value| !(value.is_finite() && *value >= 0.0)) {
+        return Err(Error::Probability { place: place(at), value: values[at] });
+    }
+    let sum: f64 = values.iter().sum();
+    // The slack lets through a row whose decimal digits are off by exactly 1e-6.
+    if (sum - 1.0).abs() > 1e-6 + 1e-15 {
+        return Err(Error::RowSum { row, sum });
+    }
+    if (sum - 1.0).abs() > 1e-12 {
+        normalise(values);
+    }
+    Ok(())
+}
+
+/// Scales values to sum to 1, unless all are zero.
+pub(crate) fn normalise(values: &mut [f64]) {
+    let sum: f64 = values.iter().sum();
+    if sum > 0.0 {
+        values.iter_mut().for_each(|value| *value /= sum);
+    }
+}
+
+/// The most entries that a model's transitions, or its emission table, may have.
+const MOST_ENTRIES: f64 = (1 << 25) as f64;
+
+/// Refuses a model too large to be meant.
+pub(crate) fn check_entries(place: &str, entries: f64) -> Result<()> {
+    if entries > MOST_ENTRIES {
+        let reason = format!("{entries} entries are over the limit of {MOST_ENTRIES}");
+        return Err(Error::invalid(place, reason));
+    }
+    Ok(())
+}

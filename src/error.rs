@@ -1,0 +1,132 @@
+//! What can go wrong. Sequences, positions, states and symbols count from 0.
+
+use std::fmt;
+
+/// The result of any fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused. Sequences, positions, states and symbols count from 0.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message shows what its fields are")]
+pub enum Error {
+    /// A matrix, vector or list has the wrong size.
+    #[error("{place} has {found} entries where {expected} are needed")]
+    Shape { place: String, expected: usize, found: usize },
+    /// A parameter is negative, infinite or NaN.
+    #[error("{place} is {value}, which is not a probability")]
+    Probability { place: String, value: f64 },
+    /// A distribution is more than 1e-6 away from summing to 1.
+    #[error("{row} sums to {sum}, not 1")]
+    RowSum { row: Row, sum: f64 },
+    /// Some other part of a model, or a setting, makes no sense.
+    #[error("{place}: {reason}")]
+    Invalid { place: String, reason: String },
+    /// A name is not in the alphabet.
+    #[error("position {position}: {symbol:?} is not in the alphabet")]
+    UnknownSymbol { symbol: String, position: usize },
+    /// The model's emission has no such observation.
+    #[error("sequence {sequence}, position {position}: the model has no observation {value}")]
+    Observation { sequence: usize, position: usize, value: String },
+    /// There is nothing to learn from.
+    #[error("there is no data: no sequence has both an observation and a weight")]
+    NoData,
+    /// A sequence has no accepted run.
+    #[error("sequence {sequence} is impossible: {failure}")]
+    Impossible { sequence: usize, failure: Failure },
+    /// No run of this length is accepted, whatever it emits.
+    #[error("the model accepts no run of length {length}")]
+    NothingAccepted { length: usize },
+    /// A number left the range of the chosen scalar. [`Scaled`](crate::Scaled) and
+    /// [`Log`](crate::Log) never give this.
+    #[error(
+        "{}underflow in the chosen scalar; use the scaled or the log one",
+        sequence.map_or(String::new(), |sequence| format!("sequence {sequence}: "))
+    )]
+    Underflow { sequence: Option<usize> },
+    /// The work would pass [`Limits::memory`](crate::Limits::memory).
+    #[error(
+        "this needs {needed} bytes, over the memory limit of {limit}; \
+         set max_counter, ask for less, or raise the limit"
+    )]
+    MemoryLimit { needed: u64, limit: u64 },
+    /// The work would pass [`Limits::cells`](crate::Limits::cells).
+    #[error(
+        "this needs {needed} trellis cells, over the limit of {limit}; \
+         set max_counter or raise the limit"
+    )]
+    CellLimit { needed: u64, limit: u64 },
+    /// A line of a data file, counting from 1, cannot be read.
+    #[error("line {line}: {reason}")]
+    Data { line: usize, reason: String },
+    /// A file cannot be read or written.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn invalid(place: impl fmt::Display, reason: impl fmt::Display) -> Self {
+        Error::Invalid { place: place.to_string(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn check_size(
+        place: impl fmt::Display,
+        expected: usize,
+        found: usize,
+    ) -> Result<()> {
+        if found != expected {
+            return Err(Error::Shape { place: place.to_string(), expected, found });
+        }
+        Ok(())
+    }
+
+    /// The sequence of a batch that the error is about, if it is about one.
+    pub fn sequence(&self) -> Option<usize> {
+        match *self {
+            Error::Observation { sequence, .. } | Error::Impossible { sequence, .. } => {
+                Some(sequence)
+            }
+            Error::Underflow { sequence } => sequence,
+            _ => None,
+        }
+    }
+}
+
+/// Where an impossible sequence fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// No run can produce the observations up to and including this one.
+    #[error("no run survives position {position}")]
+    NoRunSurvives {
+        /// The index of the observation.
+        position: usize,
+    },
+    /// Runs reach a final state, but none with the counter at zero: a bracket is left open.
+    #[error("runs survive to the end, but none is accepted: the counter is not back at zero")]
+    CounterNotZero,
+    /// Runs produce every observation, but none ends in a final state.
+    #[error("runs survive to the end, but none is accepted: none is in a final state")]
+    NotFinal,
+}
+
+/// One of a model's distributions. The number is a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Row {
+    /// The start state.
+    #[error("initial")]
+    Initial,
+    /// An HMM's next state.
+    #[error("transition row {0}")]
+    Transition(usize),
+    /// The next step at counter zero, over all its moves.
+    #[error("zero row {0}")]
+    Zero(usize),
+    /// The next step at a positive counter, over all its moves.
+    #[error("positive row {0}")]
+    Positive(usize),
+    /// A categorical emission's symbol.
+    #[error("emission row {0}")]
+    Emission(usize),
+}

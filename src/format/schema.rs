@@ -1,0 +1,167 @@
+//! Version 1 of the model file, and its translation to and from a model.
+
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use super::Stored;
+use crate::{Error, Hmm, Hpoca, Kind, Machine, MaxCounter, Model, Result, Tables};
+
+pub(super) const VERSION: u64 = 1;
+
+type Rows = Vec<Vec<f64>>;
+
+/// A model file whose emission is recorded as `R`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a model")]
+pub(super) struct Document<R> {
+    version: u64,
+    kind: Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state_names: Option<Vec<String>>,
+    initial: Vec<f64>,
+    #[serde(rename = "final", skip_serializing_if = "Option::is_none")]
+    finals: Option<Vec<usize>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_counter: Option<Cap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transition: Option<Rows>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    zero: Option<Zero>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    positive: Option<Positive>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub emission: Option<R>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a whole number or \"half\"")]
+enum Cap {
+    At(usize),
+    Word(Half),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Half {
+    Half,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Zero {
+    stay: Rows,
+    up: Rows,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Positive {
+    down: Rows,
+    stay: Rows,
+    up: Rows,
+}
+
+pub(super) fn to_rows(matrix: &DMatrix<f64>) -> Rows {
+    matrix.row_iter().map(|row| row.iter().copied().collect()).collect()
+}
+
+/// The matrix of `rows`, which must each have `columns` entries.
+pub(super) fn to_matrix(place: &str, rows: &Rows, columns: usize) -> Result<DMatrix<f64>> {
+    for (index, row) in rows.iter().enumerate() {
+        Error::check_size(format_args!("{place}[{index}]"), columns, row.len())?;
+    }
+    Ok(DMatrix::from_fn(rows.len(), columns, |row, column| rows[row][column]))
+}
+
+pub(super) fn check_version(version: u64) -> Result<()> {
+    if version != VERSION {
+        let reason = format!("the file has version {version}, and this release reads {VERSION}");
+        return Err(Error::invalid("version", reason));
+    }
+    Ok(())
+}
+
+/// Takes a field that this kind of model must have.
+fn need<T>(name: &str, field: &mut Option<T>) -> Result<T> {
+    field.take().ok_or_else(|| Error::invalid(name, "this kind of model needs the field"))
+}
+
+impl<R> Document<R> {
+    pub fn new<E: Stored<Record = R>>(model: &Machine<E>) -> Self {
+        let cap =
+            |cap| if let MaxCounter::At(cap) = cap { Cap::At(cap) } else { Cap::Word(Half::Half) };
+        let mut document = Document {
+            version: VERSION,
+            kind: model.kind,
+            state_names: model.state_names().map(<[String]>::to_vec),
+            initial: model.initial().as_slice().to_vec(),
+            finals: model.finals.contains(&false).then(|| model.finals()),
+            max_counter: model.max_counter.map(cap),
+            transition: None,
+            zero: None,
+            positive: None,
+            emission: model.emission.to_record(),
+        };
+        let rows = |when, step| to_rows(&model.matrix(when, step));
+        use crate::{Move::*, When};
+        match model.kind {
+            Kind::Hmm => document.transition = Some(rows(When::Zero, Stay)),
+            _ => {
+                let positive = |step| rows(When::Positive, step);
+                document.zero =
+                    Some(Zero { stay: rows(When::Zero, Stay), up: rows(When::Zero, Up) });
+                document.positive =
+                    Some(Positive { down: positive(Down), stay: positive(Stay), up: positive(Up) });
+            }
+        }
+        document
+    }
+
+    pub fn into_model<E: Stored<Record = R>>(mut self) -> Result<Machine<E>> {
+        check_version(self.version)?;
+        let mut model = self.take_emitting()?;
+        let unused = [
+            ("transition", self.transition.is_some()),
+            ("zero", self.zero.is_some()),
+            ("positive", self.positive.is_some()),
+        ];
+        if let Some((name, _)) = unused.into_iter().find(|&(_, is_there)| is_there) {
+            return Err(Error::invalid(name, format!("the kind {} has no such field", self.kind)));
+        }
+        if let Some(finals) = self.finals {
+            model = model.with_finals(&finals)?;
+        }
+        if let Some(names) = self.state_names {
+            model = model.with_state_names(names)?;
+        }
+        model.with_max_counter(self.max_counter.map(|cap| match cap {
+            Cap::At(cap) => MaxCounter::At(cap),
+            Cap::Word(Half::Half) => MaxCounter::Half,
+        }))
+    }
+
+    /// Takes the fields of a model whose states emit.
+    fn take_emitting<E: Stored<Record = R>>(&mut self) -> Result<Machine<E>> {
+        let emission = E::from_record(need("emission", &mut self.emission)?)?;
+        let (states, initial) = (self.initial.len(), DVector::from_column_slice(&self.initial));
+        Error::check_size("the emission's list of states", states, emission.states())?;
+        let matrix = |place: &str, rows: &Rows| to_matrix(place, rows, states);
+        if self.kind == Kind::Hmm {
+            let transition = matrix("transition", &need("transition", &mut self.transition)?)?;
+            return Ok(Hmm::new(&initial, &transition, emission)?.machine().clone());
+        }
+        let (zero, positive) =
+            (need("zero", &mut self.zero)?, need("positive", &mut self.positive)?);
+        let tables = Tables {
+            zero_stay: matrix("zero.stay", &zero.stay)?,
+            zero_up: matrix("zero.up", &zero.up)?,
+            down: matrix("positive.down", &positive.down)?,
+            stay: matrix("positive.stay", &positive.stay)?,
+            up: matrix("positive.up", &positive.up)?,
+        };
+        Ok(match self.kind {
+            Kind::H1mm => crate::H1mm::new(&initial, &tables, emission)?.machine().clone(),
+            _ => Hpoca::new(&initial, &tables, emission)?.machine().clone(),
+        })
+    }
+}

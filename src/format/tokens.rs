@@ -1,0 +1,156 @@
+//! A data file's tokens, and their meaning as observations.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::{DataFormat, Split};
+use crate::{Alphabet, Error, Result};
+
+/// A data file split into tokens, which remember their lines. Its errors name the command line's
+/// options, each of which is a field of [`DataFormat`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tokens {
+    format: DataFormat,
+    /// All tokens, end to end.
+    text: String,
+    /// Where each token starts in `text`, and where the last one ends.
+    bounds: Vec<usize>,
+    /// The number of each line that has tokens, and the index of its first.
+    lines: Vec<(usize, usize)>,
+}
+
+const OPTIONS: &str = "pass --chars if each character is a symbol, --delimiter to split at another \
+                       character, or --column if the file is one sequence";
+
+impl Tokens {
+    pub(super) fn new(format: DataFormat) -> Self {
+        Tokens { format, text: String::new(), bounds: vec![0], lines: Vec::new() }
+    }
+
+    pub(super) fn push_line(&mut self, line: usize, tokens: &[&str]) {
+        if !tokens.is_empty() {
+            self.lines.push((line, self.count()));
+        }
+        for token in tokens {
+            self.text.push_str(token);
+            self.bounds.push(self.text.len());
+        }
+    }
+
+    pub(super) fn lines(&self) -> usize {
+        self.lines.len()
+    }
+
+    fn count(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    /// A token, unless it stands for a gap.
+    fn token(&self, index: usize) -> Option<&str> {
+        let token = &self.text[self.bounds[index]..self.bounds[index + 1]];
+        (Some(token) != self.format.missing.as_deref()).then_some(token)
+    }
+
+    /// The tokens of each sequence.
+    fn sequences(&self) -> impl Iterator<Item = Range<usize>> {
+        let lines = &self.lines[..if self.format.column { 1 } else { self.lines.len() }];
+        let first = |line: usize| lines.get(line).map_or(self.count(), |&(_, first)| first);
+        (0..lines.len()).map(move |line| first(line)..first(line + 1))
+    }
+
+    fn line_of(&self, index: usize) -> usize {
+        self.lines[self.lines.partition_point(|&(_, first)| first <= index) - 1].0
+    }
+
+    /// The line, counting from 1, that holds a position of a sequence.
+    pub fn line(&self, sequence: usize, position: usize) -> Option<usize> {
+        let &(_, first) = self.lines.get(sequence)?;
+        Some(self.line_of(first.saturating_add(position)))
+    }
+
+    /// Whether each line is a sequence of one token, which is seldom what was meant.
+    fn is_all_single(&self) -> bool {
+        !self.format.column && self.count() == self.lines.len()
+    }
+
+    /// Refuses a file that would train on nonsense, as its every sequence is a single token.
+    ///
+    /// # Errors
+    /// [`Error::Data`], with the options that would read it.
+    pub fn check_for_training(&self) -> Result<()> {
+        if self.is_all_single() {
+            let reason = format!("every line is a single token; {OPTIONS}");
+            return Err(Error::Data { line: self.lines[0].0, reason });
+        }
+        Ok(())
+    }
+
+    /// The distinct tokens, sorted.
+    ///
+    /// # Errors
+    /// [`Error::Data`] if they seem to have been split at the wrong character, or [`Error::NoData`]
+    /// if all are gaps.
+    pub fn alphabet(&self) -> Result<Alphabet> {
+        let mut names = BTreeSet::new();
+        for (index, token) in (0..self.count()).filter_map(|i| Some((i, self.token(i)?))) {
+            if names.insert(token) && self.format.split == Split::Whitespace && is_unsplit(token) {
+                let reason = format!(
+                    "{token:?} has a comma or a semicolon; pass that as --delimiter, \
+                     or --delimiter ' ' if it is part of the symbol"
+                );
+                return Err(Error::Data { line: self.line_of(index), reason });
+            }
+        }
+        if names.is_empty() { Err(Error::NoData) } else { Alphabet::new(names) }
+    }
+
+    /// The sequences, with each token that is not a gap put through `parse`.
+    ///
+    /// # Errors
+    /// [`Error::Data`], with the line, the position and the reason that `parse` gave.
+    pub fn parse<T>(
+        &self,
+        mut parse: impl FnMut(&str) -> Result<T, String>,
+    ) -> Result<Vec<Vec<Option<T>>>> {
+        let mut observation = |position: usize, index: usize| {
+            self.token(index).map(&mut parse).transpose().map_err(|reason| Error::Data {
+                line: self.line_of(index),
+                reason: format!("position {position}: {reason}"),
+            })
+        };
+        let sequence =
+            |tokens: Range<usize>| tokens.enumerate().map(|(at, i)| observation(at, i)).collect();
+        self.sequences().map(sequence).collect()
+    }
+
+    /// The sequences as symbols of an alphabet.
+    ///
+    /// # Errors
+    /// [`Error::Data`] for a token that is not in it.
+    pub fn symbols(&self, alphabet: &Alphabet) -> Result<Vec<Vec<Option<usize>>>> {
+        self.parse(|token| {
+            alphabet.index(token).ok_or_else(|| {
+                let hint = match () {
+                    () if is_unsplit(token) => {
+                        "if commas or semicolons separate symbols, pass --delimiter"
+                    }
+                    () if self.is_all_single() => OPTIONS,
+                    () => "if it stands for a gap, pass it as --missing",
+                };
+                format!("{} is not in the model's alphabet; {hint}", quoted(token))
+            })
+        })
+    }
+}
+
+fn is_unsplit(token: &str) -> bool {
+    token.len() > 1 && token.contains([',', ';'])
+}
+
+/// A token for a message, cut short if it is long.
+fn quoted(token: &str) -> String {
+    match token.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}...", &token[..end]),
+        None => format!("{token:?}"),
+    }
+}

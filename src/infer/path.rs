@@ -1,0 +1,146 @@
+//! A run through a model.
+
+use super::Evaluator;
+use crate::scalar::sum;
+use crate::trellis::Way;
+use crate::{Emission, Error, FinalCounter, Move, Result, Scalar, Sequence, When};
+
+/// The configurations of a run, one after each observation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Path {
+    /// The joint log-probability of the observations and this run, its start state included.
+    pub log_probability: f64,
+    /// The state before the first observation. An HMM has none.
+    pub start: Option<usize>,
+    /// The state after each observation.
+    pub states: Vec<usize>,
+    /// The counter after each observation; all 0 for an HMM.
+    pub counters: Vec<usize>,
+}
+
+/// One step of a path.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub from: usize,
+    pub when: When,
+    pub step: Move,
+    pub to: usize,
+}
+
+impl Path {
+    /// The state that `initial` drew.
+    pub(crate) fn first(&self) -> Option<usize> {
+        self.start.or(self.states.first().copied())
+    }
+
+    /// The step that led to a position. There is none to an HMM's first, or if the counter jumps.
+    pub(crate) fn step(&self, position: usize) -> Option<Step> {
+        let (from, counter) = match position.checked_sub(1) {
+            Some(before) => (self.states[before], self.counters[before]),
+            None => (self.start?, 0),
+        };
+        let step = Move::between(counter, self.counters[position])?;
+        Some(Step { from, when: When::at(counter), step, to: self.states[position] })
+    }
+}
+
+/// A path that is being found from its end. The band may fold levels, so it notes the counter's
+/// moves and adds them up at the end.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Trail {
+    /// Where it has got back to.
+    pub level: usize,
+    pub state: usize,
+    states: Vec<usize>,
+    /// Each a move of the counter, in two's complement.
+    changes: Vec<usize>,
+}
+
+impl Trail {
+    pub fn ending<C>(way: &Way<C>, length: usize) -> Self {
+        let (states, changes) = (Vec::with_capacity(length), Vec::with_capacity(length));
+        Trail { level: way.level, state: way.state, states, changes }
+    }
+
+    #[inline]
+    pub fn retreat<C>(&mut self, way: &Way<C>) {
+        self.states.push(self.state);
+        self.changes.push(way.change as usize);
+        (self.level, self.state) = (way.level, way.state);
+    }
+
+    pub fn finish(self, has_counter: bool, log_probability: f64) -> Path {
+        let Trail { state, mut states, changes: mut counters, .. } = self;
+        states.reverse();
+        counters.reverse();
+        let mut counter = 0usize;
+        for entry in &mut counters {
+            counter = counter.wrapping_add(*entry);
+            *entry = counter;
+        }
+        Path { log_probability, start: has_counter.then_some(state), states, counters }
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// Checks that a path has the form of this model's runs over `length` observations.
+    pub(crate) fn check_path(&self, place: &str, path: &Path, length: usize) -> Result<()> {
+        let layout = self.machine.layout;
+        Error::check_size(format_args!("{place}'s list of states"), length, path.states.len())?;
+        Error::check_size(format_args!("{place}'s list of counters"), length, path.counters.len())?;
+        if path.start.is_some() != layout.has_counter {
+            return Err(Error::invalid(
+                place,
+                "a counter model's run has a start, and an HMM's none",
+            ));
+        }
+        path.start.iter().chain(&path.states).try_for_each(|&q| layout.check_state(place, q))
+    }
+
+    /// The joint log-probability of the observations and one run, whatever its own
+    /// `log_probability` says. Minus infinity if the run is impossible or not accepted.
+    ///
+    /// # Errors
+    /// If the path and the sequence differ in length, or the path names no state.
+    pub fn log_path_probability(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        path: &Path,
+    ) -> Result<f64> {
+        let (machine, items) = (self.machine, sequence.items());
+        let layout = machine.layout;
+        super::corpus::check(&machine.emission, &[sequence], None)?;
+        self.check_path("the path", path, items.len())?;
+        let Some(first) = path.first() else { return Ok(0.0) };
+        let is_open = path.counters.last().is_some_and(|&counter| counter > 0);
+        if !machine.finals[*path.states.last().unwrap_or(&first)]
+            || (is_open && machine.final_counter == FinalCounter::Zero)
+            || path.counters.iter().any(|&counter| counter > machine.cap(items.len()))
+        {
+            return Ok(f64::NEG_INFINITY);
+        }
+        let mut total = self.log_parameter(first).ln();
+        for (position, (item, &state)) in items.iter().zip(&path.states).enumerate() {
+            let observation: Option<E::Observation> = item.clone().into();
+            let symbol = observation.as_ref().and_then(E::symbol);
+            total += match path.step(position) {
+                None if layout.has_counter => f64::NEG_INFINITY,
+                None => 0.0,
+                Some(Step { from, when, step, to }) => {
+                    let read = symbol.filter(|_| layout.labels > 0);
+                    let labels = read.map_or(0..layout.labels.max(1), |label| label..label + 1);
+                    let index = |label| layout.transition(from, when, label, step, to);
+                    sum(labels.map(|label| self.log_parameter(index(label)))).ln()
+                }
+            };
+            total += match (observation, symbol) {
+                (_, Some(symbol)) if layout.symbols > 0 => {
+                    self.log_parameter(layout.emission(state, symbol)).ln()
+                }
+                (Some(observation), _) => machine.emission.log_density(state, &observation),
+                (None, _) => 0.0,
+            };
+        }
+        Ok(total)
+    }
+}

@@ -1,0 +1,150 @@
+//! Drawing runs: a forward pass, and random walks back through it. No run is ever rejected.
+
+use rand::Rng;
+
+use super::path::{Step, Trail};
+use super::stage::Stage;
+use super::weights::Detail;
+use super::{Evaluator, Path};
+use crate::scalar::arithmetic::Plain;
+use crate::trellis::{Bundle, Engine, Job, Keep, Store, Way};
+use crate::{Emission, Error, Result, Scalar, Sequence, random};
+
+/// A run that a model drew. As a [`Sequence`] it is its observations, so samples can be scored or
+/// fitted as they are.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample<T> {
+    /// What it emitted.
+    pub observations: Vec<T>,
+    /// Its hidden states and counters.
+    pub path: Path,
+}
+
+impl<T: Clone + Sync> Sequence<T> for Sample<T> {
+    type Item = T;
+
+    fn items(&self) -> &[T] {
+        &self.observations
+    }
+}
+
+fn draw<'a, C: Scalar>(ways: &'a [Way<C>], shares: &mut Vec<f64>, rng: &mut dyn Rng) -> &'a Way<C> {
+    let highest = ways.iter().map(|way| &way.weight).filter(|weight| !weight.is_lost());
+    let highest = highest.reduce(|a, b| if b > a { b } else { a }).unwrap_or(&ways[0].weight);
+    shares.clear();
+    shares.extend(ways.iter().map(|way| (way.weight.clone() / highest.clone()).value().max(0.0)));
+    &ways[random::draw(shares.iter().copied(), rng)]
+}
+
+fn walk<C: Scalar>(
+    engine: &impl Engine<Cell = C>,
+    job: &Job<C>,
+    store: &mut Store<C>,
+    count: usize,
+    rng: &mut dyn Rng,
+) -> Vec<Trail> {
+    let (mut trails, mut ways, mut shares) = (Vec::new(), Vec::new(), Vec::new());
+    store.trace(engine, job, |cursor| {
+        if cursor.time == job.bundle.band.length {
+            cursor.endings(0, &mut ways);
+            trails.extend(
+                (0..count).map(|_| Trail::ending(draw(&ways, &mut shares, rng), cursor.time)),
+            );
+        }
+        for trail in trails.iter_mut().filter(|_| cursor.time > 0) {
+            cursor.sources(0, trail.level, trail.state, &mut ways);
+            trail.retreat(draw(&ways, &mut shares, rng));
+        }
+    });
+    trails
+}
+
+impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    fn draw_trails(&self, bundle: &Bundle, count: usize, rng: &mut dyn Rng) -> Result<Vec<Trail>> {
+        if let Some(engine) = self.evaluator.tuned() {
+            let mut store = Store::default();
+            if self.fast_forward(&engine, bundle, &mut store, Keep::All)?[0] {
+                return Ok(walk(&engine, &self.fast(bundle), &mut store, count, rng));
+            }
+        }
+        let (engine, job, mut store) = (Plain::<S>::NEW, self.exact(bundle), Store::default());
+        store.forward(&engine, &job, Keep::All, &self.evaluator.limits)?;
+        if store.totals[0].mass.is_zero() || store.totals[0].mass.is_lost() {
+            return Err(self.explain(bundle, &bundle.ends[0]));
+        }
+        Ok(walk(&engine, &job, &mut store, count, rng))
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    fn allow_paths(&self, length: usize, count: usize) -> Result<()> {
+        let step = (2 * size_of::<usize>() + size_of::<E::Observation>()) as f64;
+        self.limits.allow_bytes(count.max(1) as f64 * (length as f64 * step + 256.0))
+    }
+
+    /// Runs drawn from the posterior, with no `log_probability` yet.
+    fn draw_paths(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        count: usize,
+        rng: &mut dyn Rng,
+    ) -> Result<Vec<Path>> {
+        let trails = self.on_one(sequence, Detail::Narrow, |s, b| s.draw_trails(b, count, rng))?;
+        let trails = trails.unwrap_or_else(|| vec![Trail::default(); count]);
+        Ok(trails.into_iter().map(|t| t.finish(self.machine.layout.has_counter, 0.0)).collect())
+    }
+
+    /// Draws `count` runs from the posterior over the accepted runs of a sequence.
+    ///
+    /// # Errors
+    /// [`Error::Impossible`] if there are none.
+    pub fn sample_paths(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<Path>> {
+        self.allow_paths(sequence.items().len(), count)?;
+        let mut paths = self.draw_paths(sequence, count, &mut random::generator(seed, 0))?;
+        for path in &mut paths {
+            path.log_probability = self.log_path_probability(sequence, path)?;
+        }
+        Ok(paths)
+    }
+
+    /// Draws `count` accepted runs of `length` steps, with their observations.
+    ///
+    /// # Errors
+    /// [`Error::NothingAccepted`] if no run of that length is accepted.
+    pub fn sample(
+        &self,
+        length: usize,
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<Sample<E::Observation>>> {
+        self.allow_paths(length, count)?;
+        let rng = &mut random::generator(seed, 0);
+        let blank = vec![None::<E::Observation>; length];
+        let paths = self.draw_paths(&blank, count, rng).map_err(|error| match error {
+            Error::Impossible { .. } => Error::NothingAccepted { length },
+            error => error,
+        })?;
+        let sample = |mut path: Path| {
+            let observations: Vec<_> = (0..length).map(|at| self.emit(&path, at, rng)).collect();
+            path.log_probability = self.log_path_probability(&observations, &path)?;
+            Ok(Sample { observations, path })
+        };
+        paths.into_iter().map(sample).collect()
+    }
+
+    fn emit(&self, path: &Path, position: usize, rng: &mut dyn Rng) -> E::Observation {
+        let machine = self.machine;
+        let read = path.step(position).filter(|_| machine.layout.labels > 0).and_then(|taken| {
+            let Step { from, when, step, to } = taken;
+            let weight =
+                |label| machine.chain[machine.layout.transition(from, when, label, step, to)];
+            E::observation(random::draw((0..machine.layout.labels).map(weight), rng))
+        });
+        read.unwrap_or_else(|| machine.emission.sample(path.states[position], rng))
+    }
+}

@@ -1,0 +1,122 @@
+//! The most probable run: the forward pass under max-product, and a walk back.
+
+use super::corpus::Corpus;
+use super::path::Trail;
+use super::stage::Stage;
+use super::weights::Detail;
+use super::{Evaluator, Path};
+use crate::scalar::Tuning;
+use crate::scalar::arithmetic::Plain;
+use crate::trellis::{Best, Bundle, Engine, Job, Keep, Store, Way};
+use crate::{Emission, Error, Log, Result, Scalar, Sequence, parallel};
+
+/// How far below the log-probability `best` another still ties with it. Equal products of
+/// probabilities differ by rounding, and differently in each scalar.
+#[inline]
+pub(super) fn tie(best: f64) -> f64 {
+    1e-13 * (1.0 + best.abs())
+}
+
+/// The first of the ways that tie for the highest weight.
+#[inline]
+fn best<C: Scalar>(ways: &[Way<C>]) -> &Way<C> {
+    let highest = ways.iter().map(|way| way.weight.ln()).fold(f64::NEG_INFINITY, f64::max);
+    let enough = highest - tie(highest);
+    ways.iter().find(|way| way.weight.ln() >= enough).unwrap_or(&ways[0])
+}
+
+impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    /// Runs the max-product pass, and gives the best run's log-probability at each end.
+    pub(super) fn best_scores<C: Scalar>(
+        &self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        store: &mut Store<C>,
+    ) -> Result<Vec<f64>> {
+        store.forward(engine, job, Keep::All, &self.evaluator.limits)?;
+        let mut scores = Vec::with_capacity(store.totals.len());
+        for (at, (end, total)) in job.bundle.ends.iter().zip(&store.totals).enumerate() {
+            // Only a user's scalar can underflow here: the crate's own work in logarithms.
+            let is_suspect = total.mass.is_zero() || total.mass.is_lost();
+            if is_suspect && S::TUNING == Tuning::None && self.possible(job.bundle)?[at] {
+                return Err(Error::Underflow { sequence: Some(end.id) });
+            }
+            scores.push(if is_suspect {
+                f64::NEG_INFINITY
+            } else {
+                total.mass.ln() + job.offset(end)
+            });
+        }
+        Ok(scores)
+    }
+
+    fn decode<C: Scalar>(
+        &self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        store: &mut Store<C>,
+    ) -> Result<Vec<Option<Path>>> {
+        let (ends, scores) = (&job.bundle.ends, self.best_scores(engine, job, store)?);
+        let (mut trails, mut ways) = (vec![Trail::default(); ends.len()], Vec::new());
+        store.trace(engine, job, |cursor| {
+            for ((end, trail), score) in ends.iter().zip(&mut trails).zip(&scores) {
+                if end.time < cursor.time || !score.is_finite() {
+                    continue;
+                }
+                if end.time == cursor.time {
+                    cursor.endings(end.lane, &mut ways);
+                    *trail = Trail::ending(best(&ways), end.time);
+                }
+                if cursor.time > 0 {
+                    cursor.sources(end.lane, trail.level, trail.state, &mut ways);
+                    trail.retreat(best(&ways));
+                }
+            }
+        });
+        let has_counter = self.evaluator.machine.layout.has_counter;
+        let path = |(trail, score): (Trail, f64)| {
+            score.is_finite().then(|| trail.finish(has_counter, score))
+        };
+        Ok(trails.into_iter().zip(scores).map(path).collect())
+    }
+
+    fn viterbi(&self, bundle: &Bundle, store: &mut Store<Log>) -> Result<Vec<Option<Path>>> {
+        if S::TUNING == Tuning::None {
+            self.decode(&Plain::<S, true>::NEW, &self.exact(bundle), &mut Store::default())
+        } else {
+            self.decode(&Best { simd: self.evaluator.simd }, &self.best(bundle), store)
+        }
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// The most probable accepted run.
+    ///
+    /// Ties break in the same way on every scalar. Runs whose log-probabilities agree to 13 digits
+    /// are compared from the end backwards, and the first to have a lower state, or else a lower
+    /// counter, or else a lower move out of it, wins. Where a run may end with any counter and no
+    /// `max_counter` is in reach, counters of at least the number of steps left count as equal.
+    ///
+    /// # Errors
+    /// [`Error::Impossible`] if there is none.
+    pub fn viterbi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Path> {
+        let path = self.on_one(sequence, Detail::Narrow, |stage, bundle| {
+            let path = stage.viterbi(bundle, &mut Store::default())?.pop().flatten();
+            path.ok_or_else(|| stage.explain(bundle, &bundle.ends[0]))
+        })?;
+        Ok(path.unwrap_or_default())
+    }
+
+    /// The most probable accepted run of each sequence; `None` for an impossible one.
+    pub fn viterbi_all(
+        &self,
+        sequences: &[impl Sequence<E::Observation>],
+    ) -> Result<Vec<Option<Path>>> {
+        let corpus = Corpus::new(self.machine, sequences, None, Detail::Narrow)?;
+        let by_shard = parallel::try_map(&corpus.shards, |shard| {
+            let (stage, mut store) = (Stage::new(self, &shard.values)?, Store::default());
+            shard.bundles.iter().map(|bundle| stage.viterbi(bundle, &mut store)).collect()
+        })?;
+        Ok(corpus.in_order(by_shard, Some(Path::default())))
+    }
+}

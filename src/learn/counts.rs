@@ -1,0 +1,145 @@
+//! Expected counts: all that an update needs to know of the data.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use num_traits::Zero;
+
+use crate::model::Layout;
+use crate::scalar::sum;
+use crate::{Categorical, Emission, Error, Parameter, Result, Scalar, Scaled, Summary};
+
+/// How often a model is expected to have used each parameter on some sequences.
+///
+/// Counts of one model on separate data can be [merged](Self::merge), and
+/// [`Fit::maximise`](crate::Fit::maximise) turns them into the next model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counts<E = Categorical, S = Scaled> {
+    pub(crate) layout: Layout,
+    /// In the order of the layout.
+    pub(crate) values: Vec<S>,
+    /// For each state, where the emission has no table.
+    pub(crate) emitted: Vec<Emitted>,
+    /// The summed weight of the sequences of each length.
+    pub(crate) lengths: BTreeMap<usize, f64>,
+    pub(crate) log_joint: f64,
+    pub(crate) emission: PhantomData<fn() -> E>,
+}
+
+/// A [`Summary`] whose weight cannot underflow.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Emitted {
+    pub weight: Scaled,
+    pub statistics: Vec<f64>,
+}
+
+impl Emitted {
+    pub const NOTHING: Self = Emitted { weight: Scaled::ZERO, statistics: Vec::new() };
+
+    /// The summary of observations with these weights.
+    pub fn new<E: Emission, C: Scalar>(
+        emission: &E,
+        observations: &[E::Observation],
+        weights: impl Iterator<Item = C> + Clone,
+    ) -> Self {
+        let total = sum(weights.clone());
+        if total.is_zero() {
+            return Self::NOTHING;
+        }
+        let shares: Vec<f64> = weights.map(|weight| (weight / total.clone()).value()).collect();
+        Emitted { weight: total.to_scaled(), statistics: emission.summarise(observations, &shares) }
+    }
+
+    pub fn merge<E: Emission>(&mut self, other: &Self) {
+        if self.weight.is_zero() {
+            self.clone_from(other);
+        } else if !other.weight.is_zero() {
+            // Blending the lighter into the heavier loses the fewest digits.
+            let mut lighter = other.clone();
+            if lighter.weight > self.weight {
+                std::mem::swap(self, &mut lighter);
+            }
+            self.weight = self.weight + lighter.weight;
+            let share = (lighter.weight / self.weight).value();
+            E::blend(&mut self.statistics, &lighter.statistics, share);
+        }
+    }
+
+    pub fn summary(&self) -> Option<Summary> {
+        let summary =
+            || Summary { weight: self.weight.value(), statistics: self.statistics.clone() };
+        (!self.weight.is_zero()).then(summary)
+    }
+}
+
+impl<E: Emission, S: Scalar> Counts<E, S> {
+    /// No counts yet, for sequences of these lengths and weights.
+    pub(crate) fn zero(layout: Layout, sequences: &[(usize, f64)]) -> Self {
+        let mut lengths = BTreeMap::new();
+        for run in sequences.chunk_by(|a, b| a.0 == b.0) {
+            let weight: f64 = run.iter().map(|&(_, weight)| weight).sum();
+            if weight > 0.0 {
+                *lengths.entry(run[0].0).or_default() += weight;
+            }
+        }
+        let emitted =
+            vec![Emitted::NOTHING; if layout.has_densities() { layout.states } else { 0 }];
+        let values = vec![S::zero(); layout.len()];
+        Counts { layout, values, emitted, lengths, log_joint: 0.0, emission: PhantomData }
+    }
+
+    /// The expected number of uses of a parameter; `None` if the model has no such parameter.
+    pub fn get(&self, parameter: Parameter) -> Option<S> {
+        self.layout.index(parameter).map(|index| self.values[index].clone())
+    }
+
+    /// The summed `log_joint` of the sequences, each times its weight.
+    pub fn log_joint(&self) -> f64 {
+        self.log_joint
+    }
+
+    /// The summed weight of the sequences: their number, unless weights were given.
+    pub fn sequences(&self) -> f64 {
+        self.lengths.values().sum()
+    }
+
+    /// The summed length of the sequences, each times its weight.
+    pub fn steps(&self) -> f64 {
+        self.lengths.iter().map(|(&length, weight)| length as f64 * weight).sum()
+    }
+
+    /// Adds the counts of the same model on other sequences.
+    ///
+    /// # Errors
+    /// If they are of a model of another shape.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        other.check_layout(self.layout)?;
+        for (mine, other) in self.values.iter_mut().zip(&other.values) {
+            *mine = mine.clone() + other.clone();
+        }
+        self.emitted
+            .iter_mut()
+            .zip(&other.emitted)
+            .for_each(|(mine, other)| mine.merge::<E>(other));
+        for (&length, weight) in &other.lengths {
+            *self.lengths.entry(length).or_default() += weight;
+        }
+        self.log_joint += other.log_joint;
+        Ok(())
+    }
+
+    pub(crate) fn check_layout(&self, layout: Layout) -> Result<()> {
+        if self.layout != layout {
+            return Err(Error::invalid("counts", "they are of a model of another shape"));
+        }
+        Ok(())
+    }
+
+    /// The same counts in the default scalar.
+    pub fn to_scaled(&self) -> Counts<E> {
+        let values = self.values.iter().map(S::to_scaled).collect();
+        let (emitted, lengths) = (self.emitted.clone(), self.lengths.clone());
+        let Counts { layout, log_joint, emission, .. } = *self;
+        Counts { layout, values, emitted, lengths, log_joint, emission }
+    }
+}

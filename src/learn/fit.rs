@@ -1,0 +1,317 @@
+//! The settings of a fit, and what it returns.
+
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+
+use super::Counts;
+use super::data::Data;
+use super::problem::Problem;
+use super::search::Search;
+use crate::model::terms::words;
+use crate::{Error, Limits, Model, Observation, Parameter, Result, Scalar, Scaled, Sequence};
+
+words! {
+    /// What a fit maximises.
+    Objective {
+        /// The summed `log_likelihood`, plus the mean `ln Z` of one sequence, which keeps a fit on
+        /// little data from accepting almost nothing. Right for complete sequences that were selected
+        /// by acceptance.
+        Conditional = "conditional",
+        /// The summed `log_joint`: the 2024 paper's Baum-Welch. It also rewards a model for accepting
+        /// more often.
+        Joint = "joint",
+    }
+}
+
+/// A model's parameters fall into three groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Group {
+    /// The distribution of the start state.
+    Initial,
+    /// All steps.
+    Transitions,
+    /// What states emit.
+    Emissions,
+}
+
+words! {
+    /// Why a fit ended.
+    #[non_exhaustive]
+    Stop {
+        /// Updates no longer gained more than the tolerance.
+        Converged = "converged",
+        /// It made the most updates allowed.
+        IterationLimit = "iteration limit",
+        /// The progress closure stopped it.
+        Interrupted = "interrupted",
+    }
+}
+
+/// How far a fit has got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The starts that are still in the running.
+    pub starts: usize,
+    /// The updates that the best of them has made on the present data.
+    pub iteration: usize,
+    /// Its objective on that data.
+    pub objective: f64,
+    /// The part of all data that this is. It is below 1 in early rounds on large data.
+    pub share: f64,
+}
+
+/// A fitted model, and how it was found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Fitted<M> {
+    /// The best model found, whether or not the fit converged.
+    pub model: M,
+    /// Which objective was maximised.
+    pub objective: Objective,
+    /// That objective, with any prior, on all data: where the winning start began on it, and after
+    /// each update. It never falls beyond rounding.
+    pub history: Vec<f64>,
+    /// Why the fit ended.
+    pub stop: Stop,
+    /// The work of all starts together, in E-steps over all data.
+    pub passes: f64,
+}
+
+/// How random starts are weeded out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Schedule {
+    Halving,
+    Tournament,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Settings {
+    pub objective: Option<Objective>,
+    pub iterations: usize,
+    pub tolerance: f64,
+    pub restarts: usize,
+    pub schedule: Schedule,
+    pub accelerates: bool,
+    pub seed: u64,
+    pub weights: Option<Vec<f64>>,
+    /// By group.
+    pub pseudocounts: [f64; 3],
+    pub frozen_groups: Vec<Group>,
+    pub frozen: Vec<Parameter>,
+    pub limits: Limits,
+}
+
+/// The settings of Baum-Welch, which computes with the scalar `S`. The defaults need no tuning.
+///
+/// In every fit a probability of zero stays zero, and a row with no counts keeps its values.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Fit<S = Scaled> {
+    pub(super) settings: Settings,
+    scalar: PhantomData<S>,
+}
+
+impl Default for Fit {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Fit {
+    /// The default settings.
+    pub fn new() -> Self {
+        let settings = Settings {
+            objective: None,
+            iterations: 1000,
+            tolerance: 1e-8,
+            restarts: 64,
+            schedule: Schedule::Halving,
+            accelerates: true,
+            seed: 0,
+            weights: None,
+            pseudocounts: [0.0; 3],
+            frozen_groups: Vec::new(),
+            frozen: Vec::new(),
+            limits: Limits::default(),
+        };
+        Fit { settings, scalar: PhantomData }
+    }
+
+    /// The 2024 paper's search: 100 uniformly random starts, of which the worst quarter is dropped
+    /// after each plain update, and the survivor run to convergence. The paper's whole method also
+    /// has [`Objective::Joint`] and [`MaxCounter::Half`](crate::MaxCounter::Half).
+    pub fn tournament() -> Self {
+        let mut fit = Self::new().restarts(100).accelerate(false);
+        fit.settings.schedule = Schedule::Tournament;
+        fit
+    }
+}
+
+impl<S: Scalar> Fit<S> {
+    /// Runs the E-step with another scalar.
+    pub fn using<T: Scalar>(self) -> Fit<T> {
+        Fit { settings: self.settings, scalar: PhantomData }
+    }
+
+    /// What to maximise. The default is [`Objective::Conditional`], or [`Objective::Joint`] for a
+    /// model whose acceptance asks nothing, so that a `max_counter` there only bounds the cost.
+    /// `Joint` asked for here is never accelerated: each update is the paper's.
+    pub fn objective(mut self, objective: Objective) -> Self {
+        self.settings.objective = Some(objective);
+        self
+    }
+
+    /// The most updates of a start on all data, and in each earlier round. The default is 1000.
+    pub fn iterations(mut self, iterations: usize) -> Self {
+        self.settings.iterations = iterations;
+        self
+    }
+
+    /// The gain of an update, in nats an observation, under which a fit has converged. The default
+    /// is 1e-8; 0 runs every iteration.
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.settings.tolerance = tolerance;
+        self
+    }
+
+    /// The number of random starts. The default is 64, most of which are dropped early.
+    pub fn restarts(mut self, restarts: usize) -> Self {
+        self.settings.restarts = restarts;
+        self
+    }
+
+    /// The seed of the random starts. The default is 0. A seed gives the same bits on any number of
+    /// threads.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// With `false`, every update is one of plain EM. By default a quasi-Newton step takes its place
+    /// where that raises the objective.
+    pub fn accelerate(mut self, accelerate: bool) -> Self {
+        self.settings.accelerates = accelerate;
+        self
+    }
+
+    /// A weight for each sequence: one of weight `k` counts as `k` copies.
+    pub fn weights(mut self, weights: impl Into<Vec<f64>>) -> Self {
+        self.settings.weights = Some(weights.into());
+        self
+    }
+
+    /// Adds to the count of each probability in a group that is neither zero nor frozen. The
+    /// objective gains the logarithm of the matching Dirichlet prior.
+    pub fn pseudocount(mut self, group: Group, count: f64) -> Self {
+        self.settings.pseudocounts[group as usize] = count;
+        self
+    }
+
+    /// Keeps a whole group of parameters as the given model has them.
+    pub fn freeze_group(mut self, group: Group) -> Self {
+        self.settings.frozen_groups.push(group);
+        self
+    }
+
+    /// Keeps one probability as the given model has it. The rest of its row shares what is left.
+    pub fn freeze(mut self, parameter: Parameter) -> Self {
+        self.settings.frozen.push(parameter);
+        self
+    }
+
+    /// The sizes past which work is refused.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.settings.limits = limits;
+        self
+    }
+
+    /// Searches from random starts. The `template` gives the kind, the size, the final states, the
+    /// `max_counter`, the zeros and the frozen values.
+    ///
+    /// # Errors
+    /// [`Error::NoData`]; [`Error::Impossible`] for a sequence that the template's zeros rule out;
+    /// [`Error::Invalid`] for a setting out of range; and those of an [`Evaluator`](crate::Evaluator).
+    pub fn fit<M: Model>(
+        &self,
+        template: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+    ) -> Result<Fitted<M>> {
+        self.fit_with(template, sequences, |_| ControlFlow::Continue(()))
+    }
+
+    /// [`fit`](Self::fit), calling `progress` on this thread after each update. If that breaks, the
+    /// fit returns the best model so far.
+    pub fn fit_with<M: Model>(
+        &self,
+        template: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+        mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+    ) -> Result<Fitted<M>> {
+        let data = Data::<_, _, S>::new(&self.settings, template.machine(), sequences)?;
+        Search::new(&self.settings, &mut progress).explore(&data)?.wrap()
+    }
+
+    /// Improves `model`: one start, from its own parameters.
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit).
+    pub fn refine<M: Model>(
+        &self,
+        model: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+    ) -> Result<Fitted<M>> {
+        self.refine_with(model, sequences, |_| ControlFlow::Continue(()))
+    }
+
+    /// [`refine`](Self::refine), calling `progress` as [`fit_with`](Self::fit_with) does.
+    pub fn refine_with<M: Model>(
+        &self,
+        model: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+        mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+    ) -> Result<Fitted<M>> {
+        let data = Data::<_, _, S>::new(&self.settings, model.machine(), sequences)?;
+        Search::new(&self.settings, &mut progress)
+            .refine(&data.whole()?, data.template.clone())?
+            .wrap()
+    }
+
+    /// The M-step alone: the next model, from the counts of `model`. It follows the objective, the
+    /// pseudocounts and what is frozen.
+    ///
+    /// # Errors
+    /// [`Error::NoData`], or [`Error::Invalid`] if the counts are of a model of another shape.
+    pub fn maximise<M: Model>(&self, model: &M, counts: &Counts<M::Emission, S>) -> Result<M> {
+        let (model, counts) = (model.machine(), counts.to_scaled());
+        self.settings.check()?;
+        counts.check_layout(model.layout)?;
+        if counts.steps() == 0.0 {
+            return Err(Error::NoData);
+        }
+        let problem = Problem::new(&self.settings, model, &counts.lengths)?;
+        M::from_machine(problem.maximise(model, &counts, problem.acceptance(model)?)?.0)
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<()> {
+        let amounts = self.pseudocounts.map(|count| ("a pseudocount", count));
+        for (place, amount) in amounts.into_iter().chain([("tolerance", self.tolerance)]) {
+            if !(0.0..=1e100).contains(&amount) {
+                return Err(Error::invalid(place, format!("{amount} is not between 0 and 1e100")));
+            }
+        }
+        if self.restarts == 0 {
+            return Err(Error::invalid("restarts", "a fit needs at least one start"));
+        }
+        Ok(())
+    }
+}
+
+impl<E: crate::Emission> Fitted<crate::Machine<E>> {
+    pub(super) fn wrap<M: Model<Emission = E>>(self) -> Result<Fitted<M>> {
+        let Fitted { model, objective, history, stop, passes } = self;
+        Ok(Fitted { model: M::from_machine(model)?, objective, history, stop, passes })
+    }
+}

@@ -1,0 +1,16 @@
+//! Learning a model from sequences.
+
+mod climb;
+mod counts;
+mod data;
+mod drift;
+mod expect;
+mod fit;
+mod maximise;
+mod newton;
+mod problem;
+mod search;
+mod starts;
+
+pub use counts::Counts;
+pub use fit::{Fit, Fitted, Group, Objective, Progress, Stop};

@@ -1,0 +1,137 @@
+//! What a fit maximises, and over which parameters.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::fit::Settings;
+use super::{Counts, Group, Objective};
+use crate::infer::corpus::Corpus;
+use crate::model::Layout;
+use crate::{Emission, Evaluator, Infer, Limits, Machine, Result, Scalar, Scaled};
+
+/// The least value that learning gives a probability that is used at all. Without it they sink into
+/// the subnormal range, which is slow, and can never recover.
+pub(super) const LEAST: f64 = 1e-40;
+
+/// The objective as a function of a model and its counts.
+pub(super) struct Problem<T> {
+    pub objective: Objective,
+    layout: Layout,
+    /// In the order of the layout.
+    frozen: Vec<bool>,
+    pub freezes_emission: bool,
+    pseudocounts: [f64; 3],
+    /// Blank sequences whose summed `log_joint` the objective subtracts; `None` if that is zero.
+    blanks: Option<Corpus<T>>,
+    limits: Limits,
+}
+
+/// The part of a row that may change.
+pub(super) struct FreeRow {
+    pub indices: Vec<usize>,
+    /// What those entries sum to.
+    pub mass: f64,
+}
+
+/// What acceptance takes off the objective: `k D_T ln Z_T` summed over lengths.
+#[derive(Clone)]
+pub(super) struct Acceptance {
+    pub value: f64,
+    /// The expected counts of those blank sequences.
+    pub counts: Vec<Scaled>,
+}
+
+impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
+    /// The problem for models shaped like `model`, on sequences with these summed weights by length.
+    pub fn new<E: Emission<Observation = T>>(
+        settings: &Settings,
+        model: &Machine<E>,
+        lengths: &BTreeMap<usize, f64>,
+    ) -> Result<Self> {
+        let layout = model.layout;
+        let is_frozen = |index| settings.frozen_groups.contains(&group(layout, index));
+        let mut frozen: Vec<bool> = (0..layout.len()).map(is_frozen).collect();
+        for &parameter in &settings.frozen {
+            frozen[layout.locate(parameter)?] = true;
+        }
+        let default = if model.asks_nothing() { Objective::Joint } else { Objective::Conditional };
+        let objective = settings.objective.unwrap_or(default);
+        let share = 1.0 - 1.0 / lengths.values().sum::<f64>();
+        let is_needed = objective == Objective::Conditional
+            && share > 0.0
+            && lengths.last_key_value().is_some_and(|(&longest, _)| !model.accepts_all(longest));
+        let blanks = lengths.iter().map(|(&length, weight)| (length, share * weight));
+        Ok(Problem {
+            objective,
+            layout,
+            frozen,
+            freezes_emission: settings.frozen_groups.contains(&Group::Emissions),
+            pseudocounts: settings.pseudocounts,
+            blanks: is_needed.then(|| Corpus::blank(model, blanks.collect())),
+            limits: settings.limits,
+        })
+    }
+
+    /// The entries of a row that are neither frozen nor zero.
+    pub fn free(&self, row: Range<usize>, values: &[f64]) -> FreeRow {
+        let is_free = |&index: &usize| !self.frozen[index] && values[index] > 0.0;
+        let indices: Vec<usize> = row.clone().filter(is_free).collect();
+        let is_whole = row.clone().all(|index| !self.frozen[index] || values[index] == 0.0);
+        let mass = if is_whole { 1.0 } else { indices.iter().map(|&index| values[index]).sum() };
+        FreeRow { indices, mass }
+    }
+
+    /// The free parts of all rows that have one.
+    pub fn free_rows(&self, values: &[f64]) -> Vec<FreeRow> {
+        let rows = self.layout.rows().map(|(_, row)| self.free(row, values));
+        rows.filter(|row| !row.indices.is_empty()).collect()
+    }
+
+    fn pseudocount(&self, index: usize) -> f64 {
+        self.pseudocounts[group(self.layout, index) as usize]
+    }
+
+    /// The count of a free entry, with its pseudocount.
+    pub fn count<E>(&self, counts: &Counts<E>, index: usize) -> Scaled {
+        counts.values[index] + self.pseudocount(index).to_scaled()
+    }
+
+    /// The logarithm of the prior that the pseudocounts stand for.
+    pub fn log_prior(&self, values: &[f64]) -> f64 {
+        let free = (0..values.len()).filter(|&index| !self.frozen[index] && values[index] > 0.0);
+        let counted = free.filter(|&index| self.pseudocount(index) > 0.0);
+        counted.map(|index| self.pseudocount(index) * f64::ln(values[index])).sum()
+    }
+
+    /// `None` where the objective has no such term, and the update a closed form.
+    pub fn acceptance<E: Emission<Observation = T>>(
+        &self,
+        model: &Machine<E>,
+    ) -> Result<Option<Acceptance>> {
+        let Some(blanks) = &self.blanks else { return Ok(None) };
+        let evaluator: Evaluator<E> = model.evaluator().limits(self.limits);
+        let (counts, _) = evaluator.rough_counts(blanks, true)?;
+        Ok(Some(Acceptance { value: counts.log_joint, counts: counts.values }))
+    }
+}
+
+impl FreeRow {
+    /// Shares out the row's mass in proportion to `weights`. No positive one gets under [`LEAST`].
+    pub fn assign(&self, values: &mut [f64], weights: impl Iterator<Item = Scaled> + Clone) {
+        let total = crate::scalar::sum(weights.clone());
+        if total > Scaled::ZERO {
+            for (&index, weight) in self.indices.iter().zip(weights) {
+                let least = if weight > Scaled::ZERO { LEAST } else { 0.0 };
+                values[index] = ((weight / total).value() * self.mass).max(least);
+            }
+        }
+    }
+}
+
+fn group(layout: Layout, index: usize) -> Group {
+    match index {
+        _ if index < layout.states => Group::Initial,
+        _ if index < layout.chain() => Group::Transitions,
+        _ => Group::Emissions,
+    }
+}

@@ -1,0 +1,31 @@
+//! Seeded, portable randomness.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{Rng, RngExt, SeedableRng};
+
+/// The generator of one independent stream of a seed.
+pub(crate) fn generator(seed: u64, stream: u64) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream(stream);
+    rng
+}
+
+/// An index drawn in proportion to `weights`, some of which are positive.
+pub(crate) fn draw(weights: impl Iterator<Item = f64> + Clone, rng: &mut dyn Rng) -> usize {
+    let mut left = rng.random::<f64>() * weights.clone().sum::<f64>();
+    let mut drawn = 0;
+    for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
+        drawn = index;
+        left -= weight;
+        if left < 0.0 {
+            break;
+        }
+    }
+    drawn
+}
+
+/// A positive draw from the exponential distribution. Normalised, such draws are uniform over all
+/// distributions.
+pub(crate) fn exponential(rng: &mut dyn Rng) -> f64 {
+    rng.sample::<f64, _>(rand_distr::Exp1).max(1e-9)
+}

@@ -1,0 +1,120 @@
+//! Number representations.
+
+pub(crate) mod arithmetic;
+mod float;
+pub(crate) mod lanes;
+mod log;
+mod scaled;
+
+use std::fmt::Debug;
+use std::ops::Div;
+
+use num_traits::{One, Zero};
+
+pub use log::Log;
+pub use scaled::Scaled;
+
+/// A non-negative number that every algorithm can compute with.
+///
+/// The crate has [`Scaled`] (the default), [`Log`] and `f64`. A type of your own needs `+`, `*`,
+/// `/`, an order, and the two conversions that have no default.
+pub trait Scalar:
+    Clone + Debug + PartialOrd + Zero + One + Div<Output = Self> + Send + Sync + 'static
+{
+    #[doc(hidden)]
+    const TUNING: Tuning = Tuning::None;
+
+    /// The number equal to `value`, which is finite and not negative.
+    fn from_value(value: f64) -> Self;
+
+    /// The natural logarithm; minus infinity for zero.
+    fn ln(&self) -> f64;
+
+    /// The number whose natural logarithm is `ln`.
+    fn from_ln(ln: f64) -> Self {
+        Self::from_value(ln.exp())
+    }
+
+    /// The nearest `f64`, which may be zero for a very small number.
+    fn value(&self) -> f64 {
+        self.ln().exp()
+    }
+
+    /// The same number as a [`Scaled`].
+    fn to_scaled(&self) -> Scaled {
+        Scaled::from_ln(self.ln())
+    }
+
+    /// The same number as `scaled`.
+    fn from_scaled(scaled: Scaled) -> Self {
+        Self::from_ln(scaled.ln())
+    }
+
+    /// The product. Every multiplication of the algorithms goes through here, so a type of
+    /// limited range can mark an underflow for [`is_lost`](Self::is_lost) to find.
+    #[inline]
+    fn times(&self, other: &Self) -> Self {
+        self.clone() * other.clone()
+    }
+
+    /// Adds `a * b` in place.
+    #[inline]
+    fn add_product(&mut self, a: &Self, b: &Self) {
+        if !a.is_zero() && !b.is_zero() {
+            *self = std::mem::replace(self, Self::zero()) + a.times(b);
+        }
+    }
+
+    /// Whether the number left the type's range. Such a result becomes
+    /// [`Error::Underflow`](crate::Error::Underflow).
+    fn is_lost(&self) -> bool {
+        false
+    }
+}
+
+/// Which vector pass may stand in for a built-in scalar, where it proves that it lost nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tuning {
+    /// None: every operation is the scalar's own.
+    None,
+    /// Plain floats.
+    Unscaled,
+    /// Plain floats under one exponent a column.
+    Rescaled,
+}
+
+pub(crate) fn sum<S: Scalar>(terms: impl IntoIterator<Item = S>) -> S {
+    terms.into_iter().fold(S::zero(), |sum, term| sum + term)
+}
+
+/// Implements the `approx` traits by comparing natural logarithms.
+macro_rules! approx_by_logarithm {
+    ($scalar:ty) => {
+        /// Compares logarithms, so `epsilon` bounds the relative difference of the numbers.
+        impl approx::AbsDiffEq for $scalar {
+            type Epsilon = f64;
+
+            fn default_epsilon() -> f64 {
+                f64::EPSILON
+            }
+
+            fn abs_diff_eq(&self, other: &Self, epsilon: f64) -> bool {
+                self == other || self.ln().abs_diff_eq(&other.ln(), epsilon)
+            }
+        }
+
+        /// Compares logarithms.
+        impl approx::RelativeEq for $scalar {
+            fn default_max_relative() -> f64 {
+                f64::EPSILON
+            }
+
+            fn relative_eq(&self, other: &Self, epsilon: f64, max_relative: f64) -> bool {
+                self.ln().relative_eq(&other.ln(), epsilon, max_relative)
+            }
+        }
+    };
+}
+
+approx_by_logarithm!(Log);
+approx_by_logarithm!(Scaled);

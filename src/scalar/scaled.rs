@@ -1,0 +1,177 @@
+//! A float with an exponent of its own.
+
+use std::f64::consts::{LN_2, LOG10_2};
+use std::fmt;
+use std::ops::{Add, Div, Mul};
+
+use num_traits::{One, Zero};
+
+use super::{Scalar, Tuning};
+
+const FRACTION_BITS: u32 = 52;
+const BIAS: i64 = 1023;
+
+/// A non-negative number with the precision of `f64` and no practical limit of range. Right on
+/// every input, and the default.
+///
+/// Algorithms first run a vector pass that shares one exponent a column. A sequence for which that
+/// pass cannot prove that it lost nothing is run again with a `Scaled` in every cell.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Scaled {
+    /// A whole number, or minus infinity for zero. It comes first for the derived order.
+    exponent: f64,
+    /// In `[1, 2)`, or zero.
+    mantissa: f64,
+}
+
+/// Two to a power in the normal range.
+#[inline]
+fn power_of_two(exponent: i64) -> f64 {
+    f64::from_bits(((exponent + BIAS) as u64) << FRACTION_BITS)
+}
+
+impl Scaled {
+    pub(crate) const ZERO: Self = Scaled { exponent: f64::NEG_INFINITY, mantissa: 0.0 };
+
+    /// `value * 2^exponent`, for a positive normal `value`.
+    #[inline]
+    fn normalised(value: f64, exponent: f64) -> Self {
+        let bits = value.to_bits();
+        let fraction = bits & ((1 << FRACTION_BITS) - 1);
+        let exponent = exponent + ((bits >> FRACTION_BITS) as i64 - BIAS) as f64;
+        if exponent == f64::NEG_INFINITY {
+            return Self::ZERO;
+        }
+        Scaled { exponent, mantissa: f64::from_bits(fraction | 1f64.to_bits()) }
+    }
+
+    /// The power of two that brings a positive normal `value` into `[1, 2)`.
+    #[inline]
+    pub(crate) fn normaliser(value: f64) -> f64 {
+        power_of_two(BIAS - (value.to_bits() >> FRACTION_BITS) as i64)
+    }
+}
+
+impl Add for Scaled {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        let (high, low) =
+            if self.exponent >= other.exponent { (self, other) } else { (other, self) };
+        let gap = high.exponent - low.exponent;
+        if gap < 64.0 {
+            let aligned = low.mantissa * power_of_two(-(gap as i64));
+            Self::normalised(high.mantissa + aligned, high.exponent)
+        } else {
+            high
+        }
+    }
+}
+
+impl Mul for Scaled {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, other: Self) -> Self {
+        Self::normalised(self.mantissa * other.mantissa, self.exponent + other.exponent)
+    }
+}
+
+impl Div for Scaled {
+    type Output = Self;
+
+    #[inline]
+    fn div(self, other: Self) -> Self {
+        Self::normalised(self.mantissa / other.mantissa, self.exponent - other.exponent)
+    }
+}
+
+impl Zero for Scaled {
+    #[inline]
+    fn zero() -> Self {
+        Self::ZERO
+    }
+
+    #[inline]
+    fn is_zero(&self) -> bool {
+        self.mantissa == 0.0
+    }
+}
+
+impl One for Scaled {
+    #[inline]
+    fn one() -> Self {
+        Scaled { exponent: 0.0, mantissa: 1.0 }
+    }
+}
+
+impl Scalar for Scaled {
+    const TUNING: Tuning = Tuning::Rescaled;
+
+    #[inline]
+    fn from_value(value: f64) -> Self {
+        if value >= f64::MIN_POSITIVE {
+            Self::normalised(value, 0.0)
+        } else if value > 0.0 {
+            Self::normalised(value * power_of_two(64), -64.0)
+        } else {
+            Self::ZERO
+        }
+    }
+
+    #[inline]
+    fn ln(&self) -> f64 {
+        if self.exponent.abs() < 1000.0 {
+            f64::ln(self.value())
+        } else {
+            f64::ln(self.mantissa) + self.exponent * LN_2
+        }
+    }
+
+    #[inline]
+    fn from_ln(ln: f64) -> Self {
+        if ln.abs() < 700.0 {
+            return Self::from_value(ln.exp());
+        }
+        let exponent = (ln / LN_2).floor();
+        if exponent.is_finite() {
+            Self::normalised((ln - exponent * LN_2).clamp(-1.0, 1.0).exp(), exponent)
+        } else {
+            Self::ZERO
+        }
+    }
+
+    #[inline]
+    fn value(&self) -> f64 {
+        if self.exponent.abs() < 1000.0 {
+            self.mantissa * power_of_two(self.exponent as i64)
+        } else {
+            libm::scalbn(self.mantissa, self.exponent.clamp(-4000.0, 4000.0) as i32)
+        }
+    }
+
+    #[inline]
+    fn to_scaled(&self) -> Scaled {
+        *self
+    }
+
+    #[inline]
+    fn from_scaled(scaled: Scaled) -> Self {
+        scaled
+    }
+}
+
+impl fmt::Display for Scaled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_zero() || self.exponent.abs() < 20.0 {
+            return self.value().fmt(f);
+        }
+        if self.exponent.abs() < 1000.0 {
+            return fmt::LowerExp::fmt(&self.value(), f);
+        }
+        let digits = self.mantissa.log10() + self.exponent * LOG10_2;
+        let precision = f.precision().unwrap_or(6);
+        write!(f, "{:.precision$}e{}", 10f64.powf(digits - digits.floor()), digits.floor())
+    }
+}

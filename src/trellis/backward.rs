@@ -1,0 +1,188 @@
+//! The backward recurrence, which adds up expected counts on its way.
+
+use std::ops::Range;
+
+use super::band::Link;
+use super::forward::RESCALE;
+use super::kernel::{Shape, outer, product, with_shape};
+use super::store::grow;
+use super::{Engine, Job, Store};
+use crate::scalar::Scalar;
+use crate::scalar::arithmetic::{Arithmetic, Quad};
+
+/// Sums over backward passes. Times its parameter, each of the first two is an expected count.
+#[derive(Debug)]
+pub(crate) struct Sums<C> {
+    /// `[state]`.
+    pub start: Vec<Quad<C>>,
+    /// Laid out like the forward weights.
+    pub transitions: Vec<Quad<C>>,
+    /// Expected visits, laid out like the evidence.
+    pub visits: Vec<Quad<C>>,
+}
+
+impl<C: Scalar> Sums<C> {
+    /// Sums that start from `floor`, for bundles with the weights and evidence of `job`.
+    pub fn new(job: &Job<C>, floor: C) -> Self {
+        let floor = Quad(std::array::from_fn(|_| floor.clone()));
+        Sums {
+            start: vec![floor.clone(); job.weights.start.len()],
+            transitions: vec![floor; job.weights.forward.len()],
+            visits: vec![Quad::zero(); job.evidence.rows.len()],
+        }
+    }
+}
+
+/// Is shown each time, from the last to 0, with its forward and backward column.
+pub(crate) type Visitor<'a, C> = &'a mut dyn FnMut(usize, &[Quad<C>], &[Quad<C>]);
+
+/// A backward pass under way.
+pub(crate) struct Retreat<'a, 'v, C> {
+    /// What each end that is still to come adds to the backward column.
+    seeds: &'a [C],
+    sums: Option<&'a mut Sums<C>>,
+    visitor: Option<Visitor<'v, C>>,
+    sensitivity: C,
+}
+
+impl<C: Scalar> Store<C> {
+    /// Runs the backward pass after a forward pass that kept its columns. The backward columns are
+    /// scaled with the forward ones: the products of the two sum to the ends' `mass * seed`.
+    ///
+    /// Returns, under a floor, the sum of all backward cells: by how much that total would rise if
+    /// every forward cell gained one.
+    pub fn backward(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        seeds: &[C],
+        sums: Option<&mut Sums<C>>,
+        visitor: Option<Visitor<C>>,
+    ) -> C {
+        let band = job.bundle.band;
+        self.backward.iter_mut().for_each(|column| grow(column, band.widest() * job.level()));
+        self.backward[0][..band.levels(band.length) * job.level()].fill(Quad::zero());
+        let mut pass = Retreat { seeds, sums, visitor, sensitivity: C::zero() };
+        self.rewind(engine, job, |store, steps| engine.retreat(job, store, steps, &mut pass));
+        pass.sensitivity
+    }
+}
+
+/// Takes the backward column back over `steps`, whose forward columns are in the store.
+pub(super) fn retreat<A: Arithmetic>(
+    a: A,
+    job: &Job<A::Cell>,
+    store: &mut Store<A::Cell>,
+    steps: Range<usize>,
+    pass: &mut Retreat<A::Cell>,
+) {
+    with_shape!(A, a, job, shape => run(a, shape, job, store, steps, pass));
+}
+
+#[inline(always)]
+fn run<A: Arithmetic, const N: usize, const SOLO: bool>(
+    a: A,
+    shape: Shape<N, SOLO>,
+    job: &Job<A::Cell>,
+    store: &mut Store<A::Cell>,
+    steps: Range<usize>,
+    pass: &mut Retreat<A::Cell>,
+) {
+    let (quads, level, lanes) = (shape.quads(), shape.level(), shape.lanes());
+    let Store { cells, backward: [even, odd], factors, last, .. } = store;
+    let (mut after, mut before) = (&mut even[..], &mut odd[..]);
+    let mut at = *last;
+    let mut links = [Link::BOTTOM; 8];
+    let mut sensitivity = a.floor();
+    let lowest = if steps.start == 1 { 0 } else { steps.start };
+    for time in (lowest..steps.end).rev() {
+        let forward = &cells[at..][..shape.column(time)];
+        let backward = &mut after[..forward.len()];
+        seed(a, shape, job, time, &mut pass.seeds, backward);
+        if let Some(visitor) = &mut pass.visitor {
+            visitor(time, forward, backward);
+        }
+        if time == 0 {
+            if let Some(sums) = &mut pass.sums {
+                for row in backward.chunks_exact(quads) {
+                    for (sum, quad) in sums.start.iter_mut().zip(row) {
+                        *sum = a.unload(a.add(a.load(sum), &a.load(quad)));
+                    }
+                }
+            }
+            break;
+        }
+
+        // Count the visits, then take in the step's evidence and undo its rescaling.
+        let codes = &job.bundle.codes[(time - 1) * lanes..][..lanes];
+        let rescaled = a.rescales() && time.is_multiple_of(RESCALE);
+        for (lane, &code) in codes.iter().enumerate() {
+            let evidence = &job.evidence.rows[code as usize * quads..][..quads];
+            for (quad, evidence) in evidence.iter().enumerate() {
+                let (mut visits, mut mass) = (a.floor(), a.floor());
+                let mut evidence = a.load(evidence);
+                let mut factor = a.splat(&num_traits::One::one());
+                if rescaled {
+                    factor = a.splat(&factors[(time / RESCALE - 1) * lanes + lane]);
+                    evidence = a.mul_add(&evidence, &factor, a.floor());
+                }
+                let mut index = lane * quads + quad;
+                while let Some(cells) = backward.get_mut(index) {
+                    let value = a.load(cells);
+                    visits = a.mul_add(&a.load(&forward[index]), &value, visits);
+                    *cells = a.unload(a.mul_add(&value, &evidence, a.floor()));
+                    mass = a.add(mass, &value);
+                    index += level;
+                }
+                sensitivity = a.mul_add(&mass, &factor, sensitivity);
+                if let Some(sums) = &mut pass.sums {
+                    let sum = &mut sums.visits[code as usize * quads + quad];
+                    *sum = a.unload(a.add(visits, &a.load(sum)));
+                }
+            }
+        }
+
+        at -= shape.column(time - 1);
+        let table = job.table(time);
+        for link in shape.links(time, false, &mut links) {
+            let matrix = job.weights.matrix(table, link.block) * shape.matrix();
+            let (rows, source) = (link.levels * lanes, link.source * level);
+            let (weights, target) =
+                (&job.weights.backward[matrix..], &after[link.target * level..]);
+            product(a, shape, rows, target, weights, &mut before[source..], link.fresh);
+            if let Some(sums) = &mut pass.sums {
+                let sums = &mut sums.transitions[matrix..];
+                outer(a, shape, rows, &cells[at + source..], target, sums);
+            }
+        }
+        std::mem::swap(&mut after, &mut before);
+    }
+    if steps.len() % 2 == 1 {
+        std::mem::swap(even, odd);
+    }
+    pass.sensitivity = pass.sensitivity.clone() + a.total(sensitivity);
+}
+
+/// Adds the seeds of the ends at `time` to their accepted cells.
+#[inline(always)]
+fn seed<A: Arithmetic, const N: usize, const SOLO: bool>(
+    a: A,
+    shape: Shape<N, SOLO>,
+    job: &Job<A::Cell>,
+    time: usize,
+    seeds: &mut &[A::Cell],
+    column: &mut [Quad<A::Cell>],
+) {
+    while let Some((seed, rest)) = seeds.split_last()
+        && let end = &job.bundle.ends[rest.len()]
+        && end.time == time
+    {
+        for level in 0..job.accepted_levels(time) {
+            let row = &mut column[level * shape.level() + end.lane * shape.quads()..];
+            for (cells, accept) in row[..shape.quads()].iter_mut().zip(&job.weights.accept) {
+                *cells = a.unload(a.mul_add(&a.splat(seed), &a.load(accept), a.load(cells)));
+            }
+        }
+        *seeds = rest;
+    }
+}

@@ -1,0 +1,105 @@
+//! Chooses the arithmetic and the instruction set that the recurrences run on.
+
+use std::ops::Range;
+
+use super::backward::{Retreat, retreat};
+use super::forward::advance;
+use super::{Job, Store};
+use crate::scalar::arithmetic::Plain;
+use crate::scalar::lanes::{BestLanes, FlooredLanes};
+use crate::scalar::{Log, Scalar};
+
+/// The recurrences on one arithmetic. The vector engines' methods are not generic, so they are
+/// compiled once, in this crate and with its optimisation level.
+pub(crate) trait Engine {
+    type Cell: Scalar;
+
+    fn advance(&self, job: &Job<Self::Cell>, store: &mut Store<Self::Cell>, steps: Range<usize>);
+
+    fn retreat(
+        &self,
+        job: &Job<Self::Cell>,
+        store: &mut Store<Self::Cell>,
+        steps: Range<usize>,
+        pass: &mut Retreat<Self::Cell>,
+    ) {
+        retreat(Plain::<Self::Cell>::NEW, job, store, steps, pass);
+    }
+}
+
+impl<S: Scalar, const MAX: bool> Engine for Plain<S, MAX> {
+    type Cell = S;
+
+    fn advance(&self, job: &Job<S>, store: &mut Store<S>, steps: Range<usize>) {
+        advance(*self, job, store, steps);
+    }
+}
+
+/// Evaluates `$body` with the token `$simd` of the best instruction set, or of none unless
+/// `$wanted`. The constant `$is_vector` tells which.
+macro_rules! dispatch {
+    ($wanted:expr, $simd:ident, $is_vector:ident => $body:expr) => {{
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let best = fearless_simd::Level::new().as_avx2();
+        #[cfg(target_arch = "aarch64")]
+        let best = fearless_simd::Level::new().as_neon();
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+        let best = Some(fearless_simd::Fallback::new());
+        if let Some($simd) = best.filter(|_| $wanted) {
+            const $is_vector: bool = true;
+            $body
+        } else {
+            const $is_vector: bool = false;
+            let $simd = fearless_simd::Fallback::new();
+            $body
+        }
+    }};
+}
+
+/// The vector sum-product pass on floats, whose cells are upper bounds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Floored {
+    pub simd: bool,
+    pub floor: f64,
+    pub rescales: bool,
+}
+
+impl Engine for Floored {
+    type Cell = f64;
+
+    fn advance(&self, job: &Job<f64>, store: &mut Store<f64>, steps: Range<usize>) {
+        let Floored { floor, rescales, .. } = *self;
+        dispatch!(self.simd, simd, VECTOR => {
+            advance(FlooredLanes::<_, VECTOR> { simd, floor, rescales }, job, store, steps)
+        });
+    }
+
+    fn retreat(
+        &self,
+        job: &Job<f64>,
+        store: &mut Store<f64>,
+        steps: Range<usize>,
+        pass: &mut Retreat<f64>,
+    ) {
+        let Floored { floor, rescales, .. } = *self;
+        dispatch!(self.simd, simd, VECTOR => {
+            retreat(FlooredLanes::<_, VECTOR> { simd, floor, rescales }, job, store, steps, pass)
+        });
+    }
+}
+
+/// The vector max-product pass on logarithms, which needs no guard.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Best {
+    pub simd: bool,
+}
+
+impl Engine for Best {
+    type Cell = Log;
+
+    fn advance(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
+        dispatch!(self.simd, simd, VECTOR => {
+            advance(BestLanes::<_, VECTOR> { simd }, job, store, steps)
+        });
+    }
+}

@@ -1,0 +1,137 @@
+//! What a pass reads: weights, evidence and sequences, already in the working scalar.
+
+use super::{Band, Block};
+use crate::scalar::Scalar;
+use crate::scalar::arithmetic::{Quad, WIDTH};
+
+/// A model's transitions as padded matrices.
+///
+/// A *table* is the set of blocks that one step uses. The evidence chooses it, except that the
+/// first step uses `entry` where there is one.
+#[derive(Clone, Debug)]
+pub(crate) struct Weights<C> {
+    pub states: usize,
+    /// Blocks to a table: one without a counter, otherwise five.
+    pub blocks: usize,
+    pub entry: Option<usize>,
+    pub zero_final: bool,
+    pub start: Vec<Quad<C>>,
+    pub accept: Vec<Quad<C>>,
+    /// `[table][block][from][to]`.
+    pub forward: Vec<Quad<C>>,
+    /// `[table][block][to][from]`.
+    pub backward: Vec<Quad<C>>,
+}
+
+impl<C: Scalar> Weights<C> {
+    /// Appends a table, given the weight of each `(block, from, to)`.
+    pub fn push_table(&mut self, weight: impl Fn(Block, usize, usize) -> C) {
+        let states = self.states;
+        for &block in &Block::ALL[..self.blocks] {
+            for row in 0..self.quads() * WIDTH {
+                let cell =
+                    |from, to| if row < states { weight(block, from, to) } else { C::zero() };
+                self.forward.extend(Quad::row(states, |to| cell(row, to)));
+                self.backward.extend(Quad::row(states, |from| cell(from, row)));
+            }
+        }
+    }
+
+    /// Quads to a row of states.
+    #[inline(always)]
+    pub fn quads(&self) -> usize {
+        self.states.div_ceil(WIDTH)
+    }
+
+    /// The number of a matrix among all tables and blocks.
+    #[inline(always)]
+    pub fn matrix(&self, table: usize, block: Block) -> usize {
+        table * self.blocks + block as usize
+    }
+
+    /// One row of a matrix, in anything that is laid out like `forward`.
+    #[inline(always)]
+    pub fn row<'a, Q>(&self, all: &'a [Q], table: usize, block: Block, row: usize) -> &'a [Q] {
+        let quads = self.quads();
+        &all[(self.matrix(table, block) * quads * WIDTH + row) * quads..][..quads]
+    }
+}
+
+/// What each distinct observation, by its code, says. Code 0 is a missing observation.
+#[derive(Debug)]
+pub(crate) struct Evidence<C> {
+    /// `[code][state]`, each at most one.
+    pub rows: Vec<Quad<C>>,
+    /// The logarithm that each code's row was divided by; empty if none was.
+    pub offsets: Vec<f64>,
+    /// The table of each code; empty if all use table 0.
+    pub tables: Vec<usize>,
+}
+
+/// A place where accepted mass is read off.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct End {
+    pub time: usize,
+    pub lane: usize,
+    /// The caller's number for it.
+    pub id: usize,
+    /// How much it counts in expected counts.
+    pub weight: f64,
+}
+
+/// Sequences of near lengths that run together on the band of the longest.
+#[derive(Debug)]
+pub(crate) struct Bundle {
+    pub band: Band,
+    pub lanes: usize,
+    /// `[time - 1][lane]`. A sequence that has ended goes on with missing observations.
+    pub codes: Vec<u32>,
+    /// In order of time.
+    pub ends: Vec<End>,
+}
+
+/// Everything that a pass over one bundle reads.
+#[derive(Debug)]
+pub(crate) struct Job<'a, C> {
+    pub weights: &'a Weights<C>,
+    pub evidence: &'a Evidence<C>,
+    pub bundle: &'a Bundle,
+}
+
+impl<C: Scalar> Job<'_, C> {
+    /// The table of the step into column `time`. Where the evidence chooses, a bundle has one lane.
+    #[inline(always)]
+    pub fn table(&self, time: usize) -> usize {
+        match self.weights.entry {
+            Some(entry) if time == 1 => entry,
+            _ if self.evidence.tables.is_empty() => 0,
+            _ => self.evidence.tables[self.bundle.codes[time - 1] as usize],
+        }
+    }
+
+    /// Quads to a level of a column.
+    #[inline(always)]
+    pub fn level(&self) -> usize {
+        self.bundle.lanes * self.weights.quads()
+    }
+
+    /// How many levels of column `time`, from the bottom, can be accepted.
+    #[inline(always)]
+    pub fn accepted_levels(&self, time: usize) -> usize {
+        if self.weights.zero_final { 1 } else { self.bundle.band.levels(time) }
+    }
+
+    /// The logarithm that the evidence of an end's sequence was divided by.
+    pub fn offset(&self, end: &End) -> f64 {
+        if self.evidence.offsets.is_empty() {
+            return 0.0;
+        }
+        let codes = self.bundle.codes.iter().skip(end.lane).step_by(self.bundle.lanes);
+        codes.take(end.time).map(|&code| self.evidence.offsets[code as usize]).sum()
+    }
+
+    /// The cells of all columns, padding included.
+    pub fn cells(&self) -> f64 {
+        self.bundle.band.area() * (self.level() * WIDTH) as f64
+    }
+}

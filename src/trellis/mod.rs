@@ -1,0 +1,23 @@
+//! The band, its storage and the recurrences. Knows no model kind.
+//!
+//! A column holds a row of states for each counter level and each sequence of a bundle, laid out
+//! as `[level][lane][state]`. A step is then a few matrix products over runs of rows, whether the
+//! rows come from many short sequences or from the levels of one long one.
+
+mod backward;
+mod band;
+mod engine;
+mod forward;
+mod inputs;
+mod kernel;
+mod limits;
+mod store;
+mod ways;
+
+pub(crate) use backward::{Sums, Visitor};
+pub(crate) use band::{Band, Block, Narrowing};
+pub(crate) use engine::{Best, Engine, Floored};
+pub(crate) use inputs::{Bundle, End, Evidence, Job, Weights};
+pub use limits::Limits;
+pub(crate) use store::{Keep, Store};
+pub(crate) use ways::Way;
