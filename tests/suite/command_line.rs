@@ -1,0 +1,140 @@
+//! The `hpoca` command, run as a user would.
+#![cfg(feature = "cli")]
+
+use std::process::{Command, Stdio};
+
+use crate::common::assert_close;
+use hpoca::prelude::*;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// A folder with a noiseless queue in `queue.json`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        crate::common::queue(0.4, 0.3, 0.3, 0.0).save(folder.0.path().join("queue.json")).unwrap();
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) -> &Self {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+        self
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hpoca"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    /// Standard output and standard error.
+    #[track_caller]
+    fn run(&self, arguments: &str, succeeds: bool) -> (String, String) {
+        let output = self.command(arguments).output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.success(), succeeds, "{err}");
+        (out, err)
+    }
+
+    #[track_caller]
+    fn json(&self, arguments: &str) -> Vec<Value> {
+        let (out, _) = self.run(&format!("{arguments} --json"), true);
+        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+#[test]
+fn score_decode_and_posterior_print_json() {
+    let folder = Folder::new();
+    folder.write("data", "+?\n\n-+\n");
+    for backend in ["scaled", "log", "f64"] {
+        let options =
+            format!("queue.json data --chars --missing ? --backend {backend} --threads 1");
+        let scores = folder.json(&format!("score {options}"));
+        assert_close(scores[0]["log_joint"].as_f64().unwrap(), 0.12f64.ln(), 1e-12);
+        assert_close(scores[0]["log_likelihood"].as_f64().unwrap(), (0.12f64 / 0.61).ln(), 1e-12);
+        assert_eq!(scores[1], json!({"log_joint": null, "log_likelihood": null}));
+        let paths = folder.json(&format!("decode {options}"));
+        assert_eq!(
+            [&paths[0]["states"], &paths[0]["counters"], &paths[0]["start"]],
+            [&json!([2, 0]), &json!([1, 0]), &json!(0)]
+        );
+        assert_eq!(paths[1]["states"], Value::Null);
+    }
+    let posterior = &folder.write("data", "+ -\n").json("posterior queue.json data")[0];
+    assert_close(posterior["state_posterior"][0][2].as_f64().unwrap(), 1.0, 1e-12);
+    assert_close(posterior["counter_posterior"][0][1].as_f64().unwrap(), 1.0, 1e-12);
+}
+
+#[test]
+fn tables_are_readable() {
+    let folder = Folder::new();
+    folder.write("data", "+ -\n+ +\n");
+    assert!(folder.run("score queue.json data", true).0.contains("-2.120264"));
+    assert!(folder.run("decode queue.json data", true).0.contains("line 2: no path: runs survive"));
+    assert!(
+        folder
+            .write("data", "+ -\n")
+            .run("posterior queue.json data", true)
+            .0
+            .contains("mean counter")
+    );
+}
+
+#[test]
+fn a_sample_can_be_fitted_and_the_fit_used() {
+    let folder = Folder::new();
+    let (sample, _) = folder.run("sample queue.json --length 16 --count 200 --seed 3", true);
+    let (_, notes) = folder
+        .write("data", &sample)
+        .run("fit data --kind h1mm --states 3 --restarts 8 -o fit.json", true);
+    assert!(notes.contains("200 sequences, 3200 observations, alphabet of 3: + - ."), "{notes}");
+    let total = |model: &str| {
+        let scores = folder.json(&format!("score {model} data"));
+        scores.iter().map(|score| score["log_likelihood"].as_f64().unwrap()).sum::<f64>()
+    };
+    assert!(total("fit.json") > total("queue.json") - 1.0);
+
+    folder.run("fit data --kind hmm --states 2 --final 1 --iterations 2 -o hmm.json", true);
+    assert!(folder.json("decode hmm.json data")[0].get("counters").is_none());
+    let report = &folder.json(
+        "fit data --init hmm.json --objective joint --iterations 3 --tolerance 0 -o hmm.json",
+    )[0];
+    assert_eq!(report["history"].as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn errors_name_the_line_and_write_no_model() {
+    let folder = Folder::new();
+    let fails = |text: &str, arguments: &str| folder.write("data", text).run(arguments, false).1;
+    assert!(
+        fails("+ -\n\n+ x\n", "score queue.json data")
+            .contains("data: line 3: position 1: \"x\" is not in")
+    );
+    let impossible = "data: line 3: the sequence is impossible: no run survives position 2";
+    assert!(fails("+ -\n\n+ - -\n", "fit data --init queue.json -o fit.json").contains(impossible));
+    assert!(fails("+ -\n\n+ - -\n", "posterior queue.json data").contains(impossible));
+    assert!(fails("+-\n..\n", "fit data --kind hmm --states 2 -o fit.json").contains("--chars"));
+    assert!(
+        fails("+ -\n", "fit data --kind hmm --states 2 -o data").contains("it is the data file")
+    );
+    assert!(fails("+ -\n", "score absent.json data").contains("absent.json"));
+    assert!(
+        fails(&".".repeat(3000), "score queue.json data --chars --backend f64")
+            .contains("line 1: underflow")
+    );
+    assert!(!folder.0.path().join("fit.json").exists());
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let folder = Folder::new();
+    let mut command = folder.command("sample queue.json --length 50 --count 5000");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}

@@ -1,0 +1,120 @@
+//! Baum-Welch: what it finds, and how it reports.
+
+use std::ops::ControlFlow;
+
+use crate::common::{alphabet, assert_close, categorical};
+use hpoca::prelude::*;
+use hpoca::{Objective, Parameter, Stop};
+
+#[cfg(feature = "serde")]
+#[test]
+fn the_default_objective_stays_at_the_truth_and_joint_walks_away() {
+    let truth: Hpoca = Hpoca::from_json(include_str!("../../examples/models/h3.json")).unwrap();
+    let (train, test) =
+        (truth.sample(14, 30_000, 1).unwrap(), truth.sample(14, 100_000, 2).unwrap());
+    let mean = |model: &Hpoca| {
+        model.score_all(&test).unwrap().iter().map(|s| s.log_likelihood).sum::<f64>() / 1e5
+    };
+    let divergence = |fit: Fit| mean(&truth) - mean(&fit.refine(&truth, &train).unwrap().model);
+    let default = divergence(Fit::new());
+    assert!(default < 0.003, "{default}");
+    assert!(divergence(Fit::new().objective(Objective::Joint).iterations(60)) > 0.003);
+}
+
+#[test]
+fn the_stop_reason_and_the_history_tell_what_happened() {
+    let model = H1mm::random(2, &alphabet("ab"), 0).unwrap();
+    let data = model.sample(12, 40, 0).unwrap();
+    let limited = Fit::new().iterations(3).refine(&model, &data).unwrap();
+    assert_eq!((limited.stop, limited.history.len()), (Stop::IterationLimit, 4));
+    assert_eq!(limited.objective, Objective::Conditional);
+    assert_eq!(Fit::new().iterations(0).refine(&model, &data).unwrap().model, model);
+
+    let converged = Fit::new().refine(&model, &data).unwrap();
+    assert_eq!(converged.stop, Stop::Converged);
+    let all = Fit::new().iterations(20).tolerance(0.0).refine(&converged.model, &data).unwrap();
+    assert_eq!((all.stop, all.history.len()), (Stop::IterationLimit, 21));
+}
+
+#[test]
+fn the_progress_closure_stops_the_fit_and_keeps_the_model_so_far() {
+    let model = Hmm::random(3, &alphabet("abc"), 0).unwrap();
+    let data = model.sample(20, 2000, 0).unwrap();
+    let stop = |p: &hpoca::Progress| {
+        if p.iteration == 4 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let stopped = Fit::new().refine_with(&model, &data, stop).unwrap();
+    assert_eq!(stopped.stop, Stop::Interrupted);
+    assert_eq!(stopped.model, Fit::new().iterations(4).refine(&model, &data).unwrap().model);
+
+    let searched = Fit::new().fit_with(&model, &data, stop).unwrap();
+    assert_eq!(searched.stop, Stop::Interrupted);
+    let total = searched.model.score_all(&data).unwrap().iter().map(|score| score.log_joint).sum();
+    assert_close(*searched.history.last().unwrap(), total, 1e-12);
+}
+
+#[test]
+fn joint_is_the_default_where_acceptance_asks_nothing() {
+    let free =
+        Hpoca::random(2, &alphabet("ab"), 0).unwrap().with_max_counter(MaxCounter::At(2)).unwrap();
+    let objective =
+        |model: &Hpoca| Fit::new().iterations(1).refine(model, &[[0, 1, 1]; 2]).unwrap().objective;
+    assert_eq!(objective(&free), Objective::Joint);
+    assert_eq!(objective(&free.with_finals(&[1]).unwrap()), Objective::Conditional);
+}
+
+#[test]
+fn a_zero_stays_zero() {
+    let model = crate::common::queue(0.4, 0.3, 0.3, 0.1);
+    let fitted =
+        Fit::new().restarts(4).fit(&model, &model.sample(20, 50, 0).unwrap()).unwrap().model;
+    for ((parameter, before), (_, after)) in model.parameters().zip(fitted.parameters()) {
+        assert!(before > 0.0 || after == 0.0, "{parameter}");
+    }
+}
+
+fn walker(zero_stay: f64, [down, stay, up]: [f64; 3]) -> H1mm {
+    H1mm::builder()
+        .edge(0, When::Zero, Move::Stay, 0, zero_stay)
+        .edge(0, When::Zero, Move::Up, 0, 1.0 - zero_stay)
+        .edge(0, When::Positive, Move::Down, 0, down)
+        .edge(0, When::Positive, Move::Stay, 0, stay)
+        .edge(0, When::Positive, Move::Up, 0, up)
+        .build(categorical("a", &[1.0]))
+        .unwrap()
+}
+
+/// The mean move of the counter while it is positive, on sequences that the model accepts.
+fn drift(model: &H1mm) -> f64 {
+    let tables = model.tables();
+    let mut visits = model.initial().transpose();
+    for _ in 0..500 {
+        visits = (&visits + &visits * (&tables.down + &tables.stay + &tables.up)) / 2.0;
+    }
+    (visits * (tables.up - tables.down)).sum()
+}
+
+#[test]
+fn of_two_equivalent_models_a_fit_ends_at_the_stable_one() {
+    let stable = crate::common::queue(0.4, 0.3, 0.1, 0.0);
+    let runaway = crate::common::queue(2.0 / 11.0, 6.0 / 11.0, 2.0 / 11.0, 0.0);
+    let data = stable.sample(40, 3000, 0).unwrap();
+    assert_close(
+        stable.log_likelihood(&data[0]).unwrap(),
+        runaway.log_likelihood(&data[0]).unwrap(),
+        1e-12,
+    );
+    let fitted = Fit::new().refine(&runaway, &data).unwrap();
+    assert!((drift(&fitted.model) + 0.1).abs() < 0.02, "{}", fitted.model);
+    assert!(fitted.history.is_sorted_by(|a, b| a - 1e-9 <= *b));
+
+    let fitted = Fit::new()
+        .refine(&walker(9.0 / 11.0, [2.0, 3.0, 6.0].map(|p| p / 11.0)), &[[0; 30]; 500])
+        .unwrap();
+    let up = Parameter::Edge { from: 0, when: When::Zero, step: Move::Up, to: 0 };
+    assert!(
+        drift(&fitted.model) < 0.0 || fitted.model.probability(up).unwrap() < 1e-3,
+        "{}",
+        fitted.model
+    );
+}

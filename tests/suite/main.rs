@@ -1,0 +1,10 @@
+//! All tests, as one program, so that the generic code is compiled once.
+
+mod command_line;
+mod common;
+mod errors;
+mod files;
+mod learning;
+mod own_scalars;
+mod properties;
+mod vectors;
