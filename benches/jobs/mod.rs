@@ -1,0 +1,53 @@
+//! The jobs that speed is measured on.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use hpoca::prelude::*;
+use hpoca::{Kind, Machine, Result, Scalar};
+
+/// A random model over 8 symbols, and its own samples.
+pub struct Job {
+    pub name: &'static str,
+    pub model: Machine,
+    pub data: Vec<Vec<usize>>,
+}
+
+/// The name, the kind, the states, the sequences and their length.
+pub type Size = (&'static str, Kind, usize, usize, usize);
+
+pub const SIZES: [Size; 6] = [
+    ("A", Kind::Hpoca, 4, 30_000, 14),
+    ("B", Kind::Hpoca, 8, 30_000, 14),
+    ("C", Kind::Hmm, 9, 30_000, 14),
+    ("D", Kind::Hmm, 4, 1, 1_000_000),
+    ("E", Kind::Hmm, 16, 100, 2_000),
+    ("F", Kind::Hmm, 64, 100, 1_000),
+];
+
+impl Job {
+    pub fn new((name, kind, states, count, length): Size) -> Result<Self> {
+        let emission = Categorical::uniform(Alphabet::chars("abcdefgh")?, states)?;
+        let model = Machine::uniform(kind, emission)?.randomised(0)?;
+        let samples = model.sample(length, count, 1)?;
+        Ok(Job { name, model, data: samples.into_iter().map(|s| s.observations).collect() })
+    }
+
+    /// The time of each of `count` plain EM iterations, E-step and M-step, within one fit.
+    pub fn iterations<S: Scalar>(&self, count: usize) -> Result<Vec<Duration>> {
+        let fit = Fit::new().using::<S>().accelerate(false).tolerance(0.0);
+        let mut ticks = Vec::new();
+        // The first tick also follows the fit's set-up, so the clock starts there.
+        fit.iterations(usize::MAX).refine_with(&self.model, &self.data, |_| {
+            ticks.push(Instant::now());
+            if ticks.len() > count { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        Ok(ticks.windows(2).map(|pair| pair[1] - pair[0]).collect())
+    }
+}
+
+/// Runs `work` on a pool of this many threads.
+pub fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.expect("a thread can be started").install(work)
+}

@@ -1,0 +1,139 @@
+"""Times one Python peer on one job, on one core, and prints the result as JSON.
+
+Usage: peers.py hmmlearn|dynamax|jax JOB.json, where the job has a "model" and its "data".
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+# Thread pools size themselves on import, so this comes first.
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+import numpy as np  # noqa: E402
+
+Array = Any
+Model = dict[str, Any]
+Result = dict[str, float]
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    """The least of up to five runs; slow work gets fewer."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 8:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1000 * min(times)
+
+
+def blocks(model: Model) -> list[Array]:
+    """Zero-stay, zero-up, down, stay and up."""
+    zero, positive = model["zero"], model["positive"]
+    tables = zero["stay"], zero["up"], positive["down"], positive["stay"], positive["up"]
+    return [np.array(table) for table in tables]
+
+
+def as_hmm(model: Model, length: int) -> tuple[Array, Array, Array]:
+    """Initial, transition and emission, with any counter unrolled into the states."""
+    initial, emission = np.array(model["initial"]), np.array(model["emission"]["probabilities"])
+    if model["kind"] == "hmm":
+        return initial, np.array(model["transition"]), emission
+    zero_stay, zero_up, down, stay, up = blocks(model)
+    states, levels = len(initial), length + 1
+    grid = np.zeros((levels, states, levels, states))
+    grid[0, :, 0], grid[0, :, 1] = zero_stay, zero_up
+    for level in range(1, levels):
+        grid[level, :, level - 1] += down
+        grid[level, :, level] += stay
+        grid[level, :, min(level + 1, length)] += up
+    transition = grid.reshape(levels * states, levels * states)
+    return initial @ transition[:states], transition, np.tile(emission, (levels, 1))
+
+
+def time_hmmlearn(model: Model, data: Array) -> Result:
+    from hmmlearn.hmm import CategoricalHMM
+
+    initial, transition, emission = as_hmm(model, data.shape[1])
+    hmm = CategoricalHMM(len(initial), n_iter=1, init_params="", implementation="scaling")
+    hmm.startprob_, hmm.transmat_, hmm.emissionprob_ = initial, transition, emission
+    column, lengths = data.reshape(-1, 1), [data.shape[1]] * len(data)
+    result = {"log_likelihood": hmm.score(column, lengths)}
+    if model["kind"] == "hmm":
+        result["score"] = milliseconds(lambda: hmm.score(column, lengths))
+        result["viterbi"] = milliseconds(lambda: hmm.decode(column, lengths))
+    return result | {"em": milliseconds(lambda: hmm.fit(column, lengths))}
+
+
+def import_jax() -> Any:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    return jax
+
+
+def time_compiled(step: Callable[[], tuple[Array, object]]) -> Result:
+    """Times an update that returns the log-likelihood first. Compiling it is not counted."""
+    total = float(step()[0])
+    ready = import_jax().block_until_ready
+    return {"log_likelihood": total, "em": milliseconds(lambda: ready(step()))}
+
+
+def time_dynamax(model: Model, data: Array) -> Result:
+    jax = import_jax()
+    from dynamax.hidden_markov_model import CategoricalHMM
+
+    initial, transition, emission = map(jax.numpy.array, as_hmm(model, data.shape[1]))
+    hmm = CategoricalHMM(len(initial), 1, emission.shape[1])
+    params, props = hmm.initialize(
+        initial_probs=initial, transition_matrix=transition, emission_probs=emission[:, None, :]
+    )
+    state = hmm.initialize_m_step_state(params, props)
+
+    def update(params: Any, symbols: Array) -> tuple[Array, object]:
+        statistics, scores = jax.vmap(lambda one: hmm.e_step(params, one, None))(symbols)
+        return scores.sum(), hmm.m_step(params, props, statistics, state)
+
+    compiled, symbols = jax.jit(update), jax.numpy.array(data[:, :, None])
+    return time_compiled(lambda: compiled(params, symbols))
+
+
+def time_jax(model: Model, data: Array) -> Result:
+    """The counter kept as a band, with the counts taken from the gradient."""
+    jax = import_jax()
+    jnp = jax.numpy
+
+    def log_likelihood(params: list[Array], symbols: Array) -> Array:
+        initial, emission, zero_stay, zero_up, down, stay, up = params
+
+        def step(column: Array, seen: Array) -> tuple[Array, Array]:
+            zero, positive = column[:1], column[1:]
+            after = jnp.concatenate([zero @ zero_stay, positive @ stay])
+            after = after.at[1:].add(jnp.concatenate([zero @ zero_up, positive[:-1] @ up]))
+            after = after.at[:-1].add(positive @ down) * emission.T[seen]
+            mass = after.sum(axis=(0, 2))
+            return after / mass[:, None], jnp.log(mass).sum()
+
+        first = jnp.zeros((len(symbols) + 1, symbols.shape[1], len(initial))).at[0].set(initial)
+        return jax.lax.scan(step, first, symbols)[1].sum()
+
+    def update(params: list[Array], symbols: Array) -> tuple[Array, object]:
+        total, gradient = jax.value_and_grad(log_likelihood)(params, symbols)
+        counts = [value * slope for value, slope in zip(params, gradient, strict=True)]
+        rows = counts[0], counts[1], jnp.hstack(counts[2:4]), jnp.hstack(counts[4:])
+        return total, [row / row.sum(axis=-1, keepdims=True) for row in rows]
+
+    arrays = [model["initial"], model["emission"]["probabilities"], *blocks(model)]
+    params, symbols = [jnp.array(array) for array in arrays], jnp.array(data.T)
+    compiled = jax.jit(update)
+    return time_compiled(lambda: compiled(params, symbols))
+
+
+if __name__ == "__main__":
+    peers = {"hmmlearn": time_hmmlearn, "dynamax": time_dynamax, "jax": time_jax}
+    with open(sys.argv[2], encoding="utf-8") as file:
+        job = json.load(file)
+    print(json.dumps(peers[sys.argv[1]](job["model"], np.array(job["data"]))))
