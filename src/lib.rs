@@ -17,7 +17,9 @@ pub use error::{Error, Failure, Result, Row};
 pub use format::{AnyModel, ModelFile, Stored};
 pub use format::{DataFormat, Split, Tokens};
 pub use infer::{Evaluator, Infer, Observation, Path, Sample, Score, Table, Xi};
-pub use learn::{Counts, Fit, Fitted, Group, Objective, Progress, Stop};
+pub use learn::{
+    Assessment, Compare, Counts, Divergence, Fit, Fitted, Group, Objective, Progress, Stop,
+};
 pub use model::{
     Builder, CounterModel, FinalCounter, H1mm, Hmm, Hpoca, Kind, Machine, MaxCounter, Model, Move,
     Parameter, Tables, When,
@@ -31,6 +33,6 @@ pub mod prelude {
     #[cfg(feature = "serde")]
     pub use crate::ModelFile;
     pub use crate::{
-        Alphabet, Categorical, Fit, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model, Move, When,
+        Alphabet, Categorical, Compare, Fit, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model, Move, When,
     };
 }

@@ -4,7 +4,7 @@
 /// `None` is a missing observation.
 pub trait Sequence<T>: Sync {
     /// `T` or `Option<T>`.
-    type Item: Clone + Into<Option<T>>;
+    type Item: Clone + Into<Option<T>> + Sync;
 
     /// The observations in order.
     fn items(&self) -> &[Self::Item];

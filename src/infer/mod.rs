@@ -4,7 +4,7 @@ pub(crate) mod corpus;
 mod evaluator;
 mod failure;
 pub(crate) mod guard;
-mod path;
+pub(crate) mod path;
 mod posterior;
 mod sample;
 mod score;

@@ -1,6 +1,7 @@
 //! A run through a model.
 
 use super::Evaluator;
+use crate::model::Layout;
 use crate::scalar::sum;
 use crate::trellis::Way;
 use crate::{Emission, Error, FinalCounter, Move, Result, Scalar, Sequence, When};
@@ -25,6 +26,15 @@ pub(crate) struct Step {
     pub when: When,
     pub step: Move,
     pub to: usize,
+}
+
+impl Step {
+    /// Where the layout has the transitions that make this step while `symbol` is observed.
+    pub fn indices(self, layout: Layout, symbol: Option<usize>) -> impl Iterator<Item = usize> {
+        let read = symbol.filter(|_| layout.labels > 0);
+        let labels = read.map_or(0..layout.labels.max(1), |label| label..label + 1);
+        labels.map(move |label| layout.transition(self.from, self.when, label, self.step, self.to))
+    }
 }
 
 impl Path {
@@ -126,12 +136,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             total += match path.step(position) {
                 None if layout.has_counter => f64::NEG_INFINITY,
                 None => 0.0,
-                Some(Step { from, when, step, to }) => {
-                    let read = symbol.filter(|_| layout.labels > 0);
-                    let labels = read.map_or(0..layout.labels.max(1), |label| label..label + 1);
-                    let index = |label| layout.transition(from, when, label, step, to);
-                    sum(labels.map(|label| self.log_parameter(index(label)))).ln()
-                }
+                Some(step) => sum(step.indices(layout, symbol).map(|i| self.log_parameter(i))).ln(),
             };
             total += match (observation, symbol) {
                 (_, Some(symbol)) if layout.symbols > 0 => {

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::path::{Step, Trail};
+use super::path::Trail;
 use super::stage::Stage;
 use super::weights::Detail;
 use super::{Evaluator, Path};
@@ -140,10 +140,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn emit(&self, path: &Path, position: usize, rng: &mut dyn Rng) -> E::Observation {
         let machine = self.machine;
         let read = path.step(position).filter(|_| machine.layout.labels > 0).and_then(|taken| {
-            let Step { from, when, step, to } = taken;
-            let weight =
-                |label| machine.chain[machine.layout.transition(from, when, label, step, to)];
-            E::observation(random::draw((0..machine.layout.labels).map(weight), rng))
+            let weights: Vec<f64> =
+                taken.indices(machine.layout, None).map(|i| machine.chain[i]).collect();
+            E::observation(random::draw(weights.into_iter(), rng))
         });
         read.unwrap_or_else(|| machine.emission.sample(path.states[position], rng))
     }

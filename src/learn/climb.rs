@@ -14,6 +14,8 @@ pub(super) type Expect<'a, E> =
 pub(super) struct Slope<'a, E: Emission> {
     pub expect: Expect<'a, E>,
     pub problem: Problem<E::Observation>,
+    /// Its models are this one with other values.
+    pub template: Machine<E>,
     pub accelerates: bool,
     /// The gain of an update under which the climb has converged.
     pub least_gain: f64,

@@ -8,7 +8,7 @@ use super::data::Data;
 use super::problem::Problem;
 use super::search::Search;
 use crate::model::terms::words;
-use crate::{Error, Limits, Model, Observation, Parameter, Result, Scalar, Scaled, Sequence};
+use crate::{Error, Limits, Model, Observation, Parameter, Path, Result, Scalar, Scaled, Sequence};
 
 words! {
     /// What a fit maximises.
@@ -275,6 +275,25 @@ impl<S: Scalar> Fit<S> {
         Search::new(&self.settings, &mut progress)
             .refine(&data.whole()?, data.template.clone())?
             .wrap()
+    }
+
+    /// Fits from known paths, one for each sequence; their `log_probability` is not read. Under the
+    /// joint objective, and wherever all runs are accepted, the result is the relative frequencies.
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit), and for a path that the template does not allow or accept.
+    pub fn supervised<'p, M: Model>(
+        &self,
+        template: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+        paths: impl IntoIterator<Item = &'p Path>,
+    ) -> Result<Fitted<M>> {
+        let paths: Vec<&Path> = paths.into_iter().collect();
+        Error::check_size("the list of paths", sequences.len(), paths.len())?;
+        let data = Data::<_, _, S>::new(&self.settings, template.machine(), sequences)?;
+        let mut progress = |_: &Progress| ControlFlow::Continue(());
+        let search = Search::new(&self.settings, &mut progress);
+        search.refine(&data.known(&paths)?, data.template.clone())?.wrap()
     }
 
     /// The M-step alone: the next model, from the counts of `model`. It follows the objective, the

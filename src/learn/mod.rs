@@ -1,6 +1,7 @@
 //! Learning a model from sequences.
 
 mod climb;
+mod compare;
 mod counts;
 mod data;
 mod drift;
@@ -11,6 +12,8 @@ mod newton;
 mod problem;
 mod search;
 mod starts;
+mod supervised;
 
+pub use compare::{Assessment, Compare, Divergence};
 pub use counts::Counts;
 pub use fit::{Fit, Fitted, Group, Objective, Progress, Stop};

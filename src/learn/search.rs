@@ -110,33 +110,35 @@ impl<'a> Search<'a> {
         Ok(climbs.remove(0))
     }
 
-    /// Drops the worse half after each round, and gives the rest twice the data.
+    /// Drops the worse half after each round, and gives the rest four times the data.
     fn halve<E: Emission, Q: Sequence<E::Observation>, S: Scalar>(
         &mut self,
         data: &Data<E, Q, S>,
         whole: &Slope<E>,
         mut models: Vec<Machine<E>>,
     ) -> Result<Climb<E>> {
-        let template = &data.template;
-        let mut steps = (STEPS_A_PARAMETER * template.layout.len()).max(LEAST_STEPS);
-        let mut updates = ROUND;
-        while models.len() > 1 && 2 * steps <= data.steps() && !self.is_interrupted {
-            let part = data.part(steps)?;
-            let mut climbs = parallel::try_map(models, |model| part.start(model))?;
-            self.advance(&part, &mut climbs, updates)?;
+        let begin = |slope: &Slope<E>, models: &[Machine<E>]| {
+            parallel::try_map(models, |model| slope.start(starts::reopen(slope, model)?))
+        };
+        let mut steps = (STEPS_A_PARAMETER * data.template.layout.len()).max(LEAST_STEPS) as f64;
+        let mut finalists = models.len();
+        while models.len() > 1
+            && let Some(part) = data.part(steps)?
+        {
+            let mut climbs = begin(&part, &models)?;
+            self.advance(&part, &mut climbs, ROUND)?;
             rank(&mut climbs);
             climbs.truncate(if self.is_interrupted { 1 } else { climbs.len().div_ceil(2) });
-            let reopen =
-                |climb: &Climb<E>| starts::reopen(&whole.problem, template, &climb.point.model);
-            models = climbs.iter().map(reopen).collect::<Result<_>>()?;
-            steps *= 2;
+            models = climbs.into_iter().map(|climb| climb.point.model).collect();
+            (steps, finalists) = (4.0 * steps, self.settings.restarts.div_ceil(8).max(2));
         }
-        let mut climbs = parallel::try_map(models, |model| whole.start(model))?;
+        models.truncate(finalists);
+        let (mut climbs, mut updates) = (begin(whole, &models)?, 0);
         while climbs.len() > 1 {
+            updates += ROUND;
             self.advance(whole, &mut climbs, updates)?;
             rank(&mut climbs);
             climbs.truncate(climbs.len().div_ceil(2));
-            updates += ROUND;
         }
         Ok(climbs.remove(0))
     }

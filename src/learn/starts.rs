@@ -2,6 +2,7 @@
 
 use rand::{Rng, RngExt};
 
+use super::climb::Slope;
 use super::problem::Problem;
 use crate::{Emission, Machine, Move, Parameter, Result, Scalar, random};
 
@@ -56,17 +57,13 @@ pub(super) fn draw<E: Emission>(
     template.with_values(&values, &template.emission.restart(observations, rng))
 }
 
-/// A model fitted to part of the data, made ready for more of it: whatever the template allows gets
-/// a little probability back, as the part may have had no use for it.
-pub(super) fn reopen<E: Emission>(
-    problem: &Problem<E::Observation>,
-    template: &Machine<E>,
-    model: &Machine<E>,
-) -> Result<Machine<E>> {
+/// A start for `slope` from a model that was fitted to less data. Whatever the template allows gets a
+/// little probability back, as that data may have had no use for it.
+pub(super) fn reopen<E: Emission>(slope: &Slope<E>, model: &Machine<E>) -> Result<Machine<E>> {
     let mut values = model.values();
-    for row in problem.free_rows(&template.values()) {
+    for row in slope.problem.free_rows(&slope.template.values()) {
         let added = REOPENED * row.mass / row.indices.len() as f64;
         row.assign(&mut values, row.indices.iter().map(|&i| (model.value(i) + added).to_scaled()));
     }
-    model.with_values(&values, &model.emission)
+    slope.template.with_values(&values, &model.emission)
 }

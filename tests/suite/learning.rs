@@ -2,20 +2,18 @@
 
 use std::ops::ControlFlow;
 
-use crate::common::{alphabet, assert_close, categorical};
+use crate::common::{alphabet, assert_close};
 use hpoca::prelude::*;
-use hpoca::{Objective, Parameter, Stop};
+use hpoca::{Objective, Stop};
 
 #[cfg(feature = "serde")]
 #[test]
 fn the_default_objective_stays_at_the_truth_and_joint_walks_away() {
     let truth: Hpoca = Hpoca::from_json(include_str!("../../examples/models/h3.json")).unwrap();
-    let (train, test) =
-        (truth.sample(14, 30_000, 1).unwrap(), truth.sample(14, 100_000, 2).unwrap());
-    let mean = |model: &Hpoca| {
-        model.score_all(&test).unwrap().iter().map(|s| s.log_likelihood).sum::<f64>() / 1e5
+    let train = truth.sample(14, 30_000, 1).unwrap();
+    let divergence = |fit: Fit| {
+        truth.divergence(&fit.refine(&truth, &train).unwrap().model, 14, 100_000, 2).unwrap().value
     };
-    let divergence = |fit: Fit| mean(&truth) - mean(&fit.refine(&truth, &train).unwrap().model);
     let default = divergence(Fit::new());
     assert!(default < 0.003, "{default}");
     assert!(divergence(Fit::new().objective(Objective::Joint).iterations(60)) > 0.003);
@@ -73,17 +71,6 @@ fn a_zero_stays_zero() {
     }
 }
 
-fn walker(zero_stay: f64, [down, stay, up]: [f64; 3]) -> H1mm {
-    H1mm::builder()
-        .edge(0, When::Zero, Move::Stay, 0, zero_stay)
-        .edge(0, When::Zero, Move::Up, 0, 1.0 - zero_stay)
-        .edge(0, When::Positive, Move::Down, 0, down)
-        .edge(0, When::Positive, Move::Stay, 0, stay)
-        .edge(0, When::Positive, Move::Up, 0, up)
-        .build(categorical("a", &[1.0]))
-        .unwrap()
-}
-
 /// The mean move of the counter while it is positive, on sequences that the model accepts.
 fn drift(model: &H1mm) -> f64 {
     let tables = model.tables();
@@ -107,14 +94,54 @@ fn of_two_equivalent_models_a_fit_ends_at_the_stable_one() {
     let fitted = Fit::new().refine(&runaway, &data).unwrap();
     assert!((drift(&fitted.model) + 0.1).abs() < 0.02, "{}", fitted.model);
     assert!(fitted.history.is_sorted_by(|a, b| a - 1e-9 <= *b));
+}
 
-    let fitted = Fit::new()
-        .refine(&walker(9.0 / 11.0, [2.0, 3.0, 6.0].map(|p| p / 11.0)), &[[0; 30]; 500])
-        .unwrap();
-    let up = Parameter::Edge { from: 0, when: When::Zero, step: Move::Up, to: 0 };
-    assert!(
-        drift(&fitted.model) < 0.0 || fitted.model.probability(up).unwrap() < 1e-3,
-        "{}",
-        fitted.model
-    );
+#[test]
+fn fits_of_a_stable_queue_are_stable_from_every_seed() {
+    let truth = crate::common::queue(0.4, 0.3, 0.1, 0.05);
+    let data = truth.sample(24, 600, 0).unwrap();
+    for (seed, restarts) in (0..12).zip([1, 1, 8].into_iter().cycle()) {
+        let template = H1mm::random(3, truth.emission().alphabet(), 0).unwrap();
+        let fitted = Fit::new().restarts(restarts).seed(seed).fit(&template, &data).unwrap();
+        assert!(drift(&fitted.model) < 0.0, "seed {seed}: {}", fitted.model);
+        assert!(fitted.history.is_sorted_by(|a, b| a - 1e-9 <= *b));
+    }
+}
+
+#[test]
+fn the_true_distribution_is_recovered_by_a_fit_and_not_by_its_start() {
+    let truth = Hpoca::random(2, &alphabet("abc"), 3).unwrap().reweighted(|_, p| p * p).unwrap();
+    let truth = truth.with_finals(&[1]).unwrap();
+    let (data, template) = (truth.sample(8, 5000, 0).unwrap(), truth.randomised(1).unwrap());
+    let divergence = |fit: Fit| {
+        truth.divergence(&fit.fit(&template, &data).unwrap().model, 8, 10_000, 0).unwrap().value
+    };
+    let close = 3.0 * truth.free_parameters() as f64 / (2 * data.len()) as f64;
+    assert!(divergence(Fit::new().restarts(1).iterations(0)) > 10.0 * close);
+    assert!(divergence(Fit::new()) < close);
+    assert!(divergence(Fit::tournament()) < close);
+}
+
+#[test]
+fn what_early_rounds_never_saw_is_still_learnt() {
+    let mut data = vec![vec![0, 1, 0, 1, 0, 1, 0, 1]; 6000];
+    data.push(vec![2, 2]);
+    let fitted =
+        Fit::new().restarts(4).fit(&Hmm::random(2, &alphabet("abc"), 0).unwrap(), &data).unwrap();
+    assert!(fitted.model.log_likelihood(&[2, 2]).unwrap().is_finite());
+}
+
+#[test]
+fn early_rounds_on_the_start_of_one_long_sequence_keep_the_models_rules() {
+    let truth = crate::common::queue(0.4, 0.3, 0.3, 0.05).with_finals(&[0]).unwrap();
+    let truth = truth.with_max_counter(MaxCounter::At(6)).unwrap();
+    let (data, mut least_share) = (truth.sample(20_000, 1, 0).unwrap(), 1.0f64);
+    let fitted = Fit::new().restarts(4).iterations(20).fit_with(&truth, &data, |progress| {
+        least_share = least_share.min(progress.share);
+        ControlFlow::Continue(())
+    });
+    let model = fitted.unwrap().model;
+    assert!(least_share < 0.5);
+    assert_eq!((model.finals(), model.final_counter()), (vec![0], truth.final_counter()));
+    assert!(model.log_joint(&data[0]).unwrap() > truth.log_joint(&data[0]).unwrap() - 20.0);
 }

@@ -2,6 +2,8 @@
 
 mod command_line;
 mod common;
+mod comparing;
+mod controls;
 mod errors;
 mod files;
 mod learning;
