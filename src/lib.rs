@@ -11,7 +11,7 @@ mod random;
 mod scalar;
 mod trellis;
 
-pub use emission::{Alphabet, Categorical, Emission, Sequence, Summary};
+pub use emission::{Alphabet, Categorical, Emission, Labels, Sequence, Summary};
 pub use error::{Error, Failure, Result, Row};
 #[cfg(feature = "serde")]
 pub use format::{AnyModel, ModelFile, Stored};
@@ -22,7 +22,7 @@ pub use learn::{
 };
 pub use model::{
     Builder, CounterModel, FinalCounter, H1mm, Hmm, Hpoca, Kind, Machine, MaxCounter, Model, Move,
-    Parameter, Tables, When,
+    Parameter, Poca, PocaBuilder, Tables, When,
 };
 pub use scalar::{Log, Scalar, Scaled};
 pub use trellis::Limits;
@@ -33,6 +33,7 @@ pub mod prelude {
     #[cfg(feature = "serde")]
     pub use crate::ModelFile;
     pub use crate::{
-        Alphabet, Categorical, Compare, Fit, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model, Move, When,
+        Alphabet, Categorical, Compare, Fit, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model, Move,
+        Poca, When,
     };
 }

@@ -2,6 +2,7 @@
 
 mod alphabet;
 mod categorical;
+mod labels;
 pub(crate) mod rows;
 mod sequence;
 
@@ -11,6 +12,7 @@ use rand::Rng;
 
 pub use alphabet::Alphabet;
 pub use categorical::Categorical;
+pub use labels::Labels;
 pub use sequence::Sequence;
 
 use crate::Result;

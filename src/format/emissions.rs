@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{to_matrix, to_rows};
-use crate::{Alphabet, Categorical, Emission, Result};
+use crate::{Alphabet, Categorical, Emission, Error, Labels, Result};
 
 /// An emission that a model file can hold. Implement it to save models with a family of your own.
 pub trait Stored: Emission {
@@ -19,6 +19,11 @@ pub trait Stored: Emission {
     /// # Errors
     /// If the record is not valid.
     fn from_record(record: Self::Record) -> Result<Self>;
+
+    #[doc(hidden)]
+    fn from_labels(_labels: Labels) -> Option<Self> {
+        None
+    }
 }
 
 /// The record of any built-in family.
@@ -40,5 +45,21 @@ impl Stored for Categorical {
         let Record::Categorical { alphabet, probabilities } = record;
         let probabilities = to_matrix("emission.probabilities", &probabilities, alphabet.len())?;
         Categorical::new(Alphabet::new(alphabet)?, &probabilities)
+    }
+}
+
+impl Stored for Labels {
+    type Record = Record;
+
+    fn to_record(&self) -> Option<Record> {
+        None
+    }
+
+    fn from_record(_: Record) -> Result<Self> {
+        Err(Error::invalid("kind", "expected poca"))
+    }
+
+    fn from_labels(labels: Labels) -> Option<Self> {
+        Some(labels)
     }
 }

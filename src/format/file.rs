@@ -11,7 +11,7 @@ use super::Stored;
 use super::emissions::Record;
 use super::schema::{Document, check_version};
 use super::text::read_text;
-use crate::{Categorical, CounterModel, Error, Hmm, Machine, Model, Result};
+use crate::{Categorical, CounterModel, Error, Hmm, Kind, Machine, Model, Poca, Result};
 
 /// Model files. Every [`Model`] with a [`Stored`] emission has these methods, and the crate's own
 /// also implement `Serialize` and `Deserialize` with the same format and the same checks.
@@ -57,6 +57,8 @@ impl<M: Model<Emission: Stored>> ModelFile for M {}
 pub enum AnyModel {
     /// Any kind whose states emit symbols.
     Categorical(Machine<Categorical>),
+    /// An automaton whose transitions read symbols.
+    Poca(Poca),
 }
 
 impl AnyModel {
@@ -66,7 +68,10 @@ impl AnyModel {
     /// If it is not a valid model. The error names the place.
     pub fn from_json(text: &str) -> Result<Self> {
         let document = parse::<Record>(text)?;
-        document.into_model().map(AnyModel::Categorical)
+        match (document.kind, &document.emission) {
+            (Kind::Poca, _) => Poca::from_machine(document.into_model()?).map(AnyModel::Poca),
+            _ => document.into_model().map(AnyModel::Categorical),
+        }
     }
 
     /// Reads a model's file.
@@ -138,3 +143,4 @@ macro_rules! serde_as_file {
 serde_as_file!([E: Stored] Machine<E>);
 serde_as_file!([E: Stored] Hmm<E>);
 serde_as_file!([E: Stored, const ZERO_FINAL: bool] CounterModel<E, ZERO_FINAL>);
+serde_as_file!([] Poca);

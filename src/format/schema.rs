@@ -4,7 +4,10 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use super::Stored;
-use crate::{Error, Hmm, Hpoca, Kind, Machine, MaxCounter, Model, Result, Tables};
+use crate::{
+    Alphabet, Error, FinalCounter, H1mm, Hmm, Hpoca, Kind, Labels, Machine, MaxCounter, Model,
+    Move, Parameter, Result, Tables, When,
+};
 
 pub(super) const VERSION: u64 = 1;
 
@@ -15,7 +18,7 @@ type Rows = Vec<Vec<f64>>;
 #[serde(deny_unknown_fields, expecting = "a model")]
 pub(super) struct Document<R> {
     version: u64,
-    kind: Kind,
+    pub kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none")]
     state_names: Option<Vec<String>>,
     initial: Vec<f64>,
@@ -31,6 +34,24 @@ pub(super) struct Document<R> {
     positive: Option<Positive>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub emission: Option<R>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    final_counter: Option<FinalCounter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    alphabet: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transitions: Option<Vec<Rule>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    from: usize,
+    when: When,
+    symbol: String,
+    to: usize,
+    #[serde(rename = "move")]
+    step: Move,
+    probability: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,12 +122,34 @@ impl<R> Document<R> {
             zero: None,
             positive: None,
             emission: model.emission.to_record(),
+            final_counter: None,
+            alphabet: None,
+            transitions: None,
         };
         let rows = |when, step| to_rows(&model.matrix(when, step));
-        use crate::{Move::*, When};
+        use Move::{Down, Stay, Up};
         match model.kind {
             Kind::Hmm => document.transition = Some(rows(When::Zero, Stay)),
-            _ => {
+            Kind::Poca => {
+                let names = model.emission.alphabet().map_or(&[][..], Alphabet::names);
+                let rule = |(parameter, probability): (Parameter, f64)| match parameter {
+                    Parameter::Read { from, when, symbol, step, to } if probability > 0.0 => {
+                        Some(Rule {
+                            from,
+                            when,
+                            symbol: names[symbol].clone(),
+                            to,
+                            step,
+                            probability,
+                        })
+                    }
+                    _ => None,
+                };
+                document.transitions = Some(model.parameters().filter_map(rule).collect());
+                document.alphabet = Some(names.to_vec());
+                document.final_counter = Some(model.final_counter);
+            }
+            Kind::Hpoca | Kind::H1mm => {
                 let positive = |step| rows(When::Positive, step);
                 document.zero =
                     Some(Zero { stay: rows(When::Zero, Stay), up: rows(When::Zero, Up) });
@@ -119,11 +162,16 @@ impl<R> Document<R> {
 
     pub fn into_model<E: Stored<Record = R>>(mut self) -> Result<Machine<E>> {
         check_version(self.version)?;
-        let mut model = self.take_emitting()?;
+        let mut model =
+            if self.kind == Kind::Poca { self.take_reading() } else { self.take_emitting() }?;
         let unused = [
             ("transition", self.transition.is_some()),
             ("zero", self.zero.is_some()),
             ("positive", self.positive.is_some()),
+            ("emission", self.emission.is_some()),
+            ("final_counter", self.final_counter.is_some()),
+            ("alphabet", self.alphabet.is_some()),
+            ("transitions", self.transitions.is_some()),
         ];
         if let Some((name, _)) = unused.into_iter().find(|&(_, is_there)| is_there) {
             return Err(Error::invalid(name, format!("the kind {} has no such field", self.kind)));
@@ -138,6 +186,29 @@ impl<R> Document<R> {
             Cap::At(cap) => MaxCounter::At(cap),
             Cap::Word(Half::Half) => MaxCounter::Half,
         }))
+    }
+
+    /// Takes the fields of a model whose transitions read symbols.
+    fn take_reading<E: Stored>(&mut self) -> Result<Machine<E>> {
+        let alphabet = Alphabet::new(need("alphabet", &mut self.alphabet)?)?;
+        let labels = E::from_labels(Labels::new(alphabet.clone(), self.initial.len()));
+        let labels = labels.ok_or_else(|| Error::invalid("kind", "a poca was not expected"))?;
+        let start =
+            |(state, &probability): (usize, &f64)| (Parameter::Initial { state }, probability);
+        let mut parameters: Vec<_> = self.initial.iter().enumerate().map(start).collect();
+        for (index, rule) in need("transitions", &mut self.transitions)?.into_iter().enumerate() {
+            let Rule { from, when, symbol, to, step, probability } = rule;
+            let unknown = || {
+                Error::invalid(
+                    format!("transitions[{index}]"),
+                    format!("{symbol:?} is not in the alphabet"),
+                )
+            };
+            let symbol = alphabet.index(&symbol).ok_or_else(unknown)?;
+            parameters.push((Parameter::Read { from, when, symbol, step, to }, probability));
+        }
+        let final_counter = need("final_counter", &mut self.final_counter)?;
+        Ok(Machine { final_counter, ..Machine::new(Kind::Poca, parameters, labels)? })
     }
 
     /// Takes the fields of a model whose states emit.
@@ -160,7 +231,7 @@ impl<R> Document<R> {
             up: matrix("positive.up", &positive.up)?,
         };
         Ok(match self.kind {
-            Kind::H1mm => crate::H1mm::new(&initial, &tables, emission)?.machine().clone(),
+            Kind::H1mm => H1mm::new(&initial, &tables, emission)?.machine().clone(),
             _ => Hpoca::new(&initial, &tables, emission)?.machine().clone(),
         })
     }

@@ -6,6 +6,7 @@ mod failure;
 pub(crate) mod guard;
 pub(crate) mod path;
 mod posterior;
+mod ranked;
 mod sample;
 mod score;
 pub(crate) mod stage;
@@ -71,6 +72,15 @@ pub trait Infer: Model {
         sequences: &[impl Sequence<Observation<Self>>],
     ) -> Result<Vec<Option<Path>>> {
         self.evaluator().viterbi_all(sequences)
+    }
+
+    /// The `count` most probable accepted runs, from the best down.
+    fn best_paths(
+        &self,
+        sequence: &(impl Sequence<Observation<Self>> + ?Sized),
+        count: usize,
+    ) -> Result<Vec<Path>> {
+        self.evaluator().best_paths(sequence, count)
     }
 
     /// The probability of each state after each observation, `[position][state]`.

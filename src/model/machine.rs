@@ -27,7 +27,7 @@ pub struct Machine<E = Categorical> {
 
 impl<E: Emission> Machine<E> {
     /// A model with the given parameters of its start and transitions; the rest are zero. It has as
-    /// many states as `emission`, all of them final.
+    /// many states as `emission`, all of them final. A `poca` must end with the counter at zero.
     ///
     /// # Errors
     /// If a parameter does not belong to this kind of model or is given twice, or a row is not a
@@ -72,7 +72,8 @@ impl<E: Emission> Machine<E> {
         if (kind == Kind::Poca) != emission.is_labels() {
             return Err(Error::invalid("emission", "a poca, and no other kind, has `Labels`"));
         }
-        let final_counter = if kind == Kind::H1mm { FinalCounter::Zero } else { FinalCounter::Any };
+        let must_return = matches!(kind, Kind::H1mm | Kind::Poca);
+        let final_counter = if must_return { FinalCounter::Zero } else { FinalCounter::Any };
         let (finals, max_counter, names) = (vec![true; layout.states], None, None);
         Machine { kind, layout, chain, emission, finals, final_counter, max_counter, names }
             .checked()

@@ -5,6 +5,7 @@ mod counter;
 mod hmm;
 mod layout;
 mod machine;
+mod poca;
 pub(crate) mod terms;
 
 pub use builder::Builder;
@@ -12,6 +13,7 @@ pub use counter::{CounterModel, H1mm, Hpoca, Tables};
 pub use hmm::Hmm;
 pub(crate) use layout::Layout;
 pub use machine::Machine;
+pub use poca::{Poca, PocaBuilder};
 pub use terms::{FinalCounter, Kind, MaxCounter, Move, Parameter, When};
 
 use crate::emission::rows;

@@ -107,6 +107,25 @@ fn a_sample_can_be_fitted_and_the_fit_used() {
 }
 
 #[test]
+fn an_automaton_is_fitted_and_its_best_paths_ranked() {
+    let folder = Folder::new();
+    folder
+        .write("data", "(())()\n()\n((()))\n")
+        .run("fit data --chars --kind poca --states 2 -o poca.json", true);
+    let ranked = &folder.json("decode poca.json data --chars --best 3")[0];
+    assert_eq!(
+        ranked["paths"][0]["states"],
+        folder.json("decode poca.json data --chars")[0]["states"]
+    );
+    let scores = ranked["paths"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|path| path["log_probability"].as_f64().unwrap());
+    assert!(scores.len() == 3 && scores.rev().is_sorted());
+}
+
+#[test]
 fn errors_name_the_line_and_write_no_model() {
     let folder = Folder::new();
     let fails = |text: &str, arguments: &str| folder.write("data", text).run(arguments, false).1;

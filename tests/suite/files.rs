@@ -1,7 +1,7 @@
 //! Model files and data files.
 #![cfg(feature = "serde")]
 
-use crate::common::strategies::models;
+use crate::common::strategies::{automata, models};
 use hpoca::prelude::*;
 use hpoca::{AnyModel, DataFormat, Error, Machine, Row, Split};
 use proptest::prelude::*;
@@ -18,6 +18,11 @@ proptest! {
     fn save_then_load_gives_the_same_bits(model in models(1..=5, 1..=4)) {
         prop_assert_eq!(&Machine::from_json(&model.to_json()?)?, &model);
         prop_assert_eq!(&serde_json::from_str::<Machine>(&serde_json::to_string(&model)?)?, &model);
+    }
+
+    #[test]
+    fn an_automaton_keeps_its_bits_too(model in automata(1..=4, 1..=3)) {
+        prop_assert_eq!(AnyModel::from_json(&model.to_json()?)?, AnyModel::Poca(model));
     }
 }
 

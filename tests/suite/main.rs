@@ -4,6 +4,9 @@ mod command_line;
 mod common;
 mod comparing;
 mod controls;
+#[path = "../../benches/cyk/mod.rs"]
+mod cyk;
+mod decoding;
 mod errors;
 mod files;
 mod learning;

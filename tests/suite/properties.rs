@@ -1,7 +1,7 @@
 //! Probability identities on generated models, sparse and extreme ones included.
 
 use crate::common::identities::Identities;
-use crate::common::strategies::{models, with_sequences};
+use crate::common::strategies::{automata, models, with_sequences};
 use crate::common::{assert_close, assert_same_parameters, seeded};
 use hpoca::nalgebra::DMatrix;
 use hpoca::prelude::*;
@@ -16,6 +16,19 @@ proptest! {
         Identities::<Scaled>::new(1e-9).all(&model, &data)?;
         Identities::<Log>::new(1e-9).all(&model, &data)?;
         Identities::<f64>::new(1e-9).may_underflow().all(&model, &data)?;
+    }
+
+    #[test]
+    fn small_automata_keep_every_identity((model, data) in with_sequences(automata(1..=3, 1..=3), 3, 0..=4)) {
+        Identities::<Scaled>::new(1e-9).all(&model, &data)?;
+        Identities::<Log>::new(1e-9).all(&model, &data)?;
+        Identities::<f64>::new(1e-9).may_underflow().all(&model, &data)?;
+    }
+
+    #[test]
+    fn larger_automata_agree_with_log((model, data) in with_sequences(automata(1..=9, 2..=3), 2, 10..=40)) {
+        Identities::<Scaled>::new(1e-9).agrees_with_log(&model, &data)?;
+        Identities::<Scaled>::new(1e-9).em_never_falls(&model, &data)?;
     }
 
     #[test]

@@ -3,7 +3,7 @@
 
 use crate::common::{assert_close, assert_same_parameters};
 use hpoca::prelude::*;
-use hpoca::{Emission, Error, Log, Machine, Objective, Scalar, Scaled, Stored};
+use hpoca::{Emission, Error, Labels, Log, Machine, Objective, Scalar, Scaled, Stored};
 use serde_json::Value;
 
 fn ln(value: &Value) -> f64 {
@@ -46,6 +46,13 @@ fn check_sequence<E: Emission<Observation = usize>, S: Scalar>(
     }
     assert_close(evaluator.log_joint(&sequence)?, ln(&case["log_joint"]), 1e-9);
     assert_close(evaluator.log_likelihood(&sequence)?, ln(&case["log_likelihood"]), 1e-9);
+    if let Some(expected) = case.get("best_log_probabilities").and_then(Value::as_array) {
+        let paths = evaluator.best_paths(&sequence, expected.len())?;
+        assert_eq!(paths.len(), expected.len());
+        for (path, expected) in paths.iter().zip(expected) {
+            assert_close(path.log_probability, ln(expected), 1e-9);
+        }
+    }
     if let Some(expected) = case.get("state_posterior") {
         let (states, counters) =
             (evaluator.state_posterior(&sequence)?, evaluator.counter_posterior(&sequence)?);
@@ -85,6 +92,14 @@ fn exact_on_every_scalar() {
     check_file::<Categorical, Scaled>(text, false);
     check_file::<Categorical, Log>(text, false);
     check_file::<Categorical, f64>(text, false);
+}
+
+#[test]
+fn poca_on_every_scalar() {
+    let text = include_str!("../vectors/poca.json");
+    check_file::<Labels, Scaled>(text, false);
+    check_file::<Labels, Log>(text, false);
+    check_file::<Labels, f64>(text, false);
 }
 
 #[test]

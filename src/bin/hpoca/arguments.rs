@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hpoca::{DataFormat, Kind, Limits, MaxCounter, Objective, Split};
+use hpoca::{DataFormat, FinalCounter, Kind, Limits, MaxCounter, Objective, Split};
 
 /// Hidden one-counter Markov models and plain HMMs.
 #[derive(Parser)]
@@ -24,6 +24,9 @@ pub enum Command {
     Decode {
         #[command(flatten)]
         inputs: Inputs,
+        /// Print the K most probable paths
+        #[arg(long, value_name = "K")]
+        best: Option<NonZeroUsize>,
     },
     /// Print the probability of each state and counter after each observation
     Posterior(Inputs),
@@ -76,6 +79,9 @@ pub struct Fitting {
     /// The final states, such as 0,2 [default: all]
     #[arg(long = "final", value_name = "STATES", value_delimiter = ',')]
     pub finals: Option<Vec<usize>>,
+    /// zero or any: the counter that a poca's runs end with [default: zero]
+    #[arg(long, conflicts_with = "init")]
+    pub final_counter: Option<FinalCounter>,
     /// What states emit [default: categorical]
     #[arg(long)]
     pub emission: Option<Family>,

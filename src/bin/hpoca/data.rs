@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 
 use anyhow::{Context, Result, anyhow};
-use hpoca::{Categorical, Error, Failure, Machine, Model, Stored, Tokens};
+use hpoca::{Categorical, Error, Failure, Labels, Machine, Model, Stored, Tokens};
 
 use crate::arguments::{Arguments, Command};
 
@@ -30,6 +30,8 @@ pub trait Textual: Stored {
 }
 
 impl Textual for Categorical {}
+
+impl Textual for Labels {}
 
 /// The command's data file, if it has one.
 pub struct Data {

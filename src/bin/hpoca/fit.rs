@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
 use hpoca::{
-    AnyModel, Categorical, Emission, Fit, Kind, Machine, Model, ModelFile, Progress, Scalar, Tokens,
+    AnyModel, Categorical, Emission, Fit, Kind, Labels, Machine, Model, ModelFile, Poca, Progress,
+    Scalar, Tokens,
 };
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -18,6 +19,16 @@ pub fn template(fitting: &Fitting, data: &Data) -> Result<AnyModel> {
     let (kind, states) =
         fitting.kind.zip(fitting.states).context("--kind and --states are needed")?;
     let alphabet = || data.with(Tokens::alphabet);
+    if kind == Kind::Poca {
+        anyhow::ensure!(
+            fitting.emission.is_none(),
+            "a poca has no --emission: its transitions read symbols"
+        );
+        let model = Poca::from_machine(shaped(fitting, kind, Labels::new(alphabet()?, states))?)?;
+        let final_counter = fitting.final_counter.unwrap_or(model.final_counter());
+        return Ok(AnyModel::Poca(model.with_final_counter(final_counter)));
+    }
+    anyhow::ensure!(fitting.final_counter.is_none(), "only a poca has a choice of --final-counter");
     Ok(match fitting.emission.unwrap_or(Family::Categorical) {
         Family::Categorical => AnyModel::Categorical(shaped(
             fitting,

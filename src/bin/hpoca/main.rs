@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use hpoca::{AnyModel, Infer, Log, Machine, Scalar, Scaled};
+use hpoca::{AnyModel, Infer, Log, Machine, Model, Scalar, Scaled};
 
 use arguments::{Arguments, Backend, Command};
 use data::{Data, Textual};
@@ -53,6 +53,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     };
     match &model {
         AnyModel::Categorical(model) => on_model(arguments, model, &data),
+        AnyModel::Poca(model) => on_model(arguments, model.machine(), &data),
     }
 }
 
@@ -77,7 +78,8 @@ fn on_scalar<E: Textual, S: Scalar>(
         Report { out: &mut out, shared, model, evaluator, data, sequences: &sequences };
     match command {
         Command::Score(_) => report.score(),
-        Command::Decode { .. } => report.decode(),
+        Command::Decode { best: None, .. } => report.decode(),
+        Command::Decode { best: Some(count), .. } => report.rank(count.get()),
         Command::Posterior(_) => report.posterior(),
         Command::Sample(sampling) => report.sample(sampling),
         Command::Fit(fitting) => fit::run::<E, S>(fitting, shared, model, &sequences, report.out),

@@ -120,6 +120,25 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
         Ok(())
     }
 
+    pub fn rank(&mut self, count: usize) -> Result<()> {
+        for (index, sequence) in self.sequences.iter().enumerate() {
+            let paths = match self.evaluator.best_paths(sequence, count) {
+                Err(hpoca::Error::Impossible { .. }) => Vec::new(),
+                paths => paths.map_err(|error| self.data.locate(error.into(), index))?,
+            };
+            if self.shared.json {
+                let mut object = self.path_json(paths.first());
+                object["paths"] = paths.iter().map(|path| self.path_json(Some(path))).collect();
+                writeln!(self.out, "{object}")?;
+            } else if paths.is_empty() {
+                self.no_path(index)?;
+            } else {
+                paths.iter().try_for_each(|path| self.path_table(index, path))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn posterior(&mut self) -> Result<()> {
         for (index, sequence) in self.sequences.iter().enumerate() {
             let locate = |error: hpoca::Error| self.data.locate(error.into(), index);

@@ -71,7 +71,7 @@ impl<S: Scalar> Identities<S> {
         self.em_never_falls(model, sequences)
     }
 
-    /// Both scores, the best path's score and both posteriors are those of the listed runs.
+    /// Both scores, the best paths' scores and both posteriors are those of the listed runs.
     pub fn agrees_with_enumeration<M: Model>(
         &self,
         model: &M,
@@ -91,9 +91,19 @@ impl<S: Scalar> Identities<S> {
                 };
             }
             self.close("log_likelihood", evaluator.log_likelihood(sequence)?, joint - acceptance)?;
-            let best =
-                listed.iter().map(|run| run.log_probability).fold(f64::NEG_INFINITY, f64::max);
-            self.close("Viterbi", evaluator.viterbi(sequence)?.log_probability, best)?;
+            let mut ranked: Vec<f64> = listed.iter().map(|run| run.log_probability).collect();
+            ranked.sort_by(|a, b| b.total_cmp(a));
+            self.close("Viterbi", evaluator.viterbi(sequence)?.log_probability, ranked[0])?;
+            let best = evaluator.best_paths(sequence, 7)?;
+            self.close("the number of best paths", best.len() as f64, ranked.len().min(7) as f64)?;
+            for (path, &expected) in best.iter().zip(&ranked) {
+                self.close("one of the best paths", path.log_probability, expected)?;
+                self.close(
+                    "its rescoring",
+                    evaluator.log_path_probability(sequence, path)?,
+                    expected,
+                )?;
+            }
             let states = evaluator.state_posterior(sequence)?;
             let counters = evaluator.counter_posterior(sequence)?;
             let share = |is_in: &dyn Fn(&hpoca::Path) -> bool| {

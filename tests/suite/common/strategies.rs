@@ -5,7 +5,10 @@ use std::ops::RangeInclusive;
 use proptest::prelude::*;
 use proptest::{collection, option};
 
-use hpoca::{Alphabet, Categorical, Emission, Kind, Machine, MaxCounter, Model};
+use hpoca::{
+    Alphabet, Categorical, Emission, FinalCounter, Kind, Labels, Machine, MaxCounter, Model,
+    Parameter, Poca, When,
+};
 
 /// A weight that is ordinary, or, if `wild`, often zero or as small as 1e-300.
 fn weight(wild: bool) -> impl Strategy<Value = f64> {
@@ -53,6 +56,29 @@ pub fn models(
         dense(kind, Categorical::uniform(alphabet(symbols)?, states).ok()?)
     };
     (kinds, states, symbols).prop_filter_map("no such size", template).prop_flat_map(variations)
+}
+
+/// [`variations`] of automata whose transitions read symbols. Half have a dead end.
+pub fn automata(
+    states: RangeInclusive<usize>,
+    symbols: RangeInclusive<usize>,
+) -> impl Strategy<Value = Poca> {
+    let template = |(states, symbols, has_dead_end, must_return): (usize, usize, bool, bool)| {
+        let labels = Labels::new(alphabet(symbols)?, states);
+        let full = dense(Kind::Poca, labels.clone())?;
+        let is_dead =
+            |p: &Parameter| matches!(p, Parameter::Read { from: 0, when: When::Positive, .. });
+        let kept = full.parameters().filter(|(parameter, _)| !(has_dead_end && is_dead(parameter)));
+        let model = Poca::from_machine(Machine::new(Kind::Poca, kept, labels).ok()?).ok()?;
+        Some(model.with_final_counter(if must_return {
+            FinalCounter::Zero
+        } else {
+            FinalCounter::Any
+        }))
+    };
+    (states, symbols, any::<bool>(), any::<bool>())
+        .prop_filter_map("no such size", template)
+        .prop_flat_map(variations)
 }
 
 /// Sequences of these observations, a tenth of them missing.

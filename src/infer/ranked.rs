@@ -1,0 +1,118 @@
+//! The k best runs.
+//!
+//! A Viterbi cell is exactly the best that any run up to it can do. So walking back with the k best
+//! endings so far, each judged with the cell that it has reached, loses none of the k best runs.
+
+use super::path::Trail;
+use super::stage::Stage;
+use super::viterbi::tie;
+use super::weights::Detail;
+use super::{Evaluator, Path};
+use crate::scalar::Tuning;
+use crate::scalar::arithmetic::Plain;
+use crate::trellis::{Best, Engine, Job, Store, Way};
+use crate::{Emission, Result, Scalar, Sequence};
+
+/// The end of a run, from some cell on.
+#[derive(Clone)]
+struct Ending {
+    /// The cell. Its weight is how far the best run with this ending falls short of the best of all.
+    way: Way<f64>,
+    /// The index of the ending that this one extends, a step later.
+    rest: usize,
+}
+
+/// Adds each possible way of extending ending number `rest`, which falls `short`.
+fn extend<C: Scalar>(endings: &mut Vec<Ending>, ways: &[Way<C>], rest: usize, short: f64) {
+    let highest = ways.iter().map(|way| way.weight.ln()).fold(f64::NEG_INFINITY, f64::max);
+    for &Way { level, state, change, ref weight } in
+        ways.iter().filter(|way| way.weight.ln().is_finite())
+    {
+        let loss = Some(highest - weight.ln()).filter(|&loss| loss > tie(highest)).unwrap_or(0.0);
+        endings.push(Ending { way: Way { level, state, change, weight: short + loss }, rest });
+    }
+}
+
+/// The indices of the endings from the best down. Those that tie stay in their order.
+fn ranking(endings: &[Ending], tolerance: f64) -> Vec<usize> {
+    let short = |index: &usize| endings[*index].way.weight;
+    let mut order: Vec<usize> = (0..endings.len()).collect();
+    order.sort_by(|a, b| short(a).total_cmp(&short(b)));
+    order.chunk_by_mut(|a, b| short(b) - short(a) <= tolerance).for_each(<[usize]>::sort_unstable);
+    order
+}
+
+impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    fn ranked<C: Scalar>(
+        &self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        count: usize,
+    ) -> Result<Vec<Path>> {
+        let (mut store, end) = (Store::default(), &job.bundle.ends[0]);
+        let score = self.best_scores(engine, job, &mut store)?[0];
+        if !score.is_finite() {
+            return Err(self.explain(job.bundle, end));
+        }
+        let tolerance = tie(store.totals[0].mass.ln());
+        let best = |endings: Vec<Ending>| {
+            let mut kept = ranking(&endings, tolerance);
+            kept.truncate(count);
+            kept.sort_unstable();
+            kept.into_iter().map(|index| endings[index].clone()).collect::<Vec<_>>()
+        };
+        // The endings from each time on, from the last time back to 0.
+        let (mut layers, mut ways) = (Vec::<Vec<Ending>>::new(), Vec::new());
+        store.trace(engine, job, |cursor| {
+            if layers.is_empty() {
+                let mut endings = Vec::new();
+                cursor.endings(0, &mut ways);
+                extend(&mut endings, &ways, 0, 0.0);
+                layers.push(best(endings));
+            }
+            if cursor.time > 0 {
+                let mut longer = Vec::new();
+                for (rest, Ending { way, .. }) in layers[layers.len() - 1].iter().enumerate() {
+                    cursor.sources(0, way.level, way.state, &mut ways);
+                    extend(&mut longer, &ways, rest, way.weight);
+                }
+                layers.push(best(longer));
+            }
+        });
+        let path = |mut index: usize| {
+            let mut ways = Vec::new();
+            for layer in layers.iter().rev() {
+                ways.push(&layer[index].way);
+                index = layer[index].rest;
+            }
+            let mut trail = Trail::ending(ways[end.time], end.time);
+            ways[..end.time].iter().rev().for_each(|way| trail.retreat(way));
+            trail.finish(self.evaluator.machine.layout.has_counter, score - ways[0].weight)
+        };
+        Ok(ranking(&layers[end.time], tolerance).into_iter().map(path).collect())
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// The `count` most probable accepted runs, from the best down, or all if there are fewer. Ties
+    /// break as in [`viterbi`](Self::viterbi).
+    ///
+    /// # Errors
+    /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
+    pub fn best_paths(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        count: usize,
+    ) -> Result<Vec<Path>> {
+        let (length, layout) = (sequence.items().len() as f64, self.machine.layout);
+        let branches = (layout.states * if layout.has_counter { 3 } else { 1 }) as f64;
+        let most = (count as f64).min(branches.powf(length + 1.0));
+        self.limits
+            .allow_bytes(most * (length + 2.0 * branches) * (size_of::<Ending>() + 16) as f64)?;
+        let paths = self.on_one(sequence, Detail::Narrow, |stage, bundle| match S::TUNING {
+            Tuning::None => stage.ranked(&Plain::<S, true>::NEW, &stage.exact(bundle), count),
+            _ => stage.ranked(&Best { simd: self.simd }, &stage.best(bundle), count),
+        })?;
+        Ok(paths.unwrap_or_else(|| vec![Path::default(); count.min(1)]))
+    }
+}
