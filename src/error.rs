@@ -80,6 +80,17 @@ impl Error {
         Ok(())
     }
 
+    /// The error of a batch whose first sequence is number `first` of a longer list.
+    pub(crate) fn counted_from(mut self, first: usize) -> Self {
+        if let Error::Observation { sequence, .. }
+        | Error::Impossible { sequence, .. }
+        | Error::Underflow { sequence: Some(sequence) } = &mut self
+        {
+            *sequence += first;
+        }
+        self
+    }
+
     /// The sequence of a batch that the error is about, if it is about one.
     pub fn sequence(&self) -> Option<usize> {
         match *self {

@@ -11,12 +11,14 @@ mod random;
 mod scalar;
 mod trellis;
 
-pub use emission::{Alphabet, Categorical, Emission, Labels, Sequence, Summary};
+pub use emission::{Alphabet, Categorical, Emission, Gaussian, Labels, Poisson, Sequence, Summary};
 pub use error::{Error, Failure, Result, Row};
 #[cfg(feature = "serde")]
 pub use format::{AnyModel, ModelFile, Stored};
 pub use format::{DataFormat, Split, Tokens};
-pub use infer::{Evaluator, Infer, Observation, Path, Sample, Score, Table, Xi};
+pub use infer::{
+    Belief, Evaluator, Filter, Forecast, Infer, Observation, Path, Sample, Score, Table, Xi,
+};
 pub use learn::{
     Assessment, Compare, Counts, Divergence, Fit, Fitted, Group, Objective, Progress, Stop,
 };
@@ -33,7 +35,7 @@ pub mod prelude {
     #[cfg(feature = "serde")]
     pub use crate::ModelFile;
     pub use crate::{
-        Alphabet, Categorical, Compare, Fit, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model, Move,
-        Poca, When,
+        Alphabet, Categorical, Compare, Fit, Gaussian, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model,
+        Move, Poca, Poisson, When,
     };
 }

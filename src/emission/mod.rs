@@ -2,7 +2,9 @@
 
 mod alphabet;
 mod categorical;
+mod gaussian;
 mod labels;
+mod poisson;
 pub(crate) mod rows;
 mod sequence;
 
@@ -12,10 +14,12 @@ use rand::Rng;
 
 pub use alphabet::Alphabet;
 pub use categorical::Categorical;
+pub use gaussian::Gaussian;
 pub use labels::Labels;
+pub use poisson::Poisson;
 pub use sequence::Sequence;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A family of distributions over observations, one for each state.
 ///
@@ -119,4 +123,15 @@ pub struct Summary {
     pub weight: f64,
     /// Their statistics, from [`Emission::summarise`].
     pub statistics: Vec<f64>,
+}
+
+/// Checks that each of a family's parameters is finite and `is_valid`, which `rule` puts in words.
+fn check_each(name: &str, values: &[f64], rule: &str, is_valid: fn(f64) -> bool) -> Result<()> {
+    match values.iter().position(|&value| !(value.is_finite() && is_valid(value))) {
+        Some(at) => Err(Error::invalid(
+            format!("{name}[{at}]"),
+            format!("it is {}, and must be {rule}", values[at]),
+        )),
+        None => Ok(()),
+    }
 }

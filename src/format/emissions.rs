@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{to_matrix, to_rows};
-use crate::{Alphabet, Categorical, Emission, Error, Labels, Result};
+use crate::{Alphabet, Categorical, Emission, Error, Gaussian, Labels, Poisson, Result};
 
 /// An emission that a model file can hold. Implement it to save models with a family of your own.
 pub trait Stored: Emission {
@@ -31,6 +31,12 @@ pub trait Stored: Emission {
 #[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
 pub enum Record {
     Categorical { alphabet: Vec<String>, probabilities: Vec<Vec<f64>> },
+    Poisson { rates: Vec<f64> },
+    Gaussian { means: Vec<f64>, variances: Vec<f64> },
+}
+
+fn unexpected(family: &str) -> Error {
+    Error::invalid("emission.type", format!("expected {family}"))
 }
 
 impl Stored for Categorical {
@@ -42,9 +48,42 @@ impl Stored for Categorical {
     }
 
     fn from_record(record: Record) -> Result<Self> {
-        let Record::Categorical { alphabet, probabilities } = record;
+        let Record::Categorical { alphabet, probabilities } = record else {
+            return Err(unexpected("categorical"));
+        };
         let probabilities = to_matrix("emission.probabilities", &probabilities, alphabet.len())?;
         Categorical::new(Alphabet::new(alphabet)?, &probabilities)
+    }
+}
+
+impl Stored for Poisson {
+    type Record = Record;
+
+    fn to_record(&self) -> Option<Record> {
+        Some(Record::Poisson { rates: self.rates().to_vec() })
+    }
+
+    fn from_record(record: Record) -> Result<Self> {
+        let Record::Poisson { rates } = record else { return Err(unexpected("poisson")) };
+        Poisson::new(rates)
+    }
+}
+
+impl Stored for Gaussian {
+    type Record = Record;
+
+    fn to_record(&self) -> Option<Record> {
+        Some(Record::Gaussian {
+            means: self.means().to_vec(),
+            variances: self.variances().to_vec(),
+        })
+    }
+
+    fn from_record(record: Record) -> Result<Self> {
+        let Record::Gaussian { means, variances } = record else {
+            return Err(unexpected("gaussian"));
+        };
+        Gaussian::new(means, variances)
     }
 }
 

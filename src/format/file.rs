@@ -11,7 +11,9 @@ use super::Stored;
 use super::emissions::Record;
 use super::schema::{Document, check_version};
 use super::text::read_text;
-use crate::{Categorical, CounterModel, Error, Hmm, Kind, Machine, Model, Poca, Result};
+use crate::{
+    Categorical, CounterModel, Error, Gaussian, Hmm, Kind, Machine, Model, Poca, Poisson, Result,
+};
 
 /// Model files. Every [`Model`] with a [`Stored`] emission has these methods, and the crate's own
 /// also implement `Serialize` and `Deserialize` with the same format and the same checks.
@@ -57,6 +59,10 @@ impl<M: Model<Emission: Stored>> ModelFile for M {}
 pub enum AnyModel {
     /// Any kind whose states emit symbols.
     Categorical(Machine<Categorical>),
+    /// Any kind whose states emit counts.
+    Poisson(Machine<Poisson>),
+    /// Any kind whose states emit measurements.
+    Gaussian(Machine<Gaussian>),
     /// An automaton whose transitions read symbols.
     Poca(Poca),
 }
@@ -70,6 +76,8 @@ impl AnyModel {
         let document = parse::<Record>(text)?;
         match (document.kind, &document.emission) {
             (Kind::Poca, _) => Poca::from_machine(document.into_model()?).map(AnyModel::Poca),
+            (_, Some(Record::Poisson { .. })) => document.into_model().map(AnyModel::Poisson),
+            (_, Some(Record::Gaussian { .. })) => document.into_model().map(AnyModel::Gaussian),
             _ => document.into_model().map(AnyModel::Categorical),
         }
     }

@@ -1,6 +1,8 @@
 //! Model files and data files.
 
 #[cfg(feature = "serde")]
+mod counts;
+#[cfg(feature = "serde")]
 mod emissions;
 #[cfg(feature = "serde")]
 mod file;

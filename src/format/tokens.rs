@@ -141,6 +141,54 @@ impl Tokens {
             })
         })
     }
+
+    /// The sequences as measurements.
+    ///
+    /// # Errors
+    /// [`Error::Data`] for a token that is not a number within ±1e150, or for a column of numbers that
+    /// was not declared as one.
+    pub fn numbers(&self) -> Result<Vec<Vec<Option<f64>>>> {
+        self.numeric("a number within ±1e150", |number| (number.abs() <= 1e150).then_some(number))
+    }
+
+    /// The sequences as counts.
+    ///
+    /// # Errors
+    /// As for [`numbers`](Self::numbers), and for one that is not whole or not between 0 and 2⁵³.
+    pub fn counts(&self) -> Result<Vec<Vec<Option<u64>>>> {
+        let is_count =
+            |number: f64| (0.0..=2f64.powi(53)).contains(&number) && number.fract() == 0.0;
+        self.numeric("a count", |number| is_count(number).then_some(number as u64))
+    }
+
+    fn numeric<T>(
+        &self,
+        what: &str,
+        convert: impl Fn(f64) -> Option<T>,
+    ) -> Result<Vec<Vec<Option<T>>>> {
+        let mut is_first = true;
+        let sequences = self.parse(|token| {
+            let (number, was_first) = (token.parse::<f64>().ok(), std::mem::take(&mut is_first));
+            number.and_then(&convert).ok_or_else(|| {
+                let hint = match number {
+                    Some(number) if !number.is_nan() => "",
+                    _ if was_first && token.contains(char::is_alphabetic) => {
+                        "; if it is a header, remove that line, and if it stands for a gap, pass it as --missing"
+                    }
+                    _ if is_unsplit(token) => {
+                        "; write a decimal comma as a point, with no thousands separator, or pass \
+                         --delimiter if that character separates values"
+                    }
+                    _ => "; if it stands for a gap, pass it as --missing",
+                };
+                format!("{} is not {what}{hint}", quoted(token))
+            })
+        })?;
+        if sequences.len() > 1 {
+            self.check_for_training()?;
+        }
+        Ok(sequences)
+    }
 }
 
 fn is_unsplit(token: &str) -> bool {

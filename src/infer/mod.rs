@@ -3,6 +3,7 @@
 pub(crate) mod corpus;
 mod evaluator;
 mod failure;
+mod filter;
 pub(crate) mod guard;
 pub(crate) mod path;
 mod posterior;
@@ -17,6 +18,7 @@ pub(crate) mod weights;
 use nalgebra::DMatrix;
 
 pub use evaluator::Evaluator;
+pub use filter::{Belief, Filter, Forecast};
 pub use path::Path;
 pub use sample::Sample;
 pub use score::Score;
@@ -97,6 +99,11 @@ pub trait Infer: Model {
         sequence: &(impl Sequence<Observation<Self>> + ?Sized),
     ) -> Result<Vec<Vec<f64>>> {
         self.evaluator().counter_posterior(sequence)
+    }
+
+    /// A [`Filter`], for following a stream.
+    fn filter(&self) -> Result<Filter<Self::Emission>> {
+        Filter::new(self)
     }
 
     /// Draws `count` accepted runs of `length` steps.

@@ -73,11 +73,14 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         Evidence { rows: codes.flat_map(row).collect(), offsets: self.offsets.clone(), tables }
     }
 
+    pub fn exact_evidence(&self) -> &Evidence<S> {
+        self.exact
+            .get_or_init(|| self.evidence(|index| self.evaluator.parameter(index), S::from_ln))
+    }
+
     /// The job in the scalar's own arithmetic.
     pub fn exact<'j>(&'j self, bundle: &'j Bundle) -> Job<'j, S> {
-        let evidence = || self.evidence(|index| self.evaluator.parameter(index), S::from_ln);
-        let evidence = self.exact.get_or_init(evidence);
-        Job { weights: self.evaluator.exact_weights(), evidence, bundle }
+        Job { weights: self.evaluator.exact_weights(), evidence: self.exact_evidence(), bundle }
     }
 
     /// The job for the vector pass on floats.

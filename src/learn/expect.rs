@@ -216,6 +216,30 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         self.counts(&corpus, &mut Dormant::new())
     }
 
+    /// [`expected_counts`](Self::expected_counts) of sequences that need not fit in memory together. It
+    /// holds about a million observations at a time.
+    ///
+    /// # Errors
+    /// [`Error::Impossible`] if a sequence has no accepted run.
+    pub fn accumulate(
+        &self,
+        sequences: impl IntoIterator<Item: Sequence<E::Observation>>,
+    ) -> Result<Counts<E, S>> {
+        let (mut counts, mut first) = (Counts::zero(self.machine.layout, &[]), 0);
+        let mut sequences = sequences.into_iter().peekable();
+        while sequences.peek().is_some() {
+            let (mut batch, mut held) = (Vec::new(), 0);
+            while let Some(sequence) = sequences.next_if(|_| held < 1 << 20) {
+                held += 1 + sequence.items().len();
+                batch.push(sequence);
+            }
+            counts
+                .merge(&self.expected_counts(&batch).map_err(|error| error.counted_from(first))?)?;
+            first += batch.len();
+        }
+        Ok(counts)
+    }
+
     /// [`expected_counts`](Self::expected_counts) where a sequence of weight `k` counts as `k` copies.
     ///
     /// # Errors

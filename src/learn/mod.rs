@@ -2,7 +2,7 @@
 
 mod climb;
 mod compare;
-mod counts;
+pub(crate) mod counts;
 mod data;
 mod drift;
 mod expect;

@@ -52,6 +52,21 @@ impl Scaled {
     }
 }
 
+#[cfg(feature = "serde")]
+impl Scaled {
+    /// The mantissa and the power of two; both 0 for zero.
+    pub(crate) fn to_parts(self) -> (f64, f64) {
+        (self.mantissa, if self.is_zero() { 0.0 } else { self.exponent })
+    }
+
+    pub(crate) fn from_parts((mantissa, exponent): (f64, f64)) -> Option<Self> {
+        let is_normal = (1.0..2.0).contains(&mantissa) && exponent.fract() == 0.0;
+        is_normal
+            .then_some(Scaled { exponent, mantissa })
+            .or((mantissa == 0.0).then_some(Self::ZERO))
+    }
+}
+
 impl Add for Scaled {
     type Output = Self;
 

@@ -7,7 +7,7 @@ use super::kernel::{Shape, product, with_shape};
 use super::store::Total;
 use super::{Job, Keep, Store};
 use crate::scalar::Scalar;
-use crate::scalar::arithmetic::{Arithmetic, Quad};
+use crate::scalar::arithmetic::{Arithmetic, Plain, Quad};
 
 /// Steps between rescalings. The schedule is fixed, so two passes over one bundle scale alike.
 pub(super) const RESCALE: usize = 16;
@@ -71,9 +71,20 @@ fn run<A: Arithmetic, const N: usize, const SOLO: bool>(
     store.last = at;
 }
 
+impl<S: Scalar> Job<'_, S> {
+    /// The column of `time` from the one before, in the scalar's own arithmetic and outside any store.
+    pub fn step(&self, time: usize, before: &[Quad<S>]) -> Vec<Quad<S>> {
+        let (states, lanes, band) = (self.weights.states, self.bundle.lanes, self.bundle.band);
+        let shape = Shape::<0, false> { states, lanes, band };
+        let mut after = vec![Quad::zero(); shape.column(time)];
+        step(Plain::<S>::NEW, shape, self, time, before, &mut after, &mut [Link::BOTTOM; 8]);
+        after
+    }
+}
+
 /// One step: `after = (before * transitions) * evidence`.
 #[inline(always)]
-pub(super) fn step<A: Arithmetic, const N: usize, const SOLO: bool>(
+fn step<A: Arithmetic, const N: usize, const SOLO: bool>(
     a: A,
     shape: Shape<N, SOLO>,
     job: &Job<A::Cell>,

@@ -126,6 +126,38 @@ fn an_automaton_is_fitted_and_its_best_paths_ranked() {
 }
 
 #[test]
+fn a_column_of_numbers_is_fitted_or_refused_with_the_cause() {
+    let folder = Folder::new();
+    for (emission, parameter) in [("poisson", "rates"), ("gaussian", "means")] {
+        let fit = format!(
+            "fit data --kind hmm --states 1 --emission {emission} -o fit.json --missing NA"
+        );
+        folder
+            .write("data", "\u{feff}3\r\n5.0 \r\nNA\r\n\r\n10\r\n")
+            .run(&format!("{fit} --column"), true);
+        let saved: Value =
+            serde_json::from_slice(&std::fs::read(folder.0.path().join("fit.json")).unwrap())
+                .unwrap();
+        assert_close(saved["emission"][parameter][0].as_f64().unwrap(), 6.0, 1e-12);
+        assert!(folder.run(&fit, false).1.contains("--column"));
+        assert!(folder.run("score fit.json data --missing NA", false).1.contains("--column"));
+        let (sample, _) = folder.run("sample fit.json --length 5 --column", true);
+        assert_eq!(folder.write("data", &sample).json("score fit.json data --column").len(), 1);
+        for (text, cause) in
+            [("count\n3\n", "header"), ("3\n2,5\n", "decimal comma"), ("3\nNaN\n", "--missing")]
+        {
+            assert!(
+                folder
+                    .write("data", text)
+                    .run("score fit.json data --column", false)
+                    .1
+                    .contains(cause)
+            );
+        }
+    }
+}
+
+#[test]
 fn errors_name_the_line_and_write_no_model() {
     let folder = Folder::new();
     let fails = |text: &str, arguments: &str| folder.write("data", text).run(arguments, false).1;

@@ -7,9 +7,11 @@ mod controls;
 #[path = "../../benches/cyk/mod.rs"]
 mod cyk;
 mod decoding;
+mod emissions;
 mod errors;
 mod files;
 mod learning;
 mod own_scalars;
 mod properties;
+mod streams;
 mod vectors;

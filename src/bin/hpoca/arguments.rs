@@ -108,6 +108,8 @@ pub struct Fitting {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Family {
     Categorical,
+    Poisson,
+    Gaussian,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

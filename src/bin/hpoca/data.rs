@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io;
 
 use anyhow::{Context, Result, anyhow};
-use hpoca::{Categorical, Error, Failure, Labels, Machine, Model, Stored, Tokens};
+use hpoca::{
+    Categorical, Error, Failure, Gaussian, Labels, Machine, Model, Poisson, Stored, Tokens,
+};
 
 use crate::arguments::{Arguments, Command};
 
@@ -32,6 +34,18 @@ pub trait Textual: Stored {
 impl Textual for Categorical {}
 
 impl Textual for Labels {}
+
+impl Textual for Poisson {
+    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
+        tokens.counts()
+    }
+}
+
+impl Textual for Gaussian {
+    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
+        tokens.numbers()
+    }
+}
 
 /// The command's data file, if it has one.
 pub struct Data {

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
 use hpoca::{
-    AnyModel, Categorical, Emission, Fit, Kind, Labels, Machine, Model, ModelFile, Poca, Progress,
-    Scalar, Tokens,
+    AnyModel, Categorical, Emission, Fit, Gaussian, Kind, Labels, Machine, Model, ModelFile, Poca,
+    Poisson, Progress, Scalar, Tokens,
 };
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -30,6 +30,8 @@ pub fn template(fitting: &Fitting, data: &Data) -> Result<AnyModel> {
     }
     anyhow::ensure!(fitting.final_counter.is_none(), "only a poca has a choice of --final-counter");
     Ok(match fitting.emission.unwrap_or(Family::Categorical) {
+        Family::Poisson => AnyModel::Poisson(shaped(fitting, kind, Poisson::standard(states)?)?),
+        Family::Gaussian => AnyModel::Gaussian(shaped(fitting, kind, Gaussian::standard(states)?)?),
         Family::Categorical => AnyModel::Categorical(shaped(
             fitting,
             kind,

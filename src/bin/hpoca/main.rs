@@ -53,6 +53,8 @@ fn run(arguments: &Arguments) -> Result<()> {
     };
     match &model {
         AnyModel::Categorical(model) => on_model(arguments, model, &data),
+        AnyModel::Poisson(model) => on_model(arguments, model, &data),
+        AnyModel::Gaussian(model) => on_model(arguments, model, &data),
         AnyModel::Poca(model) => on_model(arguments, model.machine(), &data),
     }
 }

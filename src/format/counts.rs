@@ -1,0 +1,89 @@
+//! Expected counts in transit between workers. The form is for one release, not for keeping.
+
+use std::marker::PhantomData;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::learn::counts::Emitted;
+use crate::model::Layout;
+use crate::{Counts, Scaled};
+
+/// A mantissa and a power of two.
+type Number = (f64, f64);
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Record {
+    states: u32,
+    has_counter: bool,
+    labels: u32,
+    symbols: u32,
+    values: Vec<Number>,
+    emitted: Vec<(Number, Vec<f64>)>,
+    lengths: Vec<(u32, f64)>,
+    log_joint: f64,
+}
+
+impl Record {
+    /// `None` unless it could have come from an E-step.
+    fn into_counts<E>(self) -> Option<Counts<E>> {
+        let [states, labels, symbols] =
+            [self.states, self.labels, self.symbols].map(|n| n as usize);
+        let layout = Layout { states, has_counter: self.has_counter, labels, symbols };
+        // The first test keeps the layout's arithmetic from overflowing.
+        let is_sound = states as f64 * (states as f64 * labels.max(1) as f64 + symbols as f64)
+            <= self.values.len() as f64
+            && self.values.len() == layout.len()
+            && self.emitted.len() == if layout.has_densities() { states } else { 0 }
+            && self.lengths.iter().all(|&(_, weight)| weight > 0.0 && weight.is_finite());
+        let emitted = |(weight, statistics)| {
+            Some(Emitted { weight: Scaled::from_parts(weight)?, statistics })
+        };
+        is_sound.then_some(Counts {
+            layout,
+            values: self.values.into_iter().map(Scaled::from_parts).collect::<Option<_>>()?,
+            emitted: self.emitted.into_iter().map(emitted).collect::<Option<_>>()?,
+            lengths: self
+                .lengths
+                .into_iter()
+                .map(|(length, weight)| (length as usize, weight))
+                .collect(),
+            log_joint: self.log_joint,
+            emission: PhantomData,
+        })
+    }
+}
+
+impl<E> Serialize for Counts<E> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Layout { states, has_counter, labels, symbols } = self.layout;
+        let record = Record {
+            states: states as u32,
+            has_counter,
+            labels: labels as u32,
+            symbols: symbols as u32,
+            values: self.values.iter().map(|value| value.to_parts()).collect(),
+            emitted: self
+                .emitted
+                .iter()
+                .map(|e| (e.weight.to_parts(), e.statistics.clone()))
+                .collect(),
+            lengths: self
+                .lengths
+                .iter()
+                .map(|(&length, &weight)| (length as u32, weight))
+                .collect(),
+            log_joint: self.log_joint,
+        };
+        record.serialize(serializer)
+    }
+}
+
+impl<'de, E> Deserialize<'de> for Counts<E> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let counts = Record::deserialize(deserializer)?.into_counts();
+        counts.ok_or_else(|| {
+            serde::de::Error::custom("the counts have the wrong shape or an invalid number")
+        })
+    }
+}
