@@ -97,7 +97,7 @@ fn table(models: usize, sequences: usize) -> Result<Vec<Vec<f64>>> {
 /// The work, in E-steps over all data, that the tournament needs to get as close as the default. It is
 /// given the conditional objective, as the joint one is biased and would not get there at all.
 fn race() -> Result<()> {
-    const MOST_PASSES: f64 = 3000.0;
+    const MOST_PASSES: f64 = 2000.0;
     println!("| Model | Default: KL | passes | seconds | Tournament: KL | passes | seconds | |");
     println!("|{}", "---|".repeat(8));
     for number in 1..=5 {

@@ -1,4 +1,5 @@
 //! The jobs that speed is measured on.
+#![allow(dead_code, reason = "each benchmark uses a part")]
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -44,6 +45,26 @@ impl Job {
         })?;
         Ok(ticks.windows(2).map(|pair| pair[1] - pair[0]).collect())
     }
+
+    /// The milliseconds of the quickest of `count` iterations.
+    pub fn iteration<S: Scalar>(&self, count: usize) -> Result<f64> {
+        Ok(self
+            .iterations::<S>(count)?
+            .iter()
+            .min()
+            .map_or(f64::NAN, |time| time.as_secs_f64() * 1e3))
+    }
+}
+
+/// The least of up to five runs; slow work gets fewer.
+pub fn milliseconds(mut work: impl FnMut()) -> f64 {
+    let mut times: Vec<f64> = Vec::new();
+    while times.len() < 5 && times.iter().sum::<f64>() < 2000.0 {
+        let start = Instant::now();
+        work();
+        times.push(start.elapsed().as_secs_f64() * 1e3);
+    }
+    times.into_iter().fold(f64::INFINITY, f64::min)
 }
 
 /// Runs `work` on a pool of this many threads.

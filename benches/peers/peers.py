@@ -23,7 +23,7 @@ Result = dict[str, float]
 def milliseconds(work: Callable[[], object]) -> float:
     """The least of up to five runs; slow work gets fewer."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 8:
+    while len(times) < 5 and sum(times) < 4:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -57,15 +57,19 @@ def as_hmm(model: Model, length: int) -> tuple[Array, Array, Array]:
 def time_hmmlearn(model: Model, data: Array) -> Result:
     from hmmlearn.hmm import CategoricalHMM
 
-    initial, transition, emission = as_hmm(model, data.shape[1])
-    hmm = CategoricalHMM(len(initial), n_iter=1, init_params="", implementation="scaling")
-    hmm.startprob_, hmm.transmat_, hmm.emissionprob_ = initial, transition, emission
+    arrays = as_hmm(model, data.shape[1])
+
+    def fresh() -> Any:
+        hmm = CategoricalHMM(len(arrays[0]), n_iter=1, init_params="", implementation="scaling")
+        hmm.startprob_, hmm.transmat_, hmm.emissionprob_ = arrays
+        return hmm
+
     column, lengths = data.reshape(-1, 1), [data.shape[1]] * len(data)
-    result = {"log_likelihood": hmm.score(column, lengths)}
+    result = {"log_likelihood": fresh().score(column, lengths)}
     if model["kind"] == "hmm":
-        result["score"] = milliseconds(lambda: hmm.score(column, lengths))
-        result["viterbi"] = milliseconds(lambda: hmm.decode(column, lengths))
-    return result | {"em": milliseconds(lambda: hmm.fit(column, lengths))}
+        result["score"] = milliseconds(lambda: fresh().score(column, lengths))
+        result["viterbi"] = milliseconds(lambda: fresh().decode(column, lengths))
+    return result | {"em": milliseconds(lambda: fresh().fit(column, lengths))}
 
 
 def import_jax() -> Any:
@@ -102,23 +106,23 @@ def time_dynamax(model: Model, data: Array) -> Result:
 
 
 def time_jax(model: Model, data: Array) -> Result:
-    """The counter kept as a band, with the counts taken from the gradient."""
+    """The same folded band as hpoca's, with the counts taken from the gradient."""
     jax = import_jax()
     jnp = jax.numpy
 
     def log_likelihood(params: list[Array], symbols: Array) -> Array:
         initial, emission, zero_stay, zero_up, down, stay, up = params
-
-        def step(column: Array, seen: Array) -> tuple[Array, Array]:
+        column, total = jnp.tile(initial, (1, symbols.shape[1], 1)), 0.0
+        for time_so_far, seen in enumerate(symbols, start=1):
             zero, positive = column[:1], column[1:]
-            after = jnp.concatenate([zero @ zero_stay, positive @ stay])
-            after = after.at[1:].add(jnp.concatenate([zero @ zero_up, positive[:-1] @ up]))
-            after = after.at[:-1].add(positive @ down) * emission.T[seen]
+            after = jnp.concatenate([zero @ zero_stay, zero @ zero_up, positive @ up])
+            after = after.at[1:-1].add(positive @ stay).at[:-2].add(positive @ down)
+            top = min(time_so_far, len(symbols) - time_so_far)
+            after = jnp.concatenate([after[:top], after[top:].sum(axis=0, keepdims=True)])
+            after = after * emission.T[seen]
             mass = after.sum(axis=(0, 2))
-            return after / mass[:, None], jnp.log(mass).sum()
-
-        first = jnp.zeros((len(symbols) + 1, symbols.shape[1], len(initial))).at[0].set(initial)
-        return jax.lax.scan(step, first, symbols)[1].sum()
+            column, total = after / mass[:, None], total + jnp.log(mass).sum()
+        return total
 
     def update(params: list[Array], symbols: Array) -> tuple[Array, object]:
         total, gradient = jax.value_and_grad(log_likelihood)(params, symbols)

@@ -3,11 +3,9 @@
 //! The grouping depends on the data and the model's shape alone. Shards are merged in order, so no
 //! result depends on the number of threads.
 
-use std::sync::{Mutex, PoisonError};
-
 use super::weights::{Detail, band};
 use crate::scalar::arithmetic::WIDTH;
-use crate::trellis::{Band, Bundle, End, Store};
+use crate::trellis::{Band, Bundle, End, Pool};
 use crate::{Emission, Error, Machine, Result, Sequence, parallel};
 
 /// The work, in vector multiply-adds a pass, below which a shard is not worth a thread.
@@ -29,7 +27,7 @@ pub(crate) struct Corpus<T> {
     /// The length and the weight of each sequence.
     pub sequences: Vec<(usize, f64)>,
     /// Storage that passes borrow, so that a fit does not allocate its trellis anew each time.
-    spare: Mutex<Vec<Store<f64>>>,
+    pub stores: Pool<f64>,
 }
 
 /// The sequences of a bundle, from the longest down.
@@ -58,8 +56,9 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
                 let lanes = ids.len();
                 let mut codes = vec![0; band.length * lanes];
                 for (lane, &id) in ids.iter().enumerate() {
-                    for (time, item) in sequences[id].items().iter().enumerate() {
-                        codes[time * lanes + lane] = coder.code::<E>(item.clone().into());
+                    let lane_codes = codes.chunks_exact_mut(lanes).map(|codes| &mut codes[lane]);
+                    for (code, item) in lane_codes.zip(sequences[id].items()) {
+                        *code = coder.code::<E>(item.clone().into());
                     }
                 }
                 let end = |(lane, &id): (usize, &usize)| End {
@@ -73,7 +72,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
             let bundles = groups.iter().map(bundle).collect();
             Shard { values: coder.values, bundles }
         });
-        Ok(Corpus { shards, sequences: sizes, spare: Mutex::default() })
+        Ok(Corpus { shards, sequences: sizes, stores: Pool::default() })
     }
 
     /// Sequences of missing observations, given by ascending length and weight. All with the same
@@ -90,7 +89,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
             Shard { values: Vec::new(), bundles: vec![bundle] }
         };
         let shards = ends.chunk_by(|a, b| machine.cap(a.time) == machine.cap(b.time)).map(shard);
-        Corpus { shards: shards.collect(), sequences, spare: Mutex::default() }
+        Corpus { shards: shards.collect(), sequences, stores: Pool::default() }
     }
 
     /// Puts results, `[shard][bundle][end]`, in the order of the sequences. One that no bundle holds
@@ -102,15 +101,6 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
             ordered[end.id] = result;
         }
         ordered
-    }
-
-    /// Lends storage to `work`.
-    pub fn with_store<R>(&self, work: impl FnOnce(&mut Store<f64>) -> R) -> R {
-        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut store = spare().pop().unwrap_or_default();
-        let result = work(&mut store);
-        spare().push(store);
-        result
     }
 }
 
@@ -202,13 +192,21 @@ impl<T> Coder<T> {
     #[inline]
     fn code<E: Emission<Observation = T>>(&mut self, observation: Option<T>) -> u32 {
         let Some(value) = observation else { return 0 };
-        let mut unshared = 0;
-        let known = E::symbol(&value).and_then(|symbol| self.codes.get_mut(symbol));
-        let code = known.unwrap_or(&mut unshared);
-        if *code == 0 {
-            self.values.push(value);
-            *code = self.values.len() as u32;
+        let symbol = E::symbol(&value);
+        match symbol.and_then(|symbol| self.codes.get(symbol)) {
+            Some(&code) if code > 0 => code,
+            _ => self.add(value, symbol),
         }
-        *code
+    }
+
+    #[inline(never)]
+    fn add(&mut self, value: T, symbol: Option<usize>) -> u32 {
+        self.values.push(value);
+        let code = self.values.len() as u32;
+        symbol
+            .and_then(|symbol| self.codes.get_mut(symbol))
+            .into_iter()
+            .for_each(|known| *known = code);
+        code
     }
 }

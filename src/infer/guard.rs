@@ -11,7 +11,7 @@ use crate::{Emission, Error, Result, Scalar};
 
 pub(crate) const FLOOR: f64 = 1e-301;
 /// The most that the floors of one step add to a cell.
-const INJECTED: f64 = 16.0 * FLOOR;
+const INJECTED: f64 = 32.0 * FLOOR;
 /// The relative error that a proof must stay under; rounding alone is a hundred times more.
 const NEGLIGIBLE: f64 = 1e-18;
 

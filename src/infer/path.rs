@@ -3,7 +3,7 @@
 use super::Evaluator;
 use crate::model::Layout;
 use crate::scalar::sum;
-use crate::trellis::Way;
+use crate::trellis::Trail;
 use crate::{Emission, Error, FinalCounter, Move, Result, Scalar, Sequence, When};
 
 /// The configurations of a run, one after each observation.
@@ -38,6 +38,13 @@ impl Step {
 }
 
 impl Path {
+    /// The path of a trail that has got back to time 0.
+    pub(super) fn new(trail: Trail, has_counter: bool, log_probability: f64) -> Self {
+        let start = has_counter.then_some(trail.state);
+        let (states, counters) = trail.finish(has_counter);
+        Path { log_probability, start, states, counters }
+    }
+
     /// The state that `initial` drew.
     pub(crate) fn first(&self) -> Option<usize> {
         self.start.or(self.states.first().copied())
@@ -51,44 +58,6 @@ impl Path {
         };
         let step = Move::between(counter, self.counters[position])?;
         Some(Step { from, when: When::at(counter), step, to: self.states[position] })
-    }
-}
-
-/// A path that is being found from its end. The band may fold levels, so it notes the counter's
-/// moves and adds them up at the end.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Trail {
-    /// Where it has got back to.
-    pub level: usize,
-    pub state: usize,
-    states: Vec<usize>,
-    /// Each a move of the counter, in two's complement.
-    changes: Vec<usize>,
-}
-
-impl Trail {
-    pub fn ending<C>(way: &Way<C>, length: usize) -> Self {
-        let (states, changes) = (Vec::with_capacity(length), Vec::with_capacity(length));
-        Trail { level: way.level, state: way.state, states, changes }
-    }
-
-    #[inline]
-    pub fn retreat<C>(&mut self, way: &Way<C>) {
-        self.states.push(self.state);
-        self.changes.push(way.change as usize);
-        (self.level, self.state) = (way.level, way.state);
-    }
-
-    pub fn finish(self, has_counter: bool, log_probability: f64) -> Path {
-        let Trail { state, mut states, changes: mut counters, .. } = self;
-        states.reverse();
-        counters.reverse();
-        let mut counter = 0usize;
-        for entry in &mut counters {
-            counter = counter.wrapping_add(*entry);
-            *entry = counter;
-        }
-        Path { log_probability, start: has_counter.then_some(state), states, counters }
     }
 }
 

@@ -3,14 +3,12 @@
 //! A Viterbi cell is exactly the best that any run up to it can do. So walking back with the k best
 //! endings so far, each judged with the cell that it has reached, loses none of the k best runs.
 
-use super::path::Trail;
 use super::stage::Stage;
-use super::viterbi::tie;
 use super::weights::Detail;
 use super::{Evaluator, Path};
 use crate::scalar::Tuning;
 use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Best, Engine, Job, Store, Way};
+use crate::trellis::{Best, Engine, Job, Store, Trail, Way, tie};
 use crate::{Emission, Result, Scalar, Sequence};
 
 /// The end of a run, from some cell on.
@@ -85,9 +83,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 ways.push(&layer[index].way);
                 index = layer[index].rest;
             }
-            let mut trail = Trail::ending(ways[end.time], end.time);
-            ways[..end.time].iter().rev().for_each(|way| trail.retreat(way));
-            trail.finish(self.evaluator.machine.layout.has_counter, score - ways[0].weight)
+            let mut trail = Trail::new(end.time, ways[end.time].level, ways[end.time].state);
+            (1..=end.time).rev().for_each(|time| trail.retreat(time, ways[time - 1]));
+            Path::new(trail, self.evaluator.machine.layout.has_counter, score - ways[0].weight)
         };
         Ok(ranking(&layers[end.time], tolerance).into_iter().map(path).collect())
     }

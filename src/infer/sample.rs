@@ -2,12 +2,11 @@
 
 use rand::Rng;
 
-use super::path::Trail;
 use super::stage::Stage;
 use super::weights::Detail;
 use super::{Evaluator, Path};
 use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Bundle, Engine, Job, Keep, Store, Way};
+use crate::trellis::{Bundle, Engine, Job, Keep, Store, Trail, Way};
 use crate::{Emission, Error, Result, Scalar, Sequence, random};
 
 /// A run that a model drew. As a [`Sequence`] it is its observations, so samples can be scored or
@@ -47,13 +46,14 @@ fn walk<C: Scalar>(
     store.trace(engine, job, |cursor| {
         if cursor.time == job.bundle.band.length {
             cursor.endings(0, &mut ways);
-            trails.extend(
-                (0..count).map(|_| Trail::ending(draw(&ways, &mut shares, rng), cursor.time)),
-            );
+            for _ in 0..count {
+                let Way { level, state, .. } = *draw(&ways, &mut shares, rng);
+                trails.push(Trail::new(cursor.time, level, state));
+            }
         }
         for trail in trails.iter_mut().filter(|_| cursor.time > 0) {
             cursor.sources(0, trail.level, trail.state, &mut ways);
-            trail.retreat(draw(&ways, &mut shares, rng));
+            trail.retreat(cursor.time, draw(&ways, &mut shares, rng));
         }
     });
     trails
@@ -91,7 +91,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<Vec<Path>> {
         let trails = self.on_one(sequence, Detail::Narrow, |s, b| s.draw_trails(b, count, rng))?;
         let trails = trails.unwrap_or_else(|| vec![Trail::default(); count]);
-        Ok(trails.into_iter().map(|t| t.finish(self.machine.layout.has_counter, 0.0)).collect())
+        Ok(trails.into_iter().map(|t| Path::new(t, self.machine.layout.has_counter, 0.0)).collect())
     }
 
     /// Draws `count` runs from the posterior over the accepted runs of a sequence.

@@ -81,7 +81,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn joints(&self, corpus: &Corpus<E::Observation>) -> Result<Vec<Joint<S>>> {
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
             let stage = Stage::new(self, &shard.values)?;
-            corpus.with_store(|store| {
+            corpus.stores.lend(|store| {
                 shard.bundles.iter().map(|bundle| stage.joints(bundle, store)).collect()
             })
         })?;

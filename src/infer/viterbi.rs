@@ -1,29 +1,13 @@
 //! The most probable run: the forward pass under max-product, and a walk back.
 
 use super::corpus::Corpus;
-use super::path::Trail;
 use super::stage::Stage;
 use super::weights::Detail;
 use super::{Evaluator, Path};
 use crate::scalar::Tuning;
 use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Best, Bundle, Engine, Job, Keep, Store, Way};
+use crate::trellis::{Best, Bundle, Engine, Job, Keep, Pool, Store, Trail};
 use crate::{Emission, Error, Log, Result, Scalar, Sequence, parallel};
-
-/// How far below the log-probability `best` another still ties with it. Equal products of
-/// probabilities differ by rounding, and differently in each scalar.
-#[inline]
-pub(super) fn tie(best: f64) -> f64 {
-    1e-13 * (1.0 + best.abs())
-}
-
-/// The first of the ways that tie for the highest weight.
-#[inline]
-fn best<C: Scalar>(ways: &[Way<C>]) -> &Way<C> {
-    let highest = ways.iter().map(|way| way.weight.ln()).fold(f64::NEG_INFINITY, f64::max);
-    let enough = highest - tie(highest);
-    ways.iter().find(|way| way.weight.ln() >= enough).unwrap_or(&ways[0])
-}
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// Runs the max-product pass, and gives the best run's log-probability at each end.
@@ -56,26 +40,11 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         job: &Job<C>,
         store: &mut Store<C>,
     ) -> Result<Vec<Option<Path>>> {
-        let (ends, scores) = (&job.bundle.ends, self.best_scores(engine, job, store)?);
-        let (mut trails, mut ways) = (vec![Trail::default(); ends.len()], Vec::new());
-        store.trace(engine, job, |cursor| {
-            for ((end, trail), score) in ends.iter().zip(&mut trails).zip(&scores) {
-                if end.time < cursor.time || !score.is_finite() {
-                    continue;
-                }
-                if end.time == cursor.time {
-                    cursor.endings(end.lane, &mut ways);
-                    *trail = Trail::ending(best(&ways), end.time);
-                }
-                if cursor.time > 0 {
-                    cursor.sources(end.lane, trail.level, trail.state, &mut ways);
-                    trail.retreat(best(&ways));
-                }
-            }
-        });
+        let scores = self.best_scores(engine, job, store)?;
+        let trails = store.best_trails(engine, job);
         let has_counter = self.evaluator.machine.layout.has_counter;
         let path = |(trail, score): (Trail, f64)| {
-            score.is_finite().then(|| trail.finish(has_counter, score))
+            score.is_finite().then(|| Path::new(trail, has_counter, score))
         };
         Ok(trails.into_iter().zip(scores).map(path).collect())
     }
@@ -113,9 +82,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequences: &[impl Sequence<E::Observation>],
     ) -> Result<Vec<Option<Path>>> {
         let corpus = Corpus::new(self.machine, sequences, None, Detail::Narrow)?;
+        let stores = Pool::default();
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
-            let (stage, mut store) = (Stage::new(self, &shard.values)?, Store::default());
-            shard.bundles.iter().map(|bundle| stage.viterbi(bundle, &mut store)).collect()
+            let stage = Stage::new(self, &shard.values)?;
+            stores.lend(|store| shard.bundles.iter().map(|b| stage.viterbi(b, store)).collect())
         })?;
         Ok(corpus.in_order(by_shard, Some(Path::default())))
     }

@@ -6,6 +6,11 @@ use super::problem::{Acceptance, Problem};
 use super::{Counts, Stop};
 use crate::{Emission, Machine, Result};
 
+/// The updates in a row that must gain next to nothing, as one may be short by chance.
+const STALLS: usize = 3;
+/// The first updates of a climb are plain EM, whose long early steps show the curvature.
+const PLAIN_UPDATES: usize = 2;
+
 /// Gives a model's counts on some data.
 pub(super) type Expect<'a, E> =
     Box<dyn Fn(&Machine<E>, &mut Dormant) -> Result<Counts<E>> + Send + Sync + 'a>;
@@ -83,8 +88,7 @@ impl<E: Emission> Slope<'_, E> {
 
     /// Why a climb that may make `most` updates is over, if it is.
     pub fn stop(&self, climb: &Climb<E>, most: usize) -> Option<Stop> {
-        // An accelerated step may be short by chance.
-        if climb.stalls >= if self.accelerates { 3 } else { 1 } {
+        if climb.stalls >= STALLS {
             return Some(Stop::Converged);
         }
         (climb.updates >= most).then_some(Stop::IterationLimit)
@@ -116,7 +120,8 @@ impl<E: Emission> Slope<'_, E> {
 
     /// A quasi-Newton step that raises the objective, with the roots that it aimed for.
     fn leap(&self, climb: &mut Climb<E>) -> Option<(Point<E>, Vec<f64>)> {
-        let (direction, slope) = climb.newton.direction()?;
+        let (direction, slope) =
+            climb.newton.direction().filter(|_| climb.history.len() > PLAIN_UPDATES)?;
         let Point { model, counts, objective, .. } = &climb.point;
         // A gain that rounding would hide cannot be checked, and trying would only waste passes.
         if slope < 1e-14 * objective.abs() {

@@ -168,7 +168,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<(Counts<E, S>, f64)> {
         let tallies = parallel::try_map(&corpus.shards, |Shard { values, bundles }| {
             let stage = Stage::new(self, values)?;
-            corpus.with_store(|store| stage.tally(bundles, store, tuned))
+            corpus.stores.lend(|store| stage.tally(bundles, store, tuned))
         })?;
         let (mut counts, mut noise) =
             (Counts::<E, S>::zero(self.machine.layout, &corpus.sequences), 0.0);

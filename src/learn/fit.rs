@@ -168,8 +168,8 @@ impl<S: Scalar> Fit<S> {
         self
     }
 
-    /// The gain of an update, in nats an observation, under which a fit has converged. The default
-    /// is 1e-8; 0 runs every iteration.
+    /// A fit has converged when three updates in a row gain less than this, in nats an observation.
+    /// The default is 1e-8; 0 runs every iteration.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = tolerance;
         self

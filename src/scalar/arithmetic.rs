@@ -51,10 +51,23 @@ pub(crate) trait Arithmetic: Copy {
     fn mul_add(self, a: &Self::Register, b: &Self::Register, sum: Self::Register)
     -> Self::Register;
 
+    /// A tile of sums that start from the floor.
+    #[inline(always)]
+    fn floors<const R: usize, const C: usize>(self) -> [[Self::Register; C]; R] {
+        array::from_fn(|_| array::from_fn(|_| self.floor()))
+    }
+
     /// The semiring's sum of the four cells.
     #[inline(always)]
     fn total(self, register: Self::Register) -> Self::Cell {
         super::sum(self.unload(register).0)
+    }
+
+    /// A bit for each cell whose logarithm is at least `ln`.
+    #[inline(always)]
+    fn reaching(self, register: Self::Register, ln: f64) -> u32 {
+        let cells = self.unload(register).0;
+        cells.iter().rev().fold(0, |bits, cell| bits << 1 | u32::from(cell.ln() >= ln))
     }
 
     /// Whether columns are kept in range by [`normaliser`](Self::normaliser).

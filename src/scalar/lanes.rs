@@ -1,6 +1,6 @@
 //! The two vector arithmetics: sum-product on floats and max-sum on logarithms.
 
-use fearless_simd::{Simd, SimdInto, f64x4};
+use fearless_simd::{Simd, SimdInto, SimdMask, f64x4};
 
 use super::arithmetic::{Arithmetic, Quad};
 use super::{Log, Scaled};
@@ -24,6 +24,11 @@ impl<V: Simd, const UNROLLS: bool> Arithmetic for FlooredLanes<V, UNROLLS> {
     #[inline(always)]
     fn floor(self) -> f64x4<V> {
         self.simd.splat_f64x4(self.floor)
+    }
+
+    #[inline(always)]
+    fn floors<const R: usize, const C: usize>(self) -> [[f64x4<V>; C]; R] {
+        [[self.floor(); C]; R]
     }
 
     #[inline(always)]
@@ -84,6 +89,11 @@ impl<V: Simd, const UNROLLS: bool> Arithmetic for BestLanes<V, UNROLLS> {
     }
 
     #[inline(always)]
+    fn floors<const R: usize, const C: usize>(self) -> [[f64x4<V>; C]; R] {
+        [[self.floor(); C]; R]
+    }
+
+    #[inline(always)]
     fn splat(self, cell: &Log) -> f64x4<V> {
         self.simd.splat_f64x4(cell.0)
     }
@@ -113,6 +123,11 @@ impl<V: Simd, const UNROLLS: bool> Arithmetic for BestLanes<V, UNROLLS> {
     #[inline(always)]
     fn total(self, register: f64x4<V>) -> Log {
         Log(self.simd.reduce_max_f64x4(register))
+    }
+
+    #[inline(always)]
+    fn reaching(self, register: f64x4<V>, ln: f64) -> u32 {
+        self.simd.simd_ge_f64x4(register, self.simd.splat_f64x4(ln)).to_bitmask() as u32
     }
 
     #[inline(always)]

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::band::Link;
-use super::forward::RESCALE;
-use super::kernel::{Shape, outer, product, with_shape};
+use super::forward::{RESCALE, multiply};
+use super::kernel::{outer, product};
+use super::shape::{Shape, with_shape};
 use super::store::grow;
 use super::{Engine, Job, Store};
 use crate::scalar::Scalar;
@@ -80,9 +81,9 @@ pub(super) fn retreat<A: Arithmetic>(
 }
 
 #[inline(always)]
-fn run<A: Arithmetic, const N: usize, const SOLO: bool>(
+fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, SOLO>,
+    shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
     store: &mut Store<A::Cell>,
     steps: Range<usize>,
@@ -113,34 +114,20 @@ fn run<A: Arithmetic, const N: usize, const SOLO: bool>(
             break;
         }
 
-        // Count the visits, then take in the step's evidence and undo its rescaling.
-        let codes = &job.bundle.codes[(time - 1) * lanes..][..lanes];
-        let rescaled = a.rescales() && time.is_multiple_of(RESCALE);
-        for (lane, &code) in codes.iter().enumerate() {
-            let evidence = &job.evidence.rows[code as usize * quads..][..quads];
-            for (quad, evidence) in evidence.iter().enumerate() {
-                let (mut visits, mut mass) = (a.floor(), a.floor());
-                let mut evidence = a.load(evidence);
-                let mut factor = a.splat(&num_traits::One::one());
-                if rescaled {
-                    factor = a.splat(&factors[(time / RESCALE - 1) * lanes + lane]);
-                    evidence = a.mul_add(&evidence, &factor, a.floor());
-                }
-                let mut index = lane * quads + quad;
-                while let Some(cells) = backward.get_mut(index) {
-                    let value = a.load(cells);
-                    visits = a.mul_add(&a.load(&forward[index]), &value, visits);
-                    *cells = a.unload(a.mul_add(&value, &evidence, a.floor()));
-                    mass = a.add(mass, &value);
-                    index += level;
-                }
-                sensitivity = a.mul_add(&mass, &factor, sensitivity);
-                if let Some(sums) = &mut pass.sums {
-                    let sum = &mut sums.visits[code as usize * quads + quad];
-                    *sum = a.unload(a.add(visits, &a.load(sum)));
-                }
+        let visits = pass.sums.as_mut().map(|sums| &mut sums.visits[..]);
+        let mut mass = absorb(a, shape, job, time, forward, backward, visits);
+        if a.rescales() && time.is_multiple_of(RESCALE) {
+            let mut highest = &factors[(time / RESCALE - 1) * lanes];
+            for (lane, factor) in
+                factors[(time / RESCALE - 1) * lanes..][..lanes].iter().enumerate()
+            {
+                multiply(a, shape, time, lane, backward, factor);
+                highest = if factor > highest { factor } else { highest };
             }
+            // The factor also multiplies the floors that were just added.
+            mass = a.mul_add(&mass, &a.splat(highest), a.add(a.splat(highest), &mass));
         }
+        sensitivity = a.add(sensitivity, &mass);
 
         at -= shape.column(time - 1);
         let table = job.table(time);
@@ -163,11 +150,47 @@ fn run<A: Arithmetic, const N: usize, const SOLO: bool>(
     pass.sensitivity = pass.sensitivity.clone() + a.total(sensitivity);
 }
 
+/// Counts a column's visits and multiplies the backward cells by the step's evidence. Gives their sum
+/// before that.
+#[inline(always)]
+fn absorb<A: Arithmetic, const N: usize, const FORM: u8>(
+    a: A,
+    shape: Shape<N, FORM>,
+    job: &Job<A::Cell>,
+    time: usize,
+    forward: &[Quad<A::Cell>],
+    backward: &mut [Quad<A::Cell>],
+    mut visits: Option<&mut [Quad<A::Cell>]>,
+) -> A::Register {
+    let (quads, levels, mut mass) = (shape.quads(), shape.levels(time), a.floor());
+    let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
+    for (lane, &code) in codes.iter().enumerate() {
+        let row = code as usize * quads..(code as usize + 1) * quads;
+        let mut visits = visits.as_mut().map(|visits| &mut visits[row.clone()]);
+        let mut lane_mass = a.floor();
+        for (quad, evidence) in job.evidence.rows[row].iter().enumerate() {
+            let (evidence, mut visited) = (a.load(evidence), a.floor());
+            for level in 0..levels {
+                let index = shape.row(level, lane).start + quad;
+                let value = a.load(&backward[index]);
+                visited = a.mul_add(&a.load(&forward[index]), &value, visited);
+                backward[index] = a.unload(a.mul_add(&value, &evidence, a.floor()));
+                lane_mass = a.add(lane_mass, &value);
+            }
+            if let Some(visits) = &mut visits {
+                visits[quad] = a.unload(a.add(visited, &a.load(&visits[quad])));
+            }
+        }
+        mass = a.add(mass, &lane_mass);
+    }
+    mass
+}
+
 /// Adds the seeds of the ends at `time` to their accepted cells.
 #[inline(always)]
-fn seed<A: Arithmetic, const N: usize, const SOLO: bool>(
+fn seed<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, SOLO>,
+    shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
     time: usize,
     seeds: &mut &[A::Cell],
@@ -178,8 +201,8 @@ fn seed<A: Arithmetic, const N: usize, const SOLO: bool>(
         && end.time == time
     {
         for level in 0..job.accepted_levels(time) {
-            let row = &mut column[level * shape.level() + end.lane * shape.quads()..];
-            for (cells, accept) in row[..shape.quads()].iter_mut().zip(&job.weights.accept) {
+            let row = &mut column[shape.row(level, end.lane)];
+            for (cells, accept) in row.iter_mut().zip(&job.weights.accept) {
                 *cells = a.unload(a.mul_add(&a.splat(seed), &a.load(accept), a.load(cells)));
             }
         }

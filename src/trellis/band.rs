@@ -58,6 +58,13 @@ impl Link {
     /// The link that every step has, and the only one without a counter.
     pub const BOTTOM: Link =
         Link { block: Block::ZeroStay, source: 0, target: 0, levels: 1, fresh: true };
+
+    /// The level that this link carries to `target`, if it does.
+    #[inline(always)]
+    pub fn source_of(&self, target: usize) -> Option<usize> {
+        let offset = target.wrapping_sub(self.target);
+        (offset < self.levels).then(|| self.source + offset)
+    }
 }
 
 impl Band {
@@ -111,6 +118,14 @@ impl Band {
             link(Block::Stay, from, to, from - to, false);
             link(Block::Up, from, to, from - to, false);
         }
+        &links[..count]
+    }
+
+    /// The links into column `time`. Those into any one level are in order of source, then move.
+    pub fn ordered_links<'a>(&self, time: usize, links: &'a mut [Link; 8]) -> &'a [Link] {
+        let count = self.links(time, true, links).len();
+        let key = |link: &Link| (link.source as isize - link.target as isize, link.block.change());
+        links[..count].sort_unstable_by_key(key);
         &links[..count]
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::backward::{Retreat, retreat};
 use super::forward::advance;
-use super::{Job, Store};
+use super::trail::follow;
+use super::{Job, Store, Trail};
 use crate::scalar::arithmetic::Plain;
 use crate::scalar::lanes::{BestLanes, FlooredLanes};
 use crate::scalar::{Log, Scalar};
@@ -24,6 +25,16 @@ pub(crate) trait Engine {
         pass: &mut Retreat<Self::Cell>,
     ) {
         retreat(Plain::<Self::Cell>::NEW, job, store, steps, pass);
+    }
+
+    fn follow(
+        &self,
+        job: &Job<Self::Cell>,
+        store: &Store<Self::Cell>,
+        steps: Range<usize>,
+        trails: &mut [Trail],
+    ) {
+        follow(Plain::<Self::Cell, true>::NEW, job, store, steps, trails);
     }
 }
 
@@ -100,6 +111,18 @@ impl Engine for Best {
     fn advance(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
         dispatch!(self.simd, simd, VECTOR => {
             advance(BestLanes::<_, VECTOR> { simd }, job, store, steps)
+        });
+    }
+
+    fn follow(
+        &self,
+        job: &Job<Log>,
+        store: &Store<Log>,
+        steps: Range<usize>,
+        trails: &mut [Trail],
+    ) {
+        dispatch!(self.simd, simd, VECTOR => {
+            follow(BestLanes::<_, VECTOR> { simd }, job, store, steps, trails)
         });
     }
 }

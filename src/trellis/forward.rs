@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::band::Link;
-use super::kernel::{Shape, product, with_shape};
+use super::kernel::product;
+use super::shape::{ANY, Shape, with_shape};
 use super::store::Total;
 use super::{Job, Keep, Store};
 use crate::scalar::Scalar;
@@ -23,9 +24,9 @@ pub(super) fn advance<A: Arithmetic>(
 }
 
 #[inline(always)]
-fn run<A: Arithmetic, const N: usize, const SOLO: bool>(
+fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, SOLO>,
+    shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
     store: &mut Store<A::Cell>,
     steps: Range<usize>,
@@ -75,7 +76,7 @@ impl<S: Scalar> Job<'_, S> {
     /// The column of `time` from the one before, in the scalar's own arithmetic and outside any store.
     pub fn step(&self, time: usize, before: &[Quad<S>]) -> Vec<Quad<S>> {
         let (states, lanes, band) = (self.weights.states, self.bundle.lanes, self.bundle.band);
-        let shape = Shape::<0, false> { states, lanes, band };
+        let shape = Shape::<0, ANY> { states, lanes, band };
         let mut after = vec![Quad::zero(); shape.column(time)];
         step(Plain::<S>::NEW, shape, self, time, before, &mut after, &mut [Link::BOTTOM; 8]);
         after
@@ -84,9 +85,9 @@ impl<S: Scalar> Job<'_, S> {
 
 /// One step: `after = (before * transitions) * evidence`.
 #[inline(always)]
-fn step<A: Arithmetic, const N: usize, const SOLO: bool>(
+fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, SOLO>,
+    shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
     time: usize,
     before: &[Quad<A::Cell>],
@@ -100,57 +101,59 @@ fn step<A: Arithmetic, const N: usize, const SOLO: bool>(
         product(a, shape, link.levels * shape.lanes(), source, matrix, target, link.fresh);
     }
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
+    let levels = shape.levels(time);
     for (lane, &code) in codes.iter().enumerate() {
         let evidence = &job.evidence.rows[code as usize * quads..][..quads];
-        for (quad, evidence) in evidence.iter().enumerate() {
-            scale(a, &a.load(evidence), after, lane * quads + quad, level);
+        for level in 0..levels {
+            for (cells, evidence) in after[shape.row(level, lane)].iter_mut().zip(evidence) {
+                *cells = a.unload(a.mul_add(&a.load(cells), &a.load(evidence), a.floor()));
+            }
         }
-    }
-}
-
-/// Multiplies every `stride`th quad from `index` on by `factor`.
-#[inline(always)]
-fn scale<A: Arithmetic>(
-    a: A,
-    factor: &A::Register,
-    column: &mut [Quad<A::Cell>],
-    mut index: usize,
-    stride: usize,
-) {
-    while let Some(quad) = column.get_mut(index) {
-        *quad = a.unload(a.mul_add(&a.load(quad), factor, a.floor()));
-        index += stride;
     }
 }
 
 /// Brings one lane of a column back to a mass near one, and returns the factor.
 #[inline(always)]
-fn rescale<A: Arithmetic, const N: usize, const SOLO: bool>(
+fn rescale<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, SOLO>,
+    shape: Shape<N, FORM>,
     time: usize,
     lane: usize,
     column: &mut [Quad<A::Cell>],
 ) -> A::Cell {
-    let quads = lane * shape.quads()..(lane + 1) * shape.quads();
     let mut mass = a.floor();
     for level in 0..shape.levels(time) {
-        for quad in quads.clone() {
-            mass = a.add(mass, &a.load(&column[level * shape.level() + quad]));
+        for cells in &column[shape.row(level, lane)] {
+            mass = a.add(mass, &a.load(cells));
         }
     }
     let factor = a.normaliser(&a.total(mass));
-    for quad in quads {
-        scale(a, &a.splat(&factor), column, quad, shape.level());
-    }
+    multiply(a, shape, time, lane, column, &factor);
     factor
+}
+
+/// Multiplies one lane of a column by `factor`.
+#[inline(always)]
+pub(super) fn multiply<A: Arithmetic, const N: usize, const FORM: u8>(
+    a: A,
+    shape: Shape<N, FORM>,
+    time: usize,
+    lane: usize,
+    column: &mut [Quad<A::Cell>],
+    factor: &A::Cell,
+) {
+    for level in 0..shape.levels(time) {
+        for cells in &mut column[shape.row(level, lane)] {
+            *cells = a.unload(a.mul_add(&a.load(cells), &a.splat(factor), a.floor()));
+        }
+    }
 }
 
 /// The mass of one lane of a column that is accepted.
 #[inline(always)]
-fn accepted<A: Arithmetic, const N: usize, const SOLO: bool>(
+fn accepted<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, SOLO>,
+    shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
     time: usize,
     lane: usize,
@@ -158,7 +161,7 @@ fn accepted<A: Arithmetic, const N: usize, const SOLO: bool>(
 ) -> A::Cell {
     let mut mass = a.floor();
     for level in 0..job.accepted_levels(time) {
-        let row = &column[level * shape.level() + lane * shape.quads()..][..shape.quads()];
+        let row = &column[shape.row(level, lane)];
         for (cells, accept) in row.iter().zip(&job.weights.accept) {
             mass = a.mul_add(&a.load(cells), &a.load(accept), mass);
         }

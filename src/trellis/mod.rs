@@ -11,7 +11,9 @@ mod forward;
 mod inputs;
 mod kernel;
 mod limits;
+mod shape;
 mod store;
+mod trail;
 mod ways;
 
 pub(crate) use backward::{Sums, Visitor};
@@ -19,5 +21,6 @@ pub(crate) use band::{Band, Block, Narrowing};
 pub(crate) use engine::{Best, Engine, Floored};
 pub(crate) use inputs::{Bundle, End, Evidence, Job, Weights};
 pub use limits::Limits;
-pub(crate) use store::{Keep, Store};
+pub(crate) use store::{Keep, Pool, Store};
+pub(crate) use trail::{Trail, tie};
 pub(crate) use ways::Way;

@@ -1,6 +1,7 @@
 //! Storage for forward columns: two, all, or checkpoints from which the rest are computed again.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use super::{Engine, Job, Limits};
 use crate::Result;
@@ -69,6 +70,26 @@ impl<C> Default for Store<C> {
             totals: Vec::new(),
             backward: [Vec::new(), Vec::new()],
         }
+    }
+}
+
+/// Stores that threads borrow in turn.
+#[derive(Debug)]
+pub(crate) struct Pool<C>(Mutex<Vec<Store<C>>>);
+
+impl<C> Default for Pool<C> {
+    fn default() -> Self {
+        Pool(Mutex::default())
+    }
+}
+
+impl<C> Pool<C> {
+    pub fn lend<R>(&self, work: impl FnOnce(&mut Store<C>) -> R) -> R {
+        let spare = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut store = spare().pop().unwrap_or_default();
+        let result = work(&mut store);
+        spare().push(store);
+        result
     }
 }
 

@@ -22,6 +22,8 @@ pub(crate) struct Cursor<'a, C> {
     pub time: usize,
     column: &'a [Quad<C>],
     before: &'a [Quad<C>],
+    table: usize,
+    /// In order of source level, then move.
     links: &'a [Link],
 }
 
@@ -45,27 +47,17 @@ impl<C: Scalar> Cursor<'_, C> {
     }
 
     /// Puts the cells of the column before that lead to a cell of this one into `ways`.
-    #[inline]
     pub fn sources(&self, lane: usize, level: usize, state: usize, ways: &mut Vec<Way<C>>) {
-        let (weights, table) = (self.job.weights, self.job.table(self.time));
-        let mut arriving = [(0, 0, &self.before[..0], &self.before[..0]); 6];
-        let mut count = 0;
-        for link in self.links {
-            if (link.target..link.target + link.levels).contains(&level) {
-                let source = level - link.target + link.source;
-                let row = weights.row(&weights.backward, table, link.block, state);
-                arriving[count] =
-                    (source, link.block.change(), self.row(self.before, source, lane), row);
-                count += 1;
-            }
-        }
-        let arriving = &mut arriving[..count];
-        arriving.sort_unstable_by_key(|&(source, change, ..)| (source, change));
+        let (weights, links) = (self.job.weights, self.links);
         ways.clear();
-        for state in 0..weights.states {
-            for &(level, change, cells, row) in &*arriving {
-                let weight = Quad::cell(cells, state).times(Quad::cell(row, state));
-                ways.push(Way { level, state, change, weight });
+        for from in 0..weights.states {
+            for (link, level) in
+                links.iter().filter_map(|link| Some((link, link.source_of(level)?)))
+            {
+                let row = weights.row(&weights.backward, self.table, link.block, state);
+                let weight = Quad::cell(self.row(self.before, level, lane), from)
+                    .times(Quad::cell(row, from));
+                ways.push(Way { level, state: from, change: link.block.change(), weight });
             }
         }
     }
@@ -86,11 +78,19 @@ impl<C: Scalar> Store<C> {
             for time in steps.clone().rev() {
                 let column = &store.cells[at..];
                 at -= band.levels(time - 1) * job.level();
-                let links = band.links(time, true, &mut room);
-                visit(&Cursor { job, time, column, before: &store.cells[at..], links });
+                let links = band.ordered_links(time, &mut room);
+                let (before, table) = (&store.cells[at..], job.table(time));
+                visit(&Cursor { job, time, column, before, table, links });
             }
             if steps.start == 1 {
-                visit(&Cursor { job, time: 0, column: &store.cells, before: &[], links: &[] });
+                visit(&Cursor {
+                    job,
+                    time: 0,
+                    column: &store.cells,
+                    before: &[],
+                    table: 0,
+                    links: &[],
+                });
             }
         });
     }

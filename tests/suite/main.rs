@@ -13,5 +13,7 @@ mod files;
 mod learning;
 mod own_scalars;
 mod properties;
+#[path = "../../benches/numbers/single.rs"]
+mod single;
 mod streams;
 mod vectors;

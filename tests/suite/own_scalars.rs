@@ -6,36 +6,51 @@ use std::ops::{Add, Div, Mul};
 use crate::common::identities::Identities;
 use crate::common::strategies::{models, with_sequences};
 use crate::common::{all_sequences, assert_close, seeded};
+use crate::single::Single;
 use hpoca::num_traits::{One, ToPrimitive, Zero};
 use hpoca::prelude::*;
 use hpoca::{Error, Evaluator, Parameter, Scalar};
 use num_rational::BigRational;
 use proptest::prelude::*;
 
-/// A newtype whose operations are those of what it wraps.
-macro_rules! wrapper {
-    ($name:ident($inner:ty)) => {
-        #[derive(Clone, Debug, PartialEq, PartialOrd)]
-        struct $name($inner);
-        wrapper!($name: Add add, Mul mul, Div div);
-        impl Zero for $name {
-            fn zero() -> Self { Self(Zero::zero()) }
-            fn is_zero(&self) -> bool { self.0.is_zero() }
-        }
-        impl One for $name {
-            fn one() -> Self { Self(One::one()) }
-        }
-    };
-    ($name:ident: $($operation:ident $method:ident),*) => {$(
-        impl $operation for $name {
-            type Output = Self;
-            fn $method(self, other: Self) -> Self { Self(self.0.$method(other.0)) }
-        }
-    )*};
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+struct Exact(BigRational);
+
+impl Add for Exact {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Exact(self.0 + other.0)
+    }
 }
 
-wrapper!(Exact(BigRational));
-wrapper!(Single(f32));
+impl Mul for Exact {
+    type Output = Self;
+    fn mul(self, other: Self) -> Self {
+        Exact(self.0 * other.0)
+    }
+}
+
+impl Div for Exact {
+    type Output = Self;
+    fn div(self, other: Self) -> Self {
+        Exact(self.0 / other.0)
+    }
+}
+
+impl Zero for Exact {
+    fn zero() -> Self {
+        Exact(Zero::zero())
+    }
+    fn is_zero(&self) -> bool {
+        self.0.is_zero()
+    }
+}
+
+impl One for Exact {
+    fn one() -> Self {
+        Exact(One::one())
+    }
+}
 
 impl Scalar for Exact {
     fn from_value(value: f64) -> Self {
@@ -44,16 +59,6 @@ impl Scalar for Exact {
 
     fn ln(&self) -> f64 {
         self.0.to_f64().unwrap().ln()
-    }
-}
-
-impl Scalar for Single {
-    fn from_value(value: f64) -> Self {
-        Single(value as f32)
-    }
-
-    fn ln(&self) -> f64 {
-        f64::from(self.0).ln()
     }
 }
 

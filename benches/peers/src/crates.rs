@@ -2,12 +2,13 @@
 
 use std::hint::black_box;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bio::stats::hmm::{baum_welch, discrete_emission, forward, viterbi};
+use hpoca::Path;
 use hpoca::prelude::*;
 
-use crate::jobs::Job;
-use crate::{Times, milliseconds};
+use crate::Times;
+use crate::jobs::{Job, milliseconds};
 
 /// `bio`. Its `em` is the E-step alone.
 pub fn bio(job: &Job) -> Result<Times> {
@@ -21,7 +22,7 @@ pub fn bio(job: &Job) -> Result<Times> {
     let score =
         milliseconds(|| log_likelihood = job.data.iter().map(|s| *forward(&hmm, s).1).sum());
     Ok(Times {
-        log_likelihood,
+        log_likelihood: Some(log_likelihood),
         em: Some(milliseconds(|| job.data.iter().for_each(|s| _ = black_box(baum_welch(&hmm, s))))),
         score: Some(score),
         viterbi: Some(milliseconds(|| {
@@ -30,7 +31,7 @@ pub fn bio(job: &Job) -> Result<Times> {
     })
 }
 
-/// `hmmm`. It has no single EM iteration and no score, so the likelihood comes from its filter.
+/// `hmmm`. It has no single EM iteration and no score, so its best paths are checked instead.
 pub fn hmmm(job: &Job) -> Result<Times> {
     use ndarray_for_hmmm::{Array1, Array2};
     let ours = Hmm::from_machine(job.model.clone())?;
@@ -38,16 +39,12 @@ pub fn hmmm(job: &Job) -> Result<Times> {
     let initial = Array1::from(ours.initial().as_slice().to_vec());
     let hmm =
         hmmm::HMM::new(array(ours.transition()), array(ours.emission().probabilities()), initial);
-    let mut log_likelihood = 0.0;
-    for sequence in &job.data {
-        let mut next = hmm.pi.clone();
-        for (&symbol, seen) in sequence.iter().zip(hmm.filter(sequence.iter().copied())) {
-            log_likelihood += next.dot(&hmm.b.column(symbol)).ln();
-            next = seen.p_states.dot(&hmm.a);
-        }
-    }
     let data: Vec<Array1<usize>> = job.data.iter().cloned().map(Array1::from).collect();
     let viterbi =
         milliseconds(|| data.iter().for_each(|s| _ = black_box(hmm.most_likely_sequence(s))));
-    Ok(Times { log_likelihood, em: None, score: None, viterbi: Some(viterbi) })
+    let (first, best) = (&job.data[0], ours.viterbi(&job.data[0])?);
+    let theirs = Path { states: hmm.most_likely_sequence(&data[0]).to_vec(), ..best.clone() };
+    let error = ours.evaluator().log_path_probability(first, &theirs)? / best.log_probability - 1.0;
+    ensure!(error.abs() < 1e-9, "hmmm's best path differs by {error}");
+    Ok(Times { log_likelihood: None, em: None, score: None, viterbi: Some(viterbi) })
 }

@@ -5,53 +5,31 @@
 mod crates;
 #[path = "../../jobs/mod.rs"]
 mod jobs;
-mod peak;
-mod shapes;
 
 use std::hint::black_box;
 use std::process::Command;
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use hpoca::prelude::*;
-use hpoca::{Kind, Scalar, Scaled};
+use hpoca::{Kind, Scaled};
 use serde_json::{Value, json};
 
-use jobs::{Job, SIZES, on_threads};
+use jobs::{Job, SIZES, milliseconds, on_threads};
 
 /// Milliseconds for each task that a library can do, and its likelihood of the data.
 #[derive(Clone, Copy)]
 pub struct Times {
-    log_likelihood: f64,
+    log_likelihood: Option<f64>,
     em: Option<f64>,
     score: Option<f64>,
     viterbi: Option<f64>,
 }
 
-/// The least of up to five runs; slow work gets fewer.
-pub fn milliseconds(mut work: impl FnMut()) -> f64 {
-    let mut times: Vec<f64> = Vec::new();
-    while times.len() < 5 && times.iter().sum::<f64>() < 2000.0 {
-        let start = Instant::now();
-        work();
-        times.push(start.elapsed().as_secs_f64() * 1e3);
-    }
-    times.into_iter().fold(f64::INFINITY, f64::min)
-}
-
-pub fn least(times: &[std::time::Duration]) -> f64 {
-    times.iter().map(|time| time.as_secs_f64() * 1e3).fold(f64::INFINITY, f64::min)
-}
-
-pub fn iteration<S: Scalar>(job: &Job) -> Result<f64> {
-    Ok(least(&job.iterations::<S>(5)?))
-}
-
 fn ours(job: &Job) -> Result<Times> {
     let (model, data) = (&job.model, &job.data);
     Ok(Times {
-        log_likelihood: model.score_all(data)?.iter().map(|score| score.log_likelihood).sum(),
-        em: Some(iteration::<Scaled>(job)?),
+        log_likelihood: Some(model.assess(data)?.log_likelihood),
+        em: Some(job.iteration::<Scaled>(5)?),
         score: Some(milliseconds(|| _ = black_box(model.score_all(data)))),
         viterbi: Some(milliseconds(|| _ = black_box(model.viterbi_all(data)))),
     })
@@ -65,7 +43,7 @@ fn python(program: &str, peer: &str, job: &Job) -> Result<Times> {
     ensure!(output.status.success(), "{peer}: {}", String::from_utf8_lossy(&output.stderr));
     let result: Value = serde_json::from_slice(&output.stdout)?;
     let [em, score, viterbi] = ["em", "score", "viterbi"].map(|task| result[task].as_f64());
-    let log_likelihood = result["log_likelihood"].as_f64().context("no likelihood")?;
+    let log_likelihood = Some(result["log_likelihood"].as_f64().context("no likelihood")?);
     Ok(Times { log_likelihood, em, score, viterbi })
 }
 
@@ -83,7 +61,8 @@ fn peer(program: &str, name: &str, job: &Job) -> Result<Option<Times>> {
 }
 
 fn run(program: &str, wanted: &[String]) -> Result<()> {
-    let tasks: [(&str, fn(&Times) -> Option<f64>); 3] =
+    type Task = (&'static str, fn(&Times) -> Option<f64>);
+    let tasks: [Task; 3] =
         [("EM iteration", |t| t.em), ("Scoring", |t| t.score), ("Viterbi", |t| t.viterbi)];
     let mut rows: [Vec<String>; 3] = Default::default();
     for size in
@@ -97,8 +76,8 @@ fn run(program: &str, wanted: &[String]) -> Result<()> {
             mine.push(ours(&job)?);
             let times = peer(program, name, &job)?;
             // `bio` adds logarithms with a fast approximation.
-            let error =
-                times.map_or(0.0, |t| (t.log_likelihood / mine[0].log_likelihood - 1.0).abs());
+            let both = times.and_then(|times| times.log_likelihood).zip(mine[0].log_likelihood);
+            let error = both.map_or(0.0, |(theirs, mine)| (theirs / mine - 1.0).abs());
             ensure!(error < if name == "bio" { 1e-4 } else { 1e-9 }, "{name} differs by {error}");
             theirs.push(times);
         }
@@ -131,6 +110,5 @@ fn run(program: &str, wanted: &[String]) -> Result<()> {
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let (program, wanted) = arguments.split_first().context("usage: peers PYTHON [JOB...]")?;
-    on_threads(1, || run(program, wanted))?;
-    if wanted.is_empty() || wanted.contains(&"shapes".into()) { shapes::run() } else { Ok(()) }
+    on_threads(1, || run(program, wanted))
 }

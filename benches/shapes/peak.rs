@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use crate::milliseconds;
+use crate::jobs::milliseconds;
 
 const CHAINS: usize = 12;
 const ROUNDS: usize = 4_000_000;

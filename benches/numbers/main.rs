@@ -1,0 +1,159 @@
+//! Number representations side by side: the speed of `log_joint`, and its error against a closed form.
+//!
+//! After criterion's report it prints a table, and draws it to the path in `PLOT` if that is set.
+
+mod single;
+
+use std::error::Error;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use criterion::{BenchmarkId, Criterion, SamplingMode};
+use hpoca::nalgebra::dmatrix;
+use hpoca::prelude::*;
+use hpoca::{Log, Scalar, Scaled};
+use plotters::prelude::*;
+
+type Scorer = fn(&H1mm, &[usize]) -> hpoca::Result<f64>;
+
+fn score<S: Scalar>(model: &H1mm, sequence: &[usize]) -> hpoca::Result<f64> {
+    model.using::<S>().log_joint(sequence)
+}
+
+/// To compare a scalar of your own, add a line here.
+const SCALARS: &[(&str, Scorer)] = &[
+    ("f32", score::<single::Single>),
+    ("f64", score::<f64>),
+    ("Log", score::<Log>),
+    ("Scaled", score::<Scaled>),
+];
+
+/// The chance of a move up. The second walk must return against a strong drift.
+const WALKS: [(&str, f64); 2] = [("level", 0.5), ("drifting", 0.9)];
+const LENGTHS: [usize; 7] = [10, 30, 100, 300, 1_000, 3_000, 10_000];
+const EMITTED: f64 = 0.6;
+
+/// A walk that goes up or down, and is lost to state 1 if it would go under zero.
+fn walk(up: f64) -> hpoca::Result<H1mm> {
+    let emission = dmatrix![EMITTED, 1.0 - EMITTED; EMITTED, 1.0 - EMITTED];
+    H1mm::builder()
+        .edge(0, When::Zero, Move::Up, 0, up)
+        .edge(0, When::Zero, Move::Stay, 1, 1.0 - up)
+        .edge(0, When::Positive, Move::Up, 0, up)
+        .edge(0, When::Positive, Move::Down, 0, 1.0 - up)
+        .edge(1, When::Zero, Move::Stay, 1, 1.0)
+        .edge(1, When::Positive, Move::Stay, 1, 1.0)
+        .build(Categorical::new(Alphabet::chars("ab")?, &emission)?)?
+        .with_finals(&[0])
+}
+
+/// Its accepted runs are the Dyck paths, so a Catalan number counts them.
+fn closed_form(up: f64, length: usize) -> f64 {
+    let pairs = (length / 2) as f64;
+    // Each Catalan number over the one before, with the factor 4 taken out to keep the sum small.
+    let paths: f64 = (0..length / 2).rev().map(|k| (-1.5 / (k as f64 + 2.0)).ln_1p()).sum();
+    paths + pairs * (4.0 * up * (1.0 - up) * EMITTED * EMITTED).ln()
+}
+
+/// The length, the nanoseconds a band level, and the relative error of the logarithm.
+type Point = (f64, f64, f64);
+
+fn measure(
+    criterion: &mut Criterion,
+    walk_name: &str,
+    up: f64,
+    (name, scorer): (&str, Scorer),
+) -> hpoca::Result<Vec<Point>> {
+    let (model, mut points, mut group) =
+        (walk(up)?, Vec::new(), criterion.benchmark_group(walk_name));
+    group.sampling_mode(SamplingMode::Flat).warm_up_time(Duration::from_millis(50));
+    group.measurement_time(Duration::from_millis(200));
+    for length in LENGTHS {
+        let (sequence, mut least) = (vec![0; length], f64::INFINITY);
+        let Ok(found) = scorer(&model, &sequence) else { break };
+        group.bench_function(BenchmarkId::new(name, length), |bencher| {
+            bencher.iter_custom(|count| {
+                let start = Instant::now();
+                (0..count).for_each(|_| _ = black_box(scorer(&model, &sequence)));
+                least = least.min(start.elapsed().as_secs_f64() / count as f64);
+                start.elapsed()
+            });
+        });
+        let levels = (length as f64 / 2.0 + 1.0).powi(2);
+        points.push((
+            length as f64,
+            least * 1e9 / levels,
+            (found / closed_form(up, length) - 1.0).abs(),
+        ));
+    }
+    Ok(points)
+}
+
+fn plot(path: &str, results: &[Vec<Vec<Point>>]) -> Result<(), Box<dyn Error>> {
+    let area = SVGBackend::new(path, (860, 600)).into_drawing_area();
+    area.fill(&WHITE)?;
+    let colours = [(213, 94, 0), (204, 121, 167), (0, 158, 115), (0, 114, 178), (0, 0, 0)];
+    for (index, panel) in area.split_evenly((2, WALKS.len())).iter().enumerate() {
+        let (is_error, walk) = (index >= WALKS.len(), index % WALKS.len());
+        let (title, range) = if is_error {
+            ("relative error of ln P", 1e-16..1e-4)
+        } else {
+            ("ns a band level", 1.0..1e3)
+        };
+        let mut chart = ChartBuilder::on(panel)
+            .caption(format!("{} walk: {title}", WALKS[walk].0), ("sans-serif", 17))
+            .margin(18)
+            .x_label_area_size(36)
+            .y_label_area_size(48)
+            .build_cartesian_2d((10.0..1e4).log_scale(), range.log_scale())?;
+        let y_label = |y: &f64| if is_error { format!("{y:.0e}") } else { format!("{y:.0}") };
+        let mut mesh = chart.configure_mesh();
+        mesh.max_light_lines(0).label_style(("sans-serif", 14)).x_desc("length");
+        mesh.x_label_formatter(&|x| format!("{x:.0}")).y_label_formatter(&y_label).draw()?;
+        for ((points, (name, _)), &(red, green, blue)) in
+            results[walk].iter().zip(SCALARS).zip(colours.iter().cycle())
+        {
+            let style = RGBColor(red, green, blue).filled().stroke_width(2);
+            let values = points.iter().map(|&(length, time, error)| {
+                (length, if is_error { error.max(1e-16) } else { time })
+            });
+            let series = chart.draw_series(LineSeries::new(values, style).point_size(3))?;
+            series
+                .label(*name)
+                .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+        }
+        if index == WALKS.len() {
+            chart
+                .configure_series_labels()
+                .label_font(("sans-serif", 14))
+                .position(SeriesLabelPosition::UpperRight)
+                .draw()?;
+        }
+    }
+    Ok(area.present()?)
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (mut criterion, mut results) =
+        (Criterion::default().sample_size(10).configure_from_args(), Vec::new());
+    for (name, up) in WALKS {
+        let by_scalar = SCALARS.iter().map(|&scalar| measure(&mut criterion, name, up, scalar));
+        results.push(by_scalar.collect::<hpoca::Result<Vec<_>>>()?);
+    }
+    println!("\n| Walk | Scalar | {} |", LENGTHS.map(|length| length.to_string()).join(" | "));
+    println!("|{}", "---|".repeat(2 + LENGTHS.len()));
+    for ((walk, _), by_scalar) in WALKS.iter().zip(&results) {
+        for ((name, _), points) in SCALARS.iter().zip(by_scalar) {
+            let cell = |at: usize| {
+                points.get(at).map_or("underflow".into(), |(_, time, error)| {
+                    format!("{time:.0} ns, {error:.0e}")
+                })
+            };
+            println!(
+                "| {walk} | `{name}` | {} |",
+                (0..LENGTHS.len()).map(cell).collect::<Vec<String>>().join(" | ")
+            );
+        }
+    }
+    std::env::var("PLOT").map_or(Ok(()), |path| plot(&path, &results))
+}

@@ -1,0 +1,112 @@
+//! A column's dimensions, of which the compiler knows as many as pays off.
+
+use std::ops::Range;
+
+use super::band::{Band, Link};
+use crate::scalar::arithmetic::WIDTH;
+
+/// Any number of levels and lanes.
+pub(super) const ANY: u8 = 0;
+/// One level: there is no counter.
+pub(super) const FLAT: u8 = 1;
+/// One level and one lane.
+pub(super) const SOLO: u8 = 2;
+
+/// `N` fixes the number of states, padded with unreachable ones, unless it is 0.
+#[derive(Clone, Copy)]
+pub(super) struct Shape<const N: usize, const FORM: u8> {
+    pub states: usize,
+    pub lanes: usize,
+    pub band: Band,
+}
+
+impl<const N: usize, const FORM: u8> Shape<N, FORM> {
+    #[inline(always)]
+    pub fn states(self) -> usize {
+        // Fully unrolled, a larger product no longer fits the registers.
+        if (1..=8).contains(&N) { N } else { self.states }
+    }
+
+    #[inline(always)]
+    pub fn quads(self) -> usize {
+        if N == 0 { self.states } else { N }.div_ceil(WIDTH)
+    }
+
+    #[inline(always)]
+    pub fn lanes(self) -> usize {
+        if FORM == SOLO { 1 } else { self.lanes }
+    }
+
+    /// Quads to a level.
+    #[inline(always)]
+    pub fn level(self) -> usize {
+        self.lanes() * self.quads()
+    }
+
+    /// Where a column has the row of one level and lane.
+    #[inline(always)]
+    pub fn row(self, level: usize, lane: usize) -> Range<usize> {
+        let first = level * self.level() + lane * self.quads();
+        first..first + self.quads()
+    }
+
+    /// Quads to a matrix.
+    #[inline(always)]
+    pub fn matrix(self) -> usize {
+        self.quads() * self.quads() * WIDTH
+    }
+
+    #[inline(always)]
+    pub fn levels(self, time: usize) -> usize {
+        if FORM != ANY { 1 } else { self.band.levels(time) }
+    }
+
+    /// Quads to a column.
+    #[inline(always)]
+    pub fn column(self, time: usize) -> usize {
+        self.levels(time) * self.level()
+    }
+
+    #[inline(always)]
+    pub fn links(self, time: usize, forward: bool, room: &mut [Link; 8]) -> &[Link] {
+        if FORM != ANY { &[Link::BOTTOM] } else { self.band.links(time, forward, room) }
+    }
+}
+
+/// Evaluates `$body`, inside `$arithmetic`'s instruction set, with the best `$shape` for `$job`.
+macro_rules! with_shape {
+    ($A:ty, $arithmetic:expr, $job:expr, $shape:ident => $body:expr) => {{
+        use super::shape::{ANY, FLAT, SOLO};
+        let (states, lanes, band) = ($job.weights.states, $job.bundle.lanes, $job.bundle.band);
+        macro_rules! run {
+            ($n:literal, $form:ident) => {
+                $arithmetic.enter(
+                    #[inline(always)]
+                    || {
+                        let $shape = Shape::<$n, $form> { states, lanes, band };
+                        $body
+                    },
+                )
+            };
+        }
+        if const { <$A>::UNROLLS } {
+            match (states, band.cap, lanes) {
+                (..=4, 0, 1) => run!(4, SOLO),
+                (..=8, 0, 1) => run!(8, SOLO),
+                (..=4, 0, _) => run!(4, FLAT),
+                (..=8, 0, _) => run!(8, FLAT),
+                (..=12, 0, _) => run!(12, FLAT),
+                (..=16, 0, _) => run!(16, FLAT),
+                (_, 0, _) => run!(0, FLAT),
+                (..=4, ..) => run!(4, ANY),
+                (..=6, ..) => run!(6, ANY),
+                (..=8, ..) => run!(8, ANY),
+                (..=12, ..) => run!(12, ANY),
+                _ => run!(0, ANY),
+            }
+        } else {
+            run!(0, ANY)
+        }
+    }};
+}
+pub(super) use with_shape;
