@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod approximate;
 mod emission;
 mod error;
 mod format;
@@ -9,10 +10,14 @@ mod model;
 mod parallel;
 mod random;
 mod scalar;
+#[cfg(feature = "proptest")]
+pub mod testing;
 mod trellis;
 
 pub use emission::{Alphabet, Categorical, Emission, Gaussian, Labels, Poisson, Sequence, Summary};
 pub use error::{Error, Failure, Result, Row};
+#[cfg(feature = "pictures")]
+pub use format::Draw;
 #[cfg(feature = "serde")]
 pub use format::{AnyModel, ModelFile, Stored};
 pub use format::{DataFormat, Split, Tokens};
@@ -28,14 +33,35 @@ pub use model::{
 };
 pub use scalar::{Log, Scalar, Scaled};
 pub use trellis::Limits;
-pub use {nalgebra, num_traits, rand};
+pub use {approx, nalgebra, num_traits, rand};
 
 /// The traits that give models their methods, and the everyday types.
 pub mod prelude {
+    #[cfg(feature = "pictures")]
+    pub use crate::Draw;
     #[cfg(feature = "serde")]
     pub use crate::ModelFile;
     pub use crate::{
         Alphabet, Categorical, Compare, Fit, Gaussian, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model,
         Move, Poca, Poisson, When,
     };
+}
+
+/// The manual. Its examples are compiled and run as tests.
+#[cfg(all(any(doc, doctest), feature = "serde", feature = "pictures"))]
+pub mod manual {
+    #[doc = include_str!("../docs/models.md")]
+    pub mod models {}
+    #[doc = include_str!("../docs/mathematics.md")]
+    pub mod mathematics {}
+    #[doc = include_str!("../docs/numbers.md")]
+    pub mod numbers {}
+    #[doc = include_str!("../docs/learning.md")]
+    pub mod learning {}
+    #[doc = include_str!("../docs/streams.md")]
+    pub mod streams {}
+    #[doc = include_str!("../docs/files.md")]
+    pub mod files {}
+    #[doc = include_str!("../docs/architecture.md")]
+    pub mod architecture {}
 }

@@ -113,6 +113,12 @@ impl Emission for Gaussian {
         value.abs() <= LARGEST
     }
 
+    fn describe(&self, state: usize) -> Option<String> {
+        let [mean, deviation] =
+            [*self.means.get(state)?, self.variances[state].sqrt()].map(super::rounded);
+        Some(format!("{mean} ± {deviation}"))
+    }
+
     /// The mean and the variance.
     fn summarise(&self, values: &[f64], shares: &[f64]) -> Vec<f64> {
         let weighted = || values.iter().zip(shares);

@@ -81,6 +81,11 @@ pub trait Emission: Clone + Debug + Send + Sync {
         self.clone()
     }
 
+    /// A few words on one state's distribution, for pictures.
+    fn describe(&self, _state: usize) -> Option<String> {
+        None
+    }
+
     /// The family's symbols, if its observations are symbols.
     fn alphabet(&self) -> Option<&Alphabet> {
         None
@@ -133,5 +138,14 @@ fn check_each(name: &str, values: &[f64], rule: &str, is_valid: fn(f64) -> bool)
             format!("it is {}, and must be {rule}", values[at]),
         )),
         None => Ok(()),
+    }
+}
+
+/// A number for people to read.
+fn rounded(value: f64) -> String {
+    if value == 0.0 || (0.1..1e5).contains(&value.abs()) {
+        format!("{value:.3}")
+    } else {
+        format!("{value:.3e}")
     }
 }

@@ -61,6 +61,10 @@ impl Emission for Poisson {
         self.rates.len()
     }
 
+    fn describe(&self, state: usize) -> Option<String> {
+        Some(format!("rate {}", super::rounded(*self.rates.get(state)?)))
+    }
+
     fn summarise(&self, counts: &[u64], shares: &[f64]) -> Vec<f64> {
         vec![counts.iter().zip(shares).map(|(&count, share)| count as f64 * share).sum()]
     }

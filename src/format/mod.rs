@@ -1,16 +1,24 @@
-//! Model files and data files.
+//! Model files, data files and pictures.
 
 #[cfg(feature = "serde")]
 mod counts;
+#[cfg(feature = "pictures")]
+mod dot;
 #[cfg(feature = "serde")]
 mod emissions;
 #[cfg(feature = "serde")]
 mod file;
+#[cfg(feature = "pictures")]
+mod pictures;
 #[cfg(feature = "serde")]
 mod schema;
+#[cfg(feature = "pictures")]
+mod svg;
 mod text;
 mod tokens;
 
+#[cfg(feature = "pictures")]
+pub use pictures::Draw;
 pub use text::{DataFormat, Split};
 pub use tokens::Tokens;
 #[cfg(feature = "serde")]

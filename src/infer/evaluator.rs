@@ -18,7 +18,7 @@ use crate::{Emission, Limits, Log, Machine, Model, Parameter, Scalar, Scaled};
 /// [`Error::MemoryLimit`]: crate::Error::MemoryLimit
 /// [`Error::CellLimit`]: crate::Error::CellLimit
 /// [`Error::Underflow`]: crate::Error::Underflow
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Evaluator<'m, E, S = Scaled> {
     pub(crate) machine: &'m Machine<E>,
     /// The user's own values of the parameters, in the order of the layout.

@@ -28,7 +28,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         let (mut log_densities, mut offsets) = (Vec::new(), Vec::new());
         if layout.has_densities() {
             // Each observation has a density, an evidence and a count in every state.
-            let cell = size_of::<f64>() + 2 * size_of::<S>();
+            let cell = 8 + 2 * if evaluator.tuned().is_some() { 8 } else { size_of::<S>() };
             evaluator.limits.allow_bytes(values.len() as f64 * (layout.states * cell) as f64)?;
             offsets.push(0.0);
             for value in values {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{
     CounterModel, FinalCounter, Kind, Machine, Model, Move, Parameter, When, like_its_machine,
 };
-use crate::{Alphabet, Categorical, Error, Labels, Result};
+use crate::{Alphabet, Categorical, Error, Labels, Result, Row};
 
 /// A probabilistic one-counter automaton: a state and whether the counter is zero draw a symbol, a
 /// move and a next state together. A state with no transitions for that counter is a dead end.
@@ -186,8 +186,16 @@ impl PocaBuilder {
         }
         parameters.extend(self.starts.is_empty().then_some((Parameter::Initial { state: 0 }, 1.0)));
         let labels = Labels::new(Alphabet::new(&self.symbols.list)?, states.len());
-        let mut model =
-            Poca(Machine::new(Kind::Poca, parameters, labels)?).with_state_names(states)?;
+        let by_name = |error: Error| match error {
+            Error::RowSum { row: row @ (Row::Zero(state) | Row::Positive(state)), sum } => {
+                let when = if row == Row::Zero(state) { When::Zero } else { When::Positive };
+                let place = format!("state {:?} with a {when} counter", states[state]);
+                Error::invalid(place, format!("its rules sum to {sum}, not 1"))
+            }
+            error => error,
+        };
+        let model = Machine::new(Kind::Poca, parameters, labels).map_err(by_name)?;
+        let mut model = Poca(model).with_state_names(states)?;
         if !self.finals.is_empty() {
             model =
                 model.with_finals(&self.finals.iter().map(known).collect::<Result<Vec<_>>>()?)?;

@@ -158,6 +158,25 @@ fn a_column_of_numbers_is_fitted_or_refused_with_the_cause() {
 }
 
 #[test]
+fn both_pictures_are_printed() {
+    let folder = Folder::new();
+    assert!(folder.run("graph queue.json", true).0.contains("2 -> 0 [label=\"−1 (0.400)\"]"));
+    assert!(
+        folder
+            .write("data", "--\n\n+-\n")
+            .run("plot queue.json data --chars --line 3", true)
+            .0
+            .starts_with("<svg")
+    );
+    assert!(
+        folder
+            .run("plot queue.json data --chars", false)
+            .1
+            .contains("line 1: the sequence is impossible")
+    );
+}
+
+#[test]
 fn errors_name_the_line_and_write_no_model() {
     let folder = Folder::new();
     let fails = |text: &str, arguments: &str| folder.write("data", text).run(arguments, false).1;

@@ -1,9 +1,9 @@
 //! Automata that read symbols, ranked paths, sampled paths, and where a sequence fails.
 
-use crate::common::oracle::runs;
-use crate::common::strategies::{automata, models, with_sequences};
 use crate::common::{alphabet, assert_close, categorical, seeded};
 use hpoca::prelude::*;
+use hpoca::testing::runs;
+use hpoca::testing::{automata, models, with_sequences};
 use hpoca::{Error, Failure, FinalCounter, Kind, Log, Path};
 use proptest::prelude::*;
 
@@ -133,6 +133,6 @@ fn the_builder_keeps_names_and_refuses_mistakes() {
     assert_eq!(refusal(lists().accept("aftr")), "state \"aftr\": no rule names it");
     assert_eq!(
         refusal(lists().rule("item", When::Zero, ",", Move::Stay, "item", 0.5)),
-        "zero row 0 sums to 1.5, not 1"
+        "state \"item\" with a zero counter: its rules sum to 1.5, not 1"
     );
 }

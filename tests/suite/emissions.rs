@@ -1,10 +1,10 @@
 //! Counts and measurements.
 
-use crate::common::identities::Identities;
-use crate::common::strategies::{sequences, variations};
 use crate::common::{assert_close, seeded};
 use hpoca::nalgebra::{DMatrix, dmatrix, dvector};
 use hpoca::prelude::*;
+use hpoca::testing::Identities;
+use hpoca::testing::{sequences, variations};
 use hpoca::{Emission, Kind, Log, Machine, Scaled};
 use proptest::prelude::*;
 
@@ -73,7 +73,7 @@ fn densities_far_under_and_far_over_one_score_right() {
     for data in [[vec![0.04], vec![0.0; 150]].concat(), vec![0.0, 1e6, 0.0]] {
         let in_state =
             |state| data.iter().map(|x| emission.log_density(state, x)).sum::<f64>() + 0.5f64.ln();
-        let expected = crate::common::oracle::log_sum([in_state(0), in_state(1)]);
+        let expected = hpoca::testing::log_sum([in_state(0), in_state(1)]);
         assert_close(model.log_likelihood(&data).unwrap(), expected, 1e-12);
         assert_close(model.using::<Log>().log_likelihood(&data).unwrap(), expected, 1e-12);
         let data = [data.into_iter().map(Some).collect()];

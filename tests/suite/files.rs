@@ -1,8 +1,8 @@
 //! Model files and data files.
 #![cfg(feature = "serde")]
 
-use crate::common::strategies::{automata, models};
 use hpoca::prelude::*;
+use hpoca::testing::{automata, models};
 use hpoca::{AnyModel, DataFormat, Error, Machine, Row, Split};
 use proptest::prelude::*;
 

@@ -4,6 +4,7 @@ mod command_line;
 mod common;
 mod comparing;
 mod controls;
+mod conventions;
 #[path = "../../benches/cyk/mod.rs"]
 mod cyk;
 mod decoding;
@@ -11,7 +12,9 @@ mod emissions;
 mod errors;
 mod files;
 mod learning;
+mod mutations;
 mod own_scalars;
+mod pictures;
 mod properties;
 #[path = "../../benches/numbers/single.rs"]
 mod single;

@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 use std::ops::{Add, Div, Mul};
 
-use crate::common::identities::Identities;
-use crate::common::strategies::{models, with_sequences};
 use crate::common::{all_sequences, assert_close, seeded};
 use crate::single::Single;
 use hpoca::num_traits::{One, ToPrimitive, Zero};
 use hpoca::prelude::*;
+use hpoca::testing::Identities;
+use hpoca::testing::{models, with_sequences};
 use hpoca::{Error, Evaluator, Parameter, Scalar};
 use num_rational::BigRational;
 use proptest::prelude::*;

@@ -1,10 +1,10 @@
 //! Probability identities on generated models, sparse and extreme ones included.
 
-use crate::common::identities::Identities;
-use crate::common::strategies::{automata, models, with_sequences};
 use crate::common::{assert_close, assert_same_parameters, seeded};
 use hpoca::nalgebra::DMatrix;
 use hpoca::prelude::*;
+use hpoca::testing::Identities;
+use hpoca::testing::{automata, models, with_sequences};
 use hpoca::{Kind, Log, Objective, Scalar, Scaled, Tables};
 use proptest::prelude::*;
 

@@ -1,8 +1,8 @@
 //! The filter, checkpointing, and counts in shards.
 
-use crate::common::strategies::{automata, models, with_sequences};
 use crate::common::{assert_close, assert_same_parameters, queue, seeded};
 use hpoca::prelude::*;
+use hpoca::testing::{automata, models, with_sequences};
 use hpoca::{Emission, Error, Evaluator, Limits, Log, Objective, Scalar};
 use proptest::prelude::*;
 

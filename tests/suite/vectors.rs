@@ -125,8 +125,6 @@ fn range_posteriors_and_counts_agree_with_log() {
             case["sequences"].as_array().unwrap().iter().map(|s| encode(&model, &s["symbols"]));
         let data: Vec<_> =
             data.filter(|s| s.len() <= 500 || model.kind() == hpoca::Kind::Hmm).collect();
-        crate::common::identities::Identities::<Scaled>::new(1e-9)
-            .agrees_with_log(&model, &data)
-            .unwrap();
+        hpoca::testing::Identities::<Scaled>::new(1e-9).agrees_with_log(&model, &data).unwrap();
     }
 }

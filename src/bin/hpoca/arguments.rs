@@ -34,6 +34,38 @@ pub enum Command {
     Sample(Sampling),
     /// Learn a model from sequences
     Fit(Fitting),
+    /// Print a model as a Graphviz graph
+    Graph {
+        /// A model file
+        model: PathBuf,
+        /// Leave out probabilities under this
+        #[arg(long, value_name = "P", default_value_t = 0.01)]
+        least: f64,
+    },
+    /// Print an SVG of one sequence's counter posterior and Viterbi path
+    Plot {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The line of the data file that the sequence is on [default: the first sequence]
+        #[arg(long, value_name = "N")]
+        line: Option<usize>,
+    },
+}
+
+impl Command {
+    /// The model file and the data file that it reads.
+    pub fn paths(&self) -> (Option<&PathBuf>, Option<&PathBuf>) {
+        match self {
+            Command::Score(inputs)
+            | Command::Decode { inputs, .. }
+            | Command::Posterior(inputs)
+            | Command::Plot { inputs, .. } => (Some(&inputs.model), Some(&inputs.data)),
+            Command::Sample(Sampling { model, .. }) | Command::Graph { model, .. } => {
+                (Some(model), None)
+            }
+            Command::Fit(fitting) => (fitting.init.as_ref(), Some(&fitting.data)),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -68,7 +100,7 @@ pub struct Fitting {
     pub output: PathBuf,
     /// Start from this model alone, not from random ones
     #[arg(long, value_name = "MODEL")]
-    #[arg(conflicts_with_all = ["kind", "states", "finals", "emission", "max_counter", "restarts"])]
+    #[arg(conflicts_with_all = ["kind", "states", "finals", "emission", "max_counter"])]
     pub init: Option<PathBuf>,
     /// hpoca, h1mm, hmm or poca
     #[arg(long, required_unless_present = "init")]

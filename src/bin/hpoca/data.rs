@@ -55,12 +55,8 @@ pub struct Data {
 
 impl Data {
     pub fn read(Arguments { command, shared }: &Arguments) -> Result<Self> {
-        let path = match command {
-            Command::Score(inputs)
-            | Command::Decode { inputs, .. }
-            | Command::Posterior(inputs) => &inputs.data,
-            Command::Fit(fitting) => &fitting.data,
-            _ => return Ok(Data { name: String::new(), tokens: None }),
+        let Some(path) = command.paths().1 else {
+            return Ok(Data { name: String::new(), tokens: None });
         };
         let is_piped = path.as_os_str() == "-";
         let name = if is_piped { "standard input".into() } else { path.display().to_string() };

@@ -82,6 +82,11 @@ pub fn run<E: Textual, S: Scalar>(
     let is_data =
         |path: std::path::PathBuf| fitting.data.canonicalize().is_ok_and(|data| data == path);
     anyhow::ensure!(!whole_path.canonicalize().is_ok_and(is_data), "{output}: it is the data file");
+    let is_one_start = fitting.restarts.is_none_or(|restarts| restarts == 1);
+    anyhow::ensure!(
+        fitting.init.is_none() || is_one_start,
+        "--init means one start; leave out --restarts"
+    );
     note(describe(model, sequences));
 
     // The bar draws itself only on a terminal.

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use hpoca::{AnyModel, Infer, Log, Machine, Model, Scalar, Scaled};
+use hpoca::{AnyModel, Draw, Infer, Log, Machine, Model, Scalar, Scaled};
 
 use arguments::{Arguments, Backend, Command};
 use data::{Data, Textual};
@@ -36,15 +36,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         anyhow::ensure!(threads.get() <= 1024, "--threads is over the limit of 1024");
         rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
     }
-    let path = match &arguments.command {
-        Command::Score(inputs) | Command::Decode { inputs, .. } | Command::Posterior(inputs) => {
-            Some(&inputs.model)
-        }
-        Command::Sample(sampling) => Some(&sampling.model),
-        Command::Fit(fitting) => fitting.init.as_ref(),
-    };
     let load = |path: &std::path::PathBuf| AnyModel::load(path).context(path.display().to_string());
-    let model = path.map(load).transpose()?;
+    let model = arguments.command.paths().0.map(load).transpose()?;
     let data = Data::read(arguments)?;
     let model = match (model, &arguments.command) {
         (Some(model), _) => model,
@@ -84,6 +77,8 @@ fn on_scalar<E: Textual, S: Scalar>(
         Command::Decode { best: Some(count), .. } => report.rank(count.get()),
         Command::Posterior(_) => report.posterior(),
         Command::Sample(sampling) => report.sample(sampling),
+        Command::Graph { least, .. } => Ok(write!(report.out, "{}", model.to_dot(*least))?),
+        Command::Plot { line, .. } => report.plot(*line),
         Command::Fit(fitting) => fit::run::<E, S>(fitting, shared, model, &sequences, report.out),
     }?;
     Ok(out.flush()?)

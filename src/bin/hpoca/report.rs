@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hpoca::{Evaluator, Kind, Machine, Model, Path, Scalar};
 use serde_json::{Value, json};
 
@@ -178,6 +178,15 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
             }
         }
         Ok(())
+    }
+
+    pub fn plot(&mut self, line: Option<usize>) -> Result<()> {
+        let is_wanted = |&index: &usize| line.is_none_or(|line| self.data.line(index, 0) == line);
+        let index = (0..self.sequences.len())
+            .find(is_wanted)
+            .context("no sequence starts on that --line")?;
+        let svg = self.evaluator.counter_svg(&self.sequences[index]);
+        Ok(write!(self.out, "{}", svg.map_err(|error| self.data.locate(error.into(), index))?)?)
     }
 
     pub fn sample(&mut self, &Sampling { length, count, seed, .. }: &Sampling) -> Result<()> {

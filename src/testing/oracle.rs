@@ -2,7 +2,7 @@
 
 use num_traits::Zero;
 
-use hpoca::{
+use crate::{
     Emission, FinalCounter, Kind, Log, MaxCounter, Model, Move, Observation, Parameter, Path,
     Scalar, When,
 };

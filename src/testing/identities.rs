@@ -3,7 +3,7 @@
 use proptest::test_runner::TestCaseError;
 
 use super::oracle::{log_sum, runs};
-use hpoca::{Emission, Error, Fit, Infer, Log, Model, Move, Objective, Observation, Scalar};
+use crate::{Emission, Error, Fit, Infer, Log, Model, Move, Objective, Observation, Scalar};
 
 /// A check's outcome, which `?` passes on inside `proptest!`.
 pub type Outcome = Result<(), TestCaseError>;
@@ -106,7 +106,7 @@ impl<S: Scalar> Identities<S> {
             }
             let states = evaluator.state_posterior(sequence)?;
             let counters = evaluator.counter_posterior(sequence)?;
-            let share = |is_in: &dyn Fn(&hpoca::Path) -> bool| {
+            let share = |is_in: &dyn Fn(&crate::Path) -> bool| {
                 listed
                     .iter()
                     .filter(|run| is_in(run))
@@ -140,7 +140,7 @@ impl<S: Scalar> Identities<S> {
         self.run(|| {
             let (evaluator, states) = (model.using::<S>(), 0..model.states());
             let cells = |t: usize| states.clone().flat_map(move |q| (0..=t).map(move |c| (q, c)));
-            let inner = |a: &hpoca::Table<S>, b: &hpoca::Table<S>, t: usize| {
+            let inner = |a: &crate::Table<S>, b: &crate::Table<S>, t: usize| {
                 log_sum(cells(t).map(|(q, c)| a.get(t, q, c).ln() + b.get(t, q, c).ln()))
             };
             let (a, b) = (evaluator.forward(sequence)?, evaluator.backward(sequence)?);

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use proptest::prelude::*;
 use proptest::{collection, option};
 
-use hpoca::{
+use crate::{
     Alphabet, Categorical, Emission, FinalCounter, Kind, Labels, Machine, MaxCounter, Model,
     Parameter, Poca, When,
 };

@@ -1,9 +1,5 @@
 //! Helpers that several test files share.
 
-pub mod identities;
-pub mod oracle;
-pub mod strategies;
-
 use hpoca::nalgebra::DMatrix;
 use hpoca::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
