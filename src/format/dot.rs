@@ -19,7 +19,7 @@ pub(super) fn graph<E: Emission>(model: &Machine<E>, least: f64) -> String {
     let mut edges: BTreeMap<(usize, usize, bool), Vec<String>> = BTreeMap::new();
     let mut lines = vec![
         "digraph {".to_owned(),
-        "  rankdir=LR".to_owned(),
+        "  graph [rankdir=LR, nodesep=0.4, ranksep=0.7]".to_owned(),
         "  node [shape=box, style=rounded, fontname=\"sans-serif\"]".to_owned(),
         "  edge [fontname=\"sans-serif\", fontsize=11]".to_owned(),
         "  start [shape=point]".to_owned(),
@@ -60,7 +60,9 @@ pub(super) fn graph<E: Emission>(model: &Machine<E>, least: f64) -> String {
         } else {
             ""
         };
-        lines.push(format!("  {from} -> {to} [label={}{style}]", label(&text)));
+        // A state's two loops go on opposite sides, so that their labels do not overlap.
+        let ports = if is_at_zero && from == to { ", tailport=s, headport=s" } else { "" };
+        lines.push(format!("  {from} -> {to} [label={}{style}{ports}]", label(&text)));
     }
     lines.join("\n") + "\n}\n"
 }

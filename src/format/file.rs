@@ -103,7 +103,7 @@ fn parse<R: DeserializeOwned>(text: &str) -> Result<Document<R>> {
     }
     let mut json = serde_json::Deserializer::from_str(text);
     let document = serde_path_to_error::deserialize(&mut json).map_err(|error| {
-        let is_top = error.path().iter().len() == 0;
+        let is_top = matches!(&*error.path().to_string(), "." | "?");
         Error::invalid(
             if is_top { "model file".into() } else { error.path().to_string() },
             error.inner(),

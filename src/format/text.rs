@@ -2,6 +2,8 @@
 
 use std::io::{self, Read};
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::Tokens;
 use crate::{Error, Result};
 
@@ -42,6 +44,11 @@ pub(super) fn read_text(reader: impl Read) -> Result<String> {
     Ok(String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, reason))?)
 }
 
+/// The one spelling of text that looks the same, such as `é` as one character or as two.
+pub(super) fn composed(text: &str) -> String {
+    text.nfc().collect()
+}
+
 impl DataFormat {
     /// Reads UTF-8 text and splits it.
     ///
@@ -51,16 +58,22 @@ impl DataFormat {
         self.parse(&read_text(reader)?)
     }
 
-    /// Splits a text.
+    /// Splits a text, after Unicode normalisation (NFC).
     ///
     /// # Errors
     /// [`Error::Data`] for a line that cannot be split, or [`Error::NoData`] if there is no token.
     pub fn parse(&self, text: &str) -> Result<Tokens> {
-        let mut tokens = Tokens::new(self.clone());
+        let (text, missing) = (composed(text), self.missing.as_deref().map(composed));
+        let mut tokens = Tokens::new(DataFormat { missing, ..self.clone() });
         let mut fields = Vec::new();
         for (line, text) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
             // Files that were joined end to end have a byte-order mark inside as well.
             let text = text.trim_start_matches('\u{feff}');
+            // A spreadsheet may announce its delimiter.
+            let announced = text.strip_prefix("sep=").and_then(|rest| rest.parse().ok());
+            if line == 1 && announced.map(Split::Delimiter) == Some(self.split) {
+                continue;
+            }
             self.split_line(text, &mut fields).map_err(|reason| Error::Data { line, reason })?;
             tokens.push_line(line, &fields);
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::text::composed;
 use super::{DataFormat, Split};
 use crate::{Alphabet, Error, Result};
 
@@ -128,6 +129,8 @@ impl Tokens {
     /// # Errors
     /// [`Error::Data`] for a token that is not in it.
     pub fn symbols(&self, alphabet: &Alphabet) -> Result<Vec<Vec<Option<usize>>>> {
+        let names = alphabet.names().iter().map(|name| composed(name));
+        let alphabet = Alphabet::of("the alphabet, after Unicode normalisation", names)?;
         self.parse(|token| {
             alphabet.index(token).ok_or_else(|| {
                 let hint = match () {

@@ -97,10 +97,17 @@ fn files_as_people_save_them_read_as_clean_ones() {
         (Split::Whitespace, "a é ?\ré a\r"),
         (Split::Chars, "\u{feff}aé? \t\r\n\n  éa\r\n"),
         (Split::Delimiter(','), "a, é ,?\r\n,,\r\n\"é\",\"a\",\r\n"),
+        (Split::Chars, "ae\u{301}?\néa\n"),
+        (Split::Delimiter(';'), "sep=;\r\na;é;?\r\né;a\r\n"),
         (Split::Delimiter('\t'), "a\té\t?\n\t\t\né\ta\t\n"),
     ] {
         assert_eq!(read(&format(split), text).unwrap(), expected, "{text:?}");
     }
+    let decomposed = Alphabet::new(["a", "e\u{301}"]).unwrap();
+    assert_eq!(
+        format(Split::Chars).parse("aé?\néa").unwrap().symbols(&decomposed).unwrap(),
+        expected
+    );
     let column = DataFormat { column: true, ..format(Split::Whitespace) };
     assert_eq!(read(&column, "a\n\né\n?\n").unwrap(), expected[..1]);
     assert_eq!(column.parse("a\n\né\n?\n").unwrap().line(0, 1), Some(3));
