@@ -13,7 +13,7 @@ from typing import Any
 # Thread pools size themselves on import, so this comes first.
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
-import numpy as np  # noqa: E402
+import numpy as np
 
 Array = Any
 Model = dict[str, Any]
