@@ -4,6 +4,7 @@ use std::array;
 use std::marker::PhantomData;
 
 use super::Scalar;
+use super::patch::{Patch, Single};
 
 /// States to a [`Quad`].
 pub(crate) const WIDTH: usize = 4;
@@ -40,6 +41,14 @@ pub(crate) trait Arithmetic: Copy {
     type Register: Clone;
     /// Whether copies of the kernels for fixed state counts pay off.
     const UNROLLS: bool = false;
+    /// Whether a register holds two quads.
+    const DOUBLES: bool = false;
+
+    /// Two quads from `ROWS` rows, if it [`DOUBLES`](Self::DOUBLES).
+    #[inline(always)]
+    fn double<const ROWS: usize>(self) -> impl Patch<Self::Cell> {
+        Single(self)
+    }
 
     /// What every sum starts from: zero, or a tiny floor.
     fn floor(self) -> Self::Register;

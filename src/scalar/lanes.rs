@@ -3,23 +3,32 @@
 use fearless_simd::{Simd, SimdInto, SimdMask, f64x4};
 
 use super::arithmetic::{Arithmetic, Quad};
+use super::patch::{Double, Patch};
 use super::{Log, Scaled};
 
 /// Sum-product on `f64` in which every sum starts from a tiny `floor`.
 ///
 /// So every cell is an upper bound on the true one, too high by a known amount, and no fused
 /// multiply-add gives a subnormal, however small the parameters are.
+///
+/// `QUADS` fit a register, and none does on the baseline.
 #[derive(Clone, Copy)]
-pub(crate) struct FlooredLanes<V, const UNROLLS: bool> {
+pub(crate) struct FlooredLanes<V, const QUADS: usize> {
     pub simd: V,
     pub floor: f64,
     pub rescales: bool,
 }
 
-impl<V: Simd, const UNROLLS: bool> Arithmetic for FlooredLanes<V, UNROLLS> {
+impl<V: Simd, const QUADS: usize> Arithmetic for FlooredLanes<V, QUADS> {
     type Cell = f64;
     type Register = f64x4<V>;
-    const UNROLLS: bool = UNROLLS;
+    const UNROLLS: bool = QUADS > 0;
+    const DOUBLES: bool = QUADS > 1;
+
+    #[inline(always)]
+    fn double<const ROWS: usize>(self) -> impl Patch<f64> {
+        Double::<V, ROWS> { simd: self.simd, floor: self.floor }
+    }
 
     #[inline(always)]
     fn floor(self) -> f64x4<V> {
@@ -74,14 +83,14 @@ impl<V: Simd, const UNROLLS: bool> Arithmetic for FlooredLanes<V, UNROLLS> {
 
 /// Max-product on [`Log`].
 #[derive(Clone, Copy)]
-pub(crate) struct BestLanes<V, const UNROLLS: bool> {
+pub(crate) struct BestLanes<V, const QUADS: usize> {
     pub simd: V,
 }
 
-impl<V: Simd, const UNROLLS: bool> Arithmetic for BestLanes<V, UNROLLS> {
+impl<V: Simd, const QUADS: usize> Arithmetic for BestLanes<V, QUADS> {
     type Cell = Log;
     type Register = f64x4<V>;
-    const UNROLLS: bool = UNROLLS;
+    const UNROLLS: bool = QUADS > 0;
 
     #[inline(always)]
     fn floor(self) -> f64x4<V> {

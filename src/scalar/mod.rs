@@ -4,6 +4,7 @@ pub(crate) mod arithmetic;
 mod float;
 pub(crate) mod lanes;
 mod log;
+pub(crate) mod patch;
 mod scaled;
 
 use std::fmt::Debug;

@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::band::Link;
 use super::forward::{RESCALE, multiply};
 use super::kernel::{outer, product};
-use super::shape::{Shape, with_shape};
-use super::store::grow;
+use super::shape::{Shape, for_patches, with_shape};
 use super::{Engine, Job, Store};
 use crate::scalar::Scalar;
 use crate::scalar::arithmetic::{Arithmetic, Quad};
+use crate::scalar::patch::Patch;
 
 /// Sums over backward passes. Times its parameter, each of the first two is an expected count.
 #[derive(Debug)]
@@ -61,7 +61,7 @@ impl<C: Scalar> Store<C> {
         visitor: Option<Visitor<C>>,
     ) -> C {
         let band = job.bundle.band;
-        self.backward.iter_mut().for_each(|column| grow(column, band.widest() * job.level()));
+        self.backward.iter_mut().for_each(|column| column.grow(band.widest() * job.level()));
         self.backward[0][..band.levels(band.length) * job.level()].fill(Quad::zero());
         let mut pass = Retreat { seeds, sums, visitor, sensitivity: C::zero() };
         self.rewind(engine, job, |store, steps| engine.retreat(job, store, steps, &mut pass));
@@ -91,7 +91,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 ) {
     let (quads, level, lanes) = (shape.quads(), shape.level(), shape.lanes());
     let Store { cells, backward: [even, odd], factors, last, .. } = store;
-    let (mut after, mut before) = (&mut even[..], &mut odd[..]);
+    let (cells, mut after, mut before) = (&cells[..], &mut even[..], &mut odd[..]);
     let mut at = *last;
     let mut links = [Link::BOTTOM; 8];
     let mut sensitivity = a.floor();
@@ -164,25 +164,23 @@ fn absorb<A: Arithmetic, const N: usize, const FORM: u8>(
 ) -> A::Register {
     let (quads, levels, mut mass) = (shape.quads(), shape.levels(time), a.floor());
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
-    for (lane, &code) in codes.iter().enumerate() {
-        let row = code as usize * quads..(code as usize + 1) * quads;
-        let mut visits = visits.as_mut().map(|visits| &mut visits[row.clone()]);
-        let mut lane_mass = a.floor();
-        for (quad, evidence) in job.evidence.rows[row].iter().enumerate() {
-            let (evidence, mut visited) = (a.load(evidence), a.floor());
-            for level in 0..levels {
-                let index = shape.row(level, lane).start + quad;
-                let value = a.load(&backward[index]);
-                visited = a.mul_add(&a.load(&forward[index]), &value, visited);
-                backward[index] = a.unload(a.mul_add(&value, &evidence, a.floor()));
-                lane_mass = a.add(lane_mass, &value);
-            }
-            if let Some(visits) = &mut visits {
-                visits[quad] = a.unload(a.add(visited, &a.load(&visits[quad])));
+    for_patches!(A, a, N, shape, p, lane, quad => {
+        let evidence = job.evidence.patch(p, quads, &codes[lane..], quad);
+        let (mut visited, mut sum) = (p.floor(), p.floor());
+        for level in 0..levels {
+            let index = shape.row(level, lane).start + quad;
+            let value = p.load(&backward[index..]);
+            visited = p.mul_add(&p.load(&forward[index..]), &value, visited);
+            p.store(p.mul_add(&value, &evidence, p.floor()), &mut backward[index..]);
+            sum = p.add(sum, &value);
+        }
+        if let Some(visits) = &mut visits {
+            for (row, &code) in codes[lane..][..p.rows()].iter().enumerate() {
+                p.add_row(&visited, row, &mut visits[code as usize * quads..][..quads][quad..]);
             }
         }
-        mass = a.add(mass, &lane_mass);
-    }
+        mass = a.add(mass, &a.load(&p.fold(sum)));
+    });
     mass
 }
 

@@ -47,9 +47,17 @@ impl<S: Scalar, const MAX: bool> Engine for Plain<S, MAX> {
 }
 
 /// Evaluates `$body` with the token `$simd` of the best instruction set, or of none unless
-/// `$wanted`. The constant `$is_vector` tells which.
+/// `$wanted`. The constant `$quads` fit its registers. AVX-512 is only taken if `$doubles`.
 macro_rules! dispatch {
-    ($wanted:expr, $simd:ident, $is_vector:ident => $body:expr) => {{
+    ($wanted:expr, $doubles:expr, $simd:ident, $quads:ident => $body:expr) => {{
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some($simd) = fearless_simd::Level::new().as_avx512().filter(|_| $wanted && $doubles) {
+            const $quads: usize = 2;
+            return $body;
+        }
+        dispatch!($wanted, $simd, $quads => $body)
+    }};
+    ($wanted:expr, $simd:ident, $quads:ident => $body:expr) => {{
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let best = fearless_simd::Level::new().as_avx2();
         #[cfg(target_arch = "aarch64")]
@@ -57,10 +65,10 @@ macro_rules! dispatch {
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
         let best = Some(fearless_simd::Fallback::new());
         if let Some($simd) = best.filter(|_| $wanted) {
-            const $is_vector: bool = true;
+            const $quads: usize = 1;
             $body
         } else {
-            const $is_vector: bool = false;
+            const $quads: usize = 0;
             let $simd = fearless_simd::Fallback::new();
             $body
         }
@@ -80,8 +88,8 @@ impl Engine for Floored {
 
     fn advance(&self, job: &Job<f64>, store: &mut Store<f64>, steps: Range<usize>) {
         let Floored { floor, rescales, .. } = *self;
-        dispatch!(self.simd, simd, VECTOR => {
-            advance(FlooredLanes::<_, VECTOR> { simd, floor, rescales }, job, store, steps)
+        dispatch!(self.simd, !job.is_solo(), simd, QUADS => {
+            advance(FlooredLanes::<_, QUADS> { simd, floor, rescales }, job, store, steps)
         });
     }
 
@@ -93,8 +101,8 @@ impl Engine for Floored {
         pass: &mut Retreat<f64>,
     ) {
         let Floored { floor, rescales, .. } = *self;
-        dispatch!(self.simd, simd, VECTOR => {
-            retreat(FlooredLanes::<_, VECTOR> { simd, floor, rescales }, job, store, steps, pass)
+        dispatch!(self.simd, !job.is_solo(), simd, QUADS => {
+            retreat(FlooredLanes::<_, QUADS> { simd, floor, rescales }, job, store, steps, pass)
         });
     }
 }
@@ -109,8 +117,8 @@ impl Engine for Best {
     type Cell = Log;
 
     fn advance(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
-        dispatch!(self.simd, simd, VECTOR => {
-            advance(BestLanes::<_, VECTOR> { simd }, job, store, steps)
+        dispatch!(self.simd, simd, QUADS => {
+            advance(BestLanes::<_, QUADS> { simd }, job, store, steps)
         });
     }
 
@@ -121,8 +129,8 @@ impl Engine for Best {
         steps: Range<usize>,
         trails: &mut [Trail],
     ) {
-        dispatch!(self.simd, simd, VECTOR => {
-            follow(BestLanes::<_, VECTOR> { simd }, job, store, steps, trails)
+        dispatch!(self.simd, simd, QUADS => {
+            follow(BestLanes::<_, QUADS> { simd }, job, store, steps, trails)
         });
     }
 }

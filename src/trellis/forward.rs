@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use super::band::Link;
 use super::kernel::product;
-use super::shape::{ANY, Shape, with_shape};
+use super::shape::{ANY, Shape, for_patches, with_shape};
 use super::store::Total;
 use super::{Job, Keep, Store};
 use crate::scalar::Scalar;
 use crate::scalar::arithmetic::{Arithmetic, Plain, Quad};
+use crate::scalar::patch::Patch;
 
 /// Steps between rescalings. The schedule is fixed, so two passes over one bundle scale alike.
 pub(super) const RESCALE: usize = 16;
@@ -32,6 +33,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     steps: Range<usize>,
 ) {
     let Store { cells, factors, scales, totals, keep, .. } = store;
+    let cells = &mut cells[..];
     let next_end = |read: usize| job.bundle.ends.get(read).map_or(usize::MAX, |end| end.time);
     let mut due = next_end(totals.len());
     let mut links = [Link::BOTTOM; 8];
@@ -102,14 +104,13 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     }
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
     let levels = shape.levels(time);
-    for (lane, &code) in codes.iter().enumerate() {
-        let evidence = &job.evidence.rows[code as usize * quads..][..quads];
+    for_patches!(A, a, N, shape, p, lane, quad => {
+        let evidence = job.evidence.patch(p, quads, &codes[lane..], quad);
         for level in 0..levels {
-            for (cells, evidence) in after[shape.row(level, lane)].iter_mut().zip(evidence) {
-                *cells = a.unload(a.mul_add(&a.load(cells), &a.load(evidence), a.floor()));
-            }
+            let cells = &mut after[shape.row(level, lane).start + quad..];
+            p.store(p.mul_add(&p.load(cells), &evidence, p.floor()), cells);
         }
-    }
+    });
 }
 
 /// Brings one lane of a column back to a mass near one, and returns the factor.

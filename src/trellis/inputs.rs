@@ -3,6 +3,7 @@
 use super::{Band, Block};
 use crate::scalar::Scalar;
 use crate::scalar::arithmetic::{Quad, WIDTH};
+use crate::scalar::patch::Patch;
 
 /// A model's transitions as padded matrices.
 ///
@@ -68,6 +69,23 @@ pub(crate) struct Evidence<C> {
     pub tables: Vec<usize>,
 }
 
+impl<C> Evidence<C> {
+    /// The patch from `quad` on in the rows, of `quads` each, of the first `codes`.
+    #[inline(always)]
+    pub fn patch<P: Patch<C>>(
+        &self,
+        p: P,
+        quads: usize,
+        codes: &[u32],
+        quad: usize,
+    ) -> P::Register {
+        p.gather(
+            #[inline(always)]
+            |row| &self.rows[codes[row] as usize * quads..][..quads][quad..],
+        )
+    }
+}
+
 /// A place where accepted mass is read off.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct End {
@@ -107,6 +125,12 @@ impl<C: Scalar> Job<'_, C> {
             _ if self.evidence.tables.is_empty() => 0,
             _ => self.evidence.tables[self.bundle.codes[time - 1] as usize],
         }
+    }
+
+    /// Whether a column is one short row, so that a step is mostly a wait for the one before.
+    #[inline(always)]
+    pub fn is_solo(&self) -> bool {
+        self.bundle.band.cap == 0 && self.bundle.lanes == 1 && self.weights.states <= 8
     }
 
     /// Quads to a level of a column.

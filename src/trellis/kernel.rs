@@ -2,28 +2,39 @@
 
 use super::shape::{SOLO, Shape};
 use crate::scalar::arithmetic::{Arithmetic, Quad, WIDTH};
+use crate::scalar::patch::{Patch, Single};
 
-/// Rows to a tile.
+/// Patches down a tile.
 const ROWS: usize = 4;
 
-/// Splits `$quads` into tiles of `$width` quads, a constant of at most 3, that start at `$first`.
+/// Covers a row of `$quads` with tiles that start at quad `$first` and are `$width` patches `$p` wide.
 macro_rules! for_tiles {
-    ($A:ty, $quads:expr, $first:ident, $width:ident => $body:expr) => {{
+    ($A:ty, $a:expr, $N:expr, $quads:expr, $p:ident, $first:ident, $width:ident => $body:expr) => {{
         let mut $first = 0;
+        macro_rules! tile {
+            ($patch:expr, $patches:literal, $span:literal) => {{
+                const $width: usize = $patches;
+                let $p = $patch;
+                $body;
+                $patches * $span
+            }};
+        }
         while $first < $quads {
             let left = $quads - $first;
-            $first += if const { !<$A>::UNROLLS } || left == 1 {
-                const $width: usize = 1;
-                $body;
-                1
-            } else if left == 2 || left == 4 {
-                const $width: usize = 2;
-                $body;
-                2
+            $first += if const { !<$A>::UNROLLS || $N == 4 } || left == 1 {
+                tile!(Single($a), 1, 1)
+            } else if const { <$A>::DOUBLES } {
+                if const { $N == 0 } && left >= 8 {
+                    tile!($a.double::<1>(), 4, 2)
+                } else if const { $N == 0 || $N == 16 } && left >= 4 {
+                    tile!($a.double::<1>(), 2, 2)
+                } else {
+                    tile!($a.double::<1>(), 1, 2)
+                }
+            } else if const { $N == 0 || $N == 12 } && left != 2 && left != 4 {
+                tile!(Single($a), 3, 1)
             } else {
-                const $width: usize = 3;
-                $body;
-                3
+                tile!(Single($a), 2, 1)
             };
         }
     }};
@@ -40,30 +51,37 @@ pub(super) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     target: &mut [Quad<A::Cell>],
     fresh: bool,
 ) {
-    let (states, quads) = (shape.states(), shape.quads());
+    let size @ (_, quads) = (shape.states(), shape.quads());
     let (mut source, mut target) = (&source[..rows * quads], &mut target[..rows * quads]);
     let matrix = &matrix[..shape.matrix()];
     macro_rules! by_rows {
-        ($rows:expr) => {
-            while let Some((from, rest)) = source.split_at_checked($rows * quads) {
-                let to;
-                (to, target) = target.split_at_mut($rows * quads);
+        ($rows:expr, $from:ident, $to:ident => $body:expr) => {
+            while let Some(($from, rest)) = source.split_at_checked($rows * quads) {
+                let $to;
+                ($to, target) = target.split_at_mut($rows * quads);
                 source = rest;
-                for_tiles!(A, quads, first, C => {
-                    product_tile::<A, { $rows }, C>(a, (states, quads), first, from, matrix, to, fresh)
-                });
+                $body;
             }
         };
     }
-    if const { A::UNROLLS && FORM != SOLO } {
-        by_rows!(ROWS);
+    if const { A::DOUBLES && N == WIDTH } {
+        by_rows!(2 * ROWS, from, to => {
+            product_tile::<A, _, ROWS, 1>(a.double::<2>(), size, 0, from, matrix, to, fresh)
+        });
     }
-    by_rows!(1);
+    if const { A::UNROLLS && FORM != SOLO } {
+        by_rows!(ROWS, from, to => for_tiles!(A, a, N, quads, p, first, C => {
+            product_tile::<A, _, ROWS, C>(p, size, first, from, matrix, to, fresh)
+        }));
+    }
+    by_rows!(1, from, to => for_tiles!(A, a, N, quads, p, first, C => {
+        product_tile::<A, _, 1, C>(p, size, first, from, matrix, to, fresh)
+    }));
 }
 
 #[inline(always)]
-fn product_tile<A: Arithmetic, const R: usize, const C: usize>(
-    a: A,
+fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize>(
+    p: P,
     (states, quads): (usize, usize),
     first: usize,
     source: &[Quad<A::Cell>],
@@ -71,20 +89,21 @@ fn product_tile<A: Arithmetic, const R: usize, const C: usize>(
     target: &mut [Quad<A::Cell>],
     fresh: bool,
 ) {
-    let mut sums = a.floors::<R, C>();
+    let (stride, width) = (P::ROWS * quads, C * P::ROWS * P::QUADS);
+    let mut sums = p.floors::<R, C>();
     if !fresh {
         for r in 0..R {
-            let row = &target[r * quads + first..][..C];
+            let row = &target[r * stride + first..][..width];
             for c in 0..C {
-                sums[r][c] = a.load(&row[c]);
+                sums[r][c] = p.load(&row[c * P::QUADS..]);
             }
         }
     }
     // A lone row waits on its own sums, so it takes every other state into a twin.
-    let (has_twin, mut twin) = (const { A::UNROLLS && R == 1 }, a.floors::<R, C>());
+    let (has_twin, mut twin) = (const { A::UNROLLS && R == 1 }, p.floors::<R, C>());
     let mut rows = [source; R];
     for r in 0..R {
-        rows[r] = &source[r * quads..][..quads];
+        rows[r] = &source[r * stride..][..stride];
     }
     macro_rules! include {
         ($quad:expr, $count:expr) => {
@@ -93,12 +112,13 @@ fn product_tile<A: Arithmetic, const R: usize, const C: usize>(
                 if k == $count {
                     break;
                 }
-                let weights = &weights[k * quads..][..quads][first..][..C];
+                let weights = &weights[k * quads..][..quads][first..][..C * P::QUADS];
                 let sums = if has_twin && k % 2 == 1 { &mut twin } else { &mut sums };
                 for r in 0..R {
-                    let cell = a.splat(&rows[r][$quad].0[k]);
+                    let cell = p.splat(&rows[r][$quad..], k);
                     for c in 0..C {
-                        sums[r][c] = a.mul_add(&cell, &a.load(&weights[c]), sums[r][c].clone());
+                        let weights = p.repeat(&weights[c * P::QUADS..]);
+                        sums[r][c] = p.mul_add(&cell, &weights, sums[r][c].clone());
                     }
                 }
             }
@@ -112,10 +132,10 @@ fn product_tile<A: Arithmetic, const R: usize, const C: usize>(
         include!(whole, states % WIDTH);
     }
     for r in 0..R {
-        let row = &mut target[r * quads + first..][..C];
+        let row = &mut target[r * stride + first..][..width];
         for c in 0..C {
             let sum = sums[r][c].clone();
-            row[c] = a.unload(if has_twin { a.add(sum, &twin[r][c]) } else { sum });
+            p.store(if has_twin { p.add(sum, &twin[r][c]) } else { sum }, &mut row[c * P::QUADS..]);
         }
     }
 }
@@ -125,28 +145,36 @@ fn product_tile<A: Arithmetic, const R: usize, const C: usize>(
 pub(super) fn outer<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
-    rows: usize,
+    mut rows: usize,
     left: &[Quad<A::Cell>],
     right: &[Quad<A::Cell>],
     matrix: &mut [Quad<A::Cell>],
 ) {
     let (states, quads) = (shape.states(), shape.quads());
+    if const { A::DOUBLES && N == WIDTH } && rows >= 2 * ROWS {
+        let (left, right) = (&left[rows % 2..rows], &right[rows % 2..rows]);
+        outer_tile::<A, _, WIDTH, 1, FORM>(a.double::<2>(), quads, 0, 0, left, right, matrix);
+        rows %= 2;
+        if rows == 0 {
+            return;
+        }
+    }
     let (left, right) = (&left[..rows * quads], &right[..rows * quads]);
     for quad in (0..quads).rev() {
         let sums = &mut matrix[quad * WIDTH * quads..][..WIDTH * quads];
-        for_tiles!(A, quads, first, C => {
-            if const { A::UNROLLS } && states <= quad * WIDTH + 2 {
-                outer_tile::<A, 2, C, FORM>(a, quads, quad, first, left, right, sums)
+        for_tiles!(A, a, N, quads, p, first, C => {
+            if const { A::UNROLLS && N != 4 && N != 8 } && states <= quad * WIDTH + 2 {
+                outer_tile::<A, _, 2, C, FORM>(p, quads, quad, first, left, right, sums)
             } else {
-                outer_tile::<A, WIDTH, C, FORM>(a, quads, quad, first, left, right, sums)
+                outer_tile::<A, _, WIDTH, C, FORM>(p, quads, quad, first, left, right, sums)
             }
         });
     }
 }
 
 #[inline(always)]
-fn outer_tile<A: Arithmetic, const K: usize, const C: usize, const FORM: u8>(
-    a: A,
+fn outer_tile<A: Arithmetic, P: Patch<A::Cell>, const K: usize, const C: usize, const FORM: u8>(
+    p: P,
     quads: usize,
     quad: usize,
     first: usize,
@@ -154,46 +182,57 @@ fn outer_tile<A: Arithmetic, const K: usize, const C: usize, const FORM: u8>(
     mut right: &[Quad<A::Cell>],
     matrix: &mut [Quad<A::Cell>],
 ) {
+    let (stride, width) = (P::ROWS * quads, C * P::ROWS * P::QUADS);
     macro_rules! include_row {
         ($sums:ident) => {
             let (cells, row);
             // From the last row back, as the backward pass goes: the prefetcher follows that.
-            (left, cells) = left.split_at(left.len() - quads);
-            (right, row) = right.split_at(right.len() - quads);
-            let (cells, row) = (&cells[quad], &row[first..][..C]);
+            (left, cells) = left.split_at(left.len() - stride);
+            (right, row) = right.split_at(right.len() - stride);
+            let (cells, row) = (&cells[quad..], &row[first..][..width]);
             for k in 0..K {
-                let cell = a.splat(&cells.0[k]);
+                let cell = p.splat(cells, k);
                 for c in 0..C {
-                    $sums[k][c] = a.mul_add(&cell, &a.load(&row[c]), $sums[k][c].clone());
+                    let row = p.load(&row[c * P::QUADS..]);
+                    $sums[k][c] = p.mul_add(&cell, &row, $sums[k][c].clone());
                 }
             }
         };
     }
-    let mut sums = a.floors::<K, C>();
-    for k in 0..K {
-        for c in 0..C {
-            sums[k][c] = a.load(&matrix[k * quads + first + c]);
+    let mut sums = p.floors::<K, C>();
+    if P::ROWS == 1 {
+        for k in 0..K {
+            for c in 0..C {
+                sums[k][c] = p.load(&matrix[k * quads + first + c * P::QUADS..]);
+            }
         }
     }
     // A multiply-add takes four cycles and two start in each, so a small tile needs a twin.
     if const { A::UNROLLS && FORM != SOLO && K * C < 8 } {
-        let mut twin = a.floors::<K, C>();
-        while left.len() >= 2 * quads {
+        let mut twin = p.floors::<K, C>();
+        while left.len() >= 2 * stride {
             include_row!(sums);
             include_row!(twin);
         }
         for k in 0..K {
             for c in 0..C {
-                sums[k][c] = a.add(sums[k][c].clone(), &twin[k][c]);
+                sums[k][c] = p.add(sums[k][c].clone(), &twin[k][c]);
             }
         }
     }
-    while left.len() >= quads {
+    while left.len() >= stride {
         include_row!(sums);
     }
     for k in 0..K {
         for c in 0..C {
-            matrix[k * quads + first + c] = a.unload(sums[k][c].clone());
+            let target = &mut matrix[k * quads + first + c * P::QUADS..];
+            if P::ROWS == 1 {
+                p.store(sums[k][c].clone(), target);
+            } else {
+                for row in 0..P::ROWS {
+                    p.add_row(&sums[k][c], row, target);
+                }
+            }
         }
     }
 }

@@ -6,6 +6,7 @@
 
 mod backward;
 mod band;
+mod cells;
 mod engine;
 mod forward;
 mod inputs;

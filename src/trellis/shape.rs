@@ -73,6 +73,35 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
     }
 }
 
+/// Covers a level with the widest patches `$p` that fit. Each starts at `$lane` and `$quad`.
+macro_rules! for_patches {
+    ($A:ty, $a:expr, $N:expr, $shape:expr, $p:ident, $lane:ident, $quad:ident => $body:expr) => {{
+        let mut $lane = 0;
+        if const { <$A>::DOUBLES && $N == 4 } {
+            while $lane + 2 <= $shape.lanes() {
+                let ($p, $quad) = ($a.double::<2>(), 0);
+                $body;
+                $lane += 2;
+            }
+        }
+        for $lane in $lane..$shape.lanes() {
+            let mut $quad = 0;
+            if const { <$A>::DOUBLES && $N != 4 } {
+                while $quad + 2 <= $shape.quads() {
+                    let $p = $a.double::<1>();
+                    $body;
+                    $quad += 2;
+                }
+            }
+            for $quad in $quad..$shape.quads() {
+                let $p = crate::scalar::patch::Single($a);
+                $body;
+            }
+        }
+    }};
+}
+pub(super) use for_patches;
+
 /// Evaluates `$body`, inside `$arithmetic`'s instruction set, with the best `$shape` for `$job`.
 macro_rules! with_shape {
     ($A:ty, $arithmetic:expr, $job:expr, $shape:ident => $body:expr) => {{
@@ -89,19 +118,19 @@ macro_rules! with_shape {
                 )
             };
         }
-        if const { <$A>::UNROLLS } {
-            match (states, band.cap, lanes) {
-                (..=4, 0, 1) => run!(4, SOLO),
-                (..=8, 0, 1) => run!(8, SOLO),
-                (..=4, 0, _) => run!(4, FLAT),
-                (..=8, 0, _) => run!(8, FLAT),
-                (..=12, 0, _) => run!(12, FLAT),
-                (..=16, 0, _) => run!(16, FLAT),
-                (_, 0, _) => run!(0, FLAT),
-                (..=4, ..) => run!(4, ANY),
-                (..=6, ..) => run!(6, ANY),
-                (..=8, ..) => run!(8, ANY),
-                (..=12, ..) => run!(12, ANY),
+        if const { <$A>::UNROLLS && !<$A>::DOUBLES } && $job.is_solo() {
+            if states <= 4 { run!(4, SOLO) } else { run!(8, SOLO) }
+        } else if const { <$A>::UNROLLS } {
+            match (states, band.cap) {
+                (..=4, 0) => run!(4, FLAT),
+                (..=8, 0) => run!(8, FLAT),
+                (..=12, 0) => run!(12, FLAT),
+                (..=16, 0) => run!(16, FLAT),
+                (_, 0) => run!(0, FLAT),
+                (..=4, _) => run!(4, ANY),
+                (..=6, _) => run!(6, ANY),
+                (..=8, _) => run!(8, ANY),
+                (..=12, _) => run!(12, ANY),
                 _ => run!(0, ANY),
             }
         } else {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use super::cells::Cells;
 use super::{Engine, Job, Limits};
 use crate::Result;
 use crate::scalar::arithmetic::Quad;
@@ -36,7 +37,7 @@ impl Total<f64> {
 #[derive(Debug)]
 pub(crate) struct Store<C> {
     /// The columns of one segment, end to end, or two columns that take turns.
-    pub(super) cells: Vec<Quad<C>>,
+    pub(super) cells: Cells<C>,
     /// Where the column last computed starts in `cells`.
     pub(super) last: usize,
     pub(super) keep: Keep,
@@ -53,13 +54,13 @@ pub(crate) struct Store<C> {
     /// One for each end of the bundle.
     pub totals: Vec<Total<C>>,
     /// The two backward columns.
-    pub(super) backward: [Vec<Quad<C>>; 2],
+    pub(super) backward: [Cells<C>; 2],
 }
 
 impl<C> Default for Store<C> {
     fn default() -> Self {
         Store {
-            cells: Vec::new(),
+            cells: Cells::default(),
             last: 0,
             keep: Keep::None,
             span: 0,
@@ -68,7 +69,7 @@ impl<C> Default for Store<C> {
             factors: Vec::new(),
             scales: Vec::new(),
             totals: Vec::new(),
-            backward: [Vec::new(), Vec::new()],
+            backward: Default::default(),
         }
     }
 }
@@ -93,13 +94,6 @@ impl<C> Pool<C> {
     }
 }
 
-pub(super) fn grow<C: Scalar>(cells: &mut Vec<Quad<C>>, quads: usize) {
-    if cells.len() < quads {
-        *cells = Vec::new();
-        cells.resize(quads, Quad::zero());
-    }
-}
-
 impl<C: Scalar> Store<C> {
     /// Chooses the segments and makes room for one.
     fn plan(&mut self, job: &Job<C>, keep: Keep, limits: &Limits) -> Result<()> {
@@ -116,7 +110,7 @@ impl<C: Scalar> Store<C> {
             Keep::All => (root, (root + 1) as f64 * widest, sparse),
         };
         limits.allow_bytes(needed * level_bytes)?;
-        grow(&mut self.cells, held as usize * job.level());
+        self.cells.grow(held as usize * job.level());
         (self.span, self.keep) = (span.max(1), keep);
         Ok(())
     }
