@@ -96,6 +96,7 @@ fn main() -> Result<()> {
     println!("\n| Measure | Figure |\n|---|---|");
     // First, while the process is small.
     long_sequences()?;
+    println!("| the multiply-add peak, GFLOP/s | {:.0} |", peak::peak() / 1e6);
     for size @ (name, _, states, count, length) in [SIZES[0], SIZES[1]] {
         let (job, work) = (Job::new(size)?, count as f64 * peak::operations(states, length));
         let share = side_by_side(12, || Ok(work / peak::peak()), || alone(&job, 5))?;

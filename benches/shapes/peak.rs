@@ -2,33 +2,38 @@
 
 use std::hint::black_box;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd, SimdBase, SimdFloat, dispatch};
 
 use crate::jobs::milliseconds;
 
 const CHAINS: usize = 12;
 const ROUNDS: usize = 4_000_000;
 
+/// Runs the chains, and gives the floats to a register.
 #[inline(always)]
-fn chains<V: Simd>(simd: V) {
-    let (factor, term) = (simd.splat_f64x4(black_box(0.999)), simd.splat_f64x4(black_box(1e-3)));
+fn chains<V: Simd>(simd: V) -> usize {
+    let (factor, term) =
+        (V::f64s::splat(simd, black_box(0.999)), V::f64s::splat(simd, black_box(1e-3)));
     let mut sums = [factor; CHAINS];
     for sum in &mut sums {
-        *sum = simd.splat_f64x4(black_box(1.0));
+        *sum = V::f64s::splat(simd, black_box(1.0));
     }
     for _ in 0..ROUNDS {
         for sum in &mut sums {
-            *sum = simd.mul_add_f64x4(*sum, factor, term);
+            *sum = sum.mul_add(factor, term);
         }
     }
     for sum in sums {
-        black_box(simd.reduce_sum_f64x4(sum));
+        black_box(sum);
     }
+    factor.as_slice().len()
 }
 
-/// Floating-point operations a millisecond, on independent chains of four-wide multiply-adds.
+/// Floating-point operations a millisecond, on independent chains of the widest multiply-adds.
 pub fn peak() -> f64 {
-    (ROUNDS * CHAINS * 8) as f64 / milliseconds(|| dispatch!(Level::new(), simd => chains(simd)))
+    let mut width = 0;
+    let time = milliseconds(|| width = dispatch!(Level::new(), simd => chains(simd)));
+    (ROUNDS * CHAINS * 2 * width) as f64 / time
 }
 
 /// The levels of each column of the band that a step leaves.

@@ -99,8 +99,9 @@ fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize
             }
         }
     }
-    // A lone row waits on its own sums, so it takes every other state into a twin.
-    let (has_twin, mut twin) = (const { A::UNROLLS && R == 1 }, p.floors::<R, C>());
+    // A lone row waits on its own sums, so it deals the states out to several.
+    let ways = if const { A::UNROLLS && R == 1 } { WIDTH / C.next_power_of_two() } else { 1 };
+    let mut parts = [sums, p.floors(), p.floors(), p.floors()];
     let mut rows = [source; R];
     for r in 0..R {
         rows[r] = &source[r * stride..][..stride];
@@ -113,7 +114,7 @@ fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize
                     break;
                 }
                 let weights = &weights[k * quads..][..quads][first..][..C * P::QUADS];
-                let sums = if has_twin && k % 2 == 1 { &mut twin } else { &mut sums };
+                let sums = &mut parts[k % ways];
                 for r in 0..R {
                     let cell = p.splat(&rows[r][$quad..], k);
                     for c in 0..C {
@@ -134,8 +135,14 @@ fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize
     for r in 0..R {
         let row = &mut target[r * stride + first..][..width];
         for c in 0..C {
-            let sum = sums[r][c].clone();
-            p.store(if has_twin { p.add(sum, &twin[r][c]) } else { sum }, &mut row[c * P::QUADS..]);
+            let mut sum = parts[0][r][c].clone();
+            if ways > 1 {
+                sum = p.add(sum, &parts[1][r][c]);
+            }
+            if ways > 2 {
+                sum = p.add(sum, &p.add(parts[2][r][c].clone(), &parts[3][r][c]));
+            }
+            p.store(sum, &mut row[c * P::QUADS..]);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::band::Link;
-use super::shape::{ANY, Shape, with_shape};
+use super::shape::{ANY, SOLO, Shape, with_shape};
 use super::{Engine, Job, Store, Way};
 use crate::scalar::Scalar;
 use crate::scalar::arithmetic::{Arithmetic, Quad, WIDTH};
@@ -114,19 +114,35 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             if end.time < time {
                 continue;
             }
-            let (level, state) = (if FORM == ANY { trail.level } else { 0 }, trail.state);
-            let (state, (level, change)) = best(
-                a,
-                links.len(),
-                #[inline(always)]
-                |link| {
-                    let (source, block) = (links[link].source_of(level)?, links[link].block);
-                    let first = weights.matrix(table, block) * shape.matrix() + state * quads;
-                    let (cells, row) =
-                        (&before[shape.row(source, end.lane)], &weights.backward[first..][..quads]);
-                    Some(((source, block.change()), cells, row))
-                },
-            );
+            let level = if FORM == ANY { trail.level } else { 0 };
+            macro_rules! source_of {
+                ($state:expr) => {
+                    best(
+                        a,
+                        links.len(),
+                        #[inline(always)]
+                        |link| {
+                            let (source, block) =
+                                (links[link].source_of(level)?, links[link].block);
+                            let first = weights.matrix(table, block) * shape.matrix();
+                            let row = &weights.backward[first..][..shape.matrix()]
+                                [$state * quads..][..quads];
+                            Some((
+                                (source, block.change()),
+                                &before[shape.row(source, end.lane)],
+                                row,
+                            ))
+                        },
+                    )
+                };
+            }
+            let (state, (level, change)) = if const { FORM == SOLO && N == WIDTH } {
+                // Quicker than waiting to know which of the four is wanted.
+                let all = [source_of!(0).0, source_of!(1).0, source_of!(2).0, source_of!(3).0];
+                (all[trail.state % WIDTH], (0, 0))
+            } else {
+                source_of!(trail.state)
+            };
             trail.retreat(time, &Way { level, state, change, weight: () });
         }
     }

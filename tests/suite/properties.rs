@@ -40,7 +40,7 @@ proptest! {
     }
 
     #[test]
-    fn every_tile_shape_agrees_with_log((model, data) in with_sequences(models(4..=21, 2..=4), 12, 5..=9)) {
+    fn every_tile_shape_agrees_with_log((model, data) in with_sequences(models(4..=45, 2..=4), 12, 5..=9)) {
         Identities::<Scaled>::new(1e-9).agrees_with_log(&model, &data)?;
         Identities::<Scaled>::new(1e-9).viterbi_rescores(&model, &data)?;
     }
