@@ -139,7 +139,10 @@ fn plot(path: &str, rows: &[Vec<f64>]) -> Result<()> {
     let name =
         |number: &usize| if *number <= rows.len() { format!("h{number}") } else { String::new() };
     let mut mesh = chart.configure_mesh();
-    mesh.disable_x_mesh().max_light_lines(0).x_labels(rows.len() + 4).x_label_formatter(&name);
+    mesh.disable_x_mesh()
+        .light_line_style(TRANSPARENT)
+        .x_labels(rows.len() + 4)
+        .x_label_formatter(&name);
     mesh.label_style(("sans-serif", 15))
         .x_desc("generating model")
         .y_desc("KL, nats a sequence")
@@ -167,6 +170,7 @@ fn plot(path: &str, rows: &[Vec<f64>]) -> Result<()> {
     }
     chart
         .configure_series_labels()
+        .background_style(WHITE)
         .label_font(("sans-serif", 15))
         .position(SeriesLabelPosition::LowerRight)
         .draw()?;

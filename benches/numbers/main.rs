@@ -108,7 +108,7 @@ fn plot(path: &str, results: &[Vec<Vec<Point>>]) -> Result<(), Box<dyn Error>> {
             .build_cartesian_2d((10.0..1e4).log_scale(), range.log_scale())?;
         let y_label = |y: &f64| if is_error { format!("{y:.0e}") } else { format!("{y:.0}") };
         let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0).label_style(("sans-serif", 14)).x_desc("length");
+        mesh.light_line_style(TRANSPARENT).label_style(("sans-serif", 14)).x_desc("length");
         mesh.x_label_formatter(&|x| format!("{x:.0}")).y_label_formatter(&y_label).draw()?;
         for ((points, (name, _)), &(red, green, blue)) in
             results[walk].iter().zip(SCALARS).zip(colours.iter().cycle())
@@ -125,6 +125,7 @@ fn plot(path: &str, results: &[Vec<Vec<Point>>]) -> Result<(), Box<dyn Error>> {
         if index == WALKS.len() {
             chart
                 .configure_series_labels()
+                .background_style(WHITE)
                 .label_font(("sans-serif", 14))
                 .position(SeriesLabelPosition::UpperRight)
                 .draw()?;
@@ -146,7 +147,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         for ((name, _), points) in SCALARS.iter().zip(by_scalar) {
             let cell = |at: usize| {
                 points.get(at).map_or("underflow".into(), |(_, time, error)| {
-                    format!("{time:.0} ns, {error:.0e}")
+                    format!("{time:.0} ns, {error:.0e}").replace("0e0", "0")
                 })
             };
             println!(
