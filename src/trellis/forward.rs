@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::band::Link;
 use super::kernel::product;
-use super::shape::{ANY, Shape, for_patches, with_shape};
+use super::shape::{ANY, Held, SOLO, Shape, for_patches, with_shape};
 use super::store::Total;
 use super::{Job, Keep, Store};
 use crate::scalar::Scalar;
@@ -39,6 +39,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let mut links = [Link::BOTTOM; 8];
     let turn = shape.band.widest() * shape.level();
     let mut at = 0;
+    let mut held = Held::new(a, shape, cells);
     for time in steps.start - 1..steps.end {
         if time >= steps.start {
             let (before, after) = if *keep == Keep::None && at > 0 {
@@ -52,7 +53,9 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                 (&*before, after)
             };
             let after = &mut after[..shape.column(time)];
-            step(a, shape, job, time, before, after, &mut links);
+            let copy = held.column(a);
+            step(a, shape, job, time, if FORM == SOLO { &copy } else { before }, after, &mut links);
+            held = Held::new(a, shape, after);
             if a.rescales() && time.is_multiple_of(RESCALE) {
                 let is_new = factors.len() < time / RESCALE * shape.lanes();
                 for (lane, scale) in scales.iter_mut().enumerate() {
@@ -62,6 +65,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                         factors.push(factor);
                     }
                 }
+                held = Held::new(a, shape, after);
             }
         }
         while time == due {
@@ -69,6 +73,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             let mass = accepted(a, shape, job, time, lane, &cells[at..]);
             totals.push(Total { mass, scale: scales[lane] });
             due = next_end(totals.len());
+            held = Held::new(a, shape, &cells[at..]);
         }
     }
     store.last = at;
