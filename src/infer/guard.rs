@@ -6,7 +6,7 @@
 
 use super::stage::Stage;
 use crate::scalar::arithmetic::{Plain, Quad};
-use crate::trellis::{Block, Bundle, Floored, Job, Keep, Store, Sums, Visitor};
+use crate::trellis::{Block, Bundle, Floored, Job, Keep, RESCALE, Store, Sums, Visitor};
 use crate::{Emission, Error, Result, Scalar};
 
 pub(crate) const FLOOR: f64 = 1e-301;
@@ -28,24 +28,25 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     pub fn fast_forward(
         &self,
         engine: &Floored,
-        bundle: &Bundle,
+        job: &Job<f64>,
         store: &mut Store<f64>,
         keep: Keep,
     ) -> Result<Vec<bool>> {
-        let (job, limits) = (self.fast(bundle), &self.evaluator.limits);
-        store.forward(engine, &job, keep, limits)?;
+        let limits = &self.evaluator.limits;
+        store.forward(engine, job, keep, limits)?;
         let needed = INJECTED * job.cells() / NEGLIGIBLE;
 
-        // No backward value is above 1.
+        // With no tilt, no backward value is above 1.
+        let is_level = job.weights.tilt == 1.0;
         let mut proved: Vec<bool> =
-            store.totals.iter().map(|total| total.value().value() > needed).collect();
+            store.totals.iter().map(|total| is_level && total.value().value() > needed).collect();
         if !proved.contains(&false) || !engine.rescales {
             return Ok(proved);
         }
 
         // Where each state leads to every other, no backward value is far above the others.
         let (mixing, factor) =
-            (least_transition(&job), store.factors.iter().copied().fold(1.0, f64::max));
+            (least_transition(job), store.factors.iter().copied().fold(1.0, f64::max));
         for (proved, total) in proved.iter_mut().zip(&store.totals) {
             *proved |= total.mass.min(1.0 / factor) * mixing > needed;
         }
@@ -56,7 +57,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         // The excess is linear in the floor, so a far higher floor would show it.
         let mut raised = Store::default();
         let higher = Floored { floor: engine.floor / NEGLIGIBLE, ..*engine };
-        raised.forward(&higher, &job, Keep::None, limits)?;
+        raised.forward(&higher, job, Keep::None, limits)?;
         for ((proved, low), high) in proved.iter_mut().zip(&store.totals).zip(&raised.totals) {
             *proved |= ((high.value() / low.value()).value() - 1.0).abs() < 1e-3;
         }
@@ -68,21 +69,22 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     pub fn fast_smooth(
         &self,
         engine: &Floored,
-        bundle: &Bundle,
+        job: &Job<f64>,
         store: &mut Store<f64>,
         sums: Option<&mut Sums<f64>>,
         visitor: Option<Visitor<f64>>,
     ) -> Result<Option<Smoothed>> {
-        let job = self.fast(bundle);
-        store.forward(engine, &job, Keep::All, &self.evaluator.limits)?;
+        store.forward(engine, job, Keep::All, &self.evaluator.limits)?;
         let (mut log_joint, mut least, mut seeds) = (0.0, f64::INFINITY, Vec::with_capacity(32));
-        for (end, total) in bundle.ends.iter().zip(&store.totals) {
+        for (end, total) in job.bundle.ends.iter().zip(&store.totals) {
             log_joint += end.weight * (total.value().ln() + job.offset(end));
             least = least.min(end.weight);
             seeds.push(end.weight / total.mass);
         }
-        let backward = store.backward(engine, &job, &seeds, sums, visitor);
-        let noise = INJECTED * (backward + seeds.iter().sum::<f64>() + job.cells());
+        let backward = store.backward(engine, job, &seeds, sums, visitor);
+        // Under a tilt a column may grow between rescalings, and so may the sums as it is taken out.
+        let growth = job.weights.tilt.powi(-2 - RESCALE as i32);
+        let noise = growth * INJECTED * (backward + seeds.iter().sum::<f64>() + job.cells());
         Ok((noise < NEGLIGIBLE * least).then_some(Smoothed { log_joint, noise }))
     }
 

@@ -12,6 +12,7 @@ mod sample;
 mod score;
 pub(crate) mod stage;
 mod tables;
+mod tilt;
 mod viterbi;
 pub(crate) mod weights;
 

@@ -45,7 +45,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         if let Some(engine) = self.evaluator.tuned() {
             let mut visit = |t: usize, a: &[_], b: &[_]| rows[t] = marginal(over, states, a, b);
             let store = &mut Store::default();
-            smoothed = self.fast_smooth(&engine, bundle, store, None, Some(&mut visit))?;
+            smoothed = self.first_proved(&engine, bundle, |job| {
+                self.fast_smooth(&engine, job, store, None, Some(&mut visit))
+            })?;
         }
         let noise = match smoothed {
             Some(smoothed) => smoothed.noise,

@@ -63,8 +63,12 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     fn draw_trails(&self, bundle: &Bundle, count: usize, rng: &mut dyn Rng) -> Result<Vec<Trail>> {
         if let Some(engine) = self.evaluator.tuned() {
             let mut store = Store::default();
-            if self.fast_forward(&engine, bundle, &mut store, Keep::All)?[0] {
-                return Ok(walk(&engine, &self.fast(bundle), &mut store, count, rng));
+            let trails = self.first_proved(&engine, bundle, |job| {
+                let is_proved = self.fast_forward(&engine, job, &mut store, Keep::All)?[0];
+                Ok(is_proved.then(|| walk(&engine, job, &mut store, count, rng)))
+            })?;
+            if let Some(trails) = trails {
+                return Ok(trails);
             }
         }
         let (engine, job, mut store) = (Plain::<S>::NEW, self.exact(bundle), Store::default());

@@ -42,13 +42,15 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     fn joints(&self, bundle: &Bundle, store: &mut Store<f64>) -> Result<Vec<Joint<S>>> {
         let mut known: Vec<Option<Joint<S>>> = vec![None; bundle.ends.len()];
         if let Some(engine) = self.evaluator.tuned() {
-            let proved = self.fast_forward(&engine, bundle, store, Keep::None)?;
-            let job = self.fast(bundle);
-            for (at, end) in bundle.ends.iter().enumerate().filter(|&(at, _)| proved[at]) {
-                let mass = S::from_scaled(store.totals[at].value());
-                known[at] = Some(Joint { mass, offset: job.offset(end) });
-            }
-            if proved.contains(&false) {
+            let all = self.first_proved(&engine, bundle, |job| {
+                let proved = self.fast_forward(&engine, job, store, Keep::None)?;
+                for (at, end) in bundle.ends.iter().enumerate().filter(|&(at, _)| proved[at]) {
+                    let mass = S::from_scaled(store.totals[at].value());
+                    known[at] = Some(Joint { mass, offset: job.offset(end) });
+                }
+                Ok(known.iter().all(Option::is_some).then_some(()))
+            })?;
+            if all.is_none() {
                 for (known, _) in known.iter_mut().zip(self.possible(bundle)?).filter(|(_, is)| !is)
                 {
                     *known = Some(Joint { mass: S::zero(), offset: 0.0 });

@@ -33,6 +33,7 @@ pub(crate) fn convert<E: Emission, C: Scalar>(
         blocks: if layout.has_counter { Block::ALL.len() } else { 1 },
         entry: (!layout.has_counter).then_some(1),
         zero_final: machine.final_counter == FinalCounter::Zero,
+        tilt: 1.0,
         start: Quad::row(states, &parameter).collect(),
         accept: Quad::row(states, |state| flag(machine.finals[state])).collect(),
         forward: Vec::new(),

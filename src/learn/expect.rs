@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use super::Counts;
 use super::counts::Emitted;
 use crate::infer::corpus::{Corpus, Shard};
-use crate::infer::guard::FLOOR;
+use crate::infer::guard::{FLOOR, Smoothed};
 use crate::infer::stage::Stage;
 use crate::infer::weights::{Detail, meaning, table_of};
 use crate::scalar::arithmetic::Quad;
 use crate::scalar::sum;
-use crate::trellis::{Block, Bundle, Job, Store, Sums};
+use crate::trellis::{Block, Bundle, Floored, Job, Store, Sums};
 use crate::{Emission, Error, Evaluator, Result, Row, Scalar, Scaled, Sequence, parallel};
 
 /// How far above the floors' noise a row's count must be for its proportions to be trusted.
@@ -85,6 +85,31 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         }
     }
 
+    fn collect_fast(&self, job: &Job<f64>, sums: &Sums<f64>, pass: Smoothed, tally: &mut Tally<S>) {
+        tally.log_joint += pass.log_joint;
+        tally.noise += pass.noise;
+        self.collect(job, sums, pass.noise, |sum| S::from_value(*sum), tally);
+    }
+
+    /// Counts a bundle if it has a tilt and is proved under it, and tells whether it did.
+    fn tally_tilted(
+        &self,
+        engine: &Floored,
+        bundle: &Bundle,
+        store: &mut Store<f64>,
+        tally: &mut Tally<S>,
+    ) -> Result<bool> {
+        let Some(weights) = &self.tilted(engine, bundle)? else { return Ok(false) };
+        let job = Job { weights, ..self.fast(bundle) };
+        let mut sums = Sums::new(&job, FLOOR);
+        let Some(pass) = self.fast_smooth(engine, &job, store, Some(&mut sums), None)? else {
+            return Ok(false);
+        };
+        weights.apply_tilt(&mut sums.transitions);
+        self.collect_fast(&job, &sums, pass, tally);
+        Ok(true)
+    }
+
     fn tally(&self, bundles: &[Bundle], store: &mut Store<f64>, tuned: bool) -> Result<Tally<S>> {
         let layout = self.evaluator.machine.layout;
         let mut tally = Tally {
@@ -96,13 +121,24 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         };
         let mut exact: Vec<&Bundle> = bundles.iter().collect();
         if let Some(engine) = self.evaluator.tuned().filter(|_| tuned) {
-            let (job, mut fast) = (self.fast(&bundles[0]), std::mem::take(&mut exact));
+            let (job, mut fast) = (self.fast(&bundles[0]), Vec::new());
+            for bundle in std::mem::take(&mut exact) {
+                if !self.tally_tilted(&engine, bundle, store, &mut tally)? {
+                    fast.push(bundle);
+                }
+            }
             // A bundle that is not proved spoils the sums, so the others run once more without it.
             while !fast.is_empty() {
                 let (mut sums, unproved) = (Sums::new(&job, FLOOR), exact.len());
                 let (mut log_joint, mut noise) = (0.0, 0.0);
                 for bundle in std::mem::take(&mut fast) {
-                    match self.fast_smooth(&engine, bundle, store, Some(&mut sums), None)? {
+                    match self.fast_smooth(
+                        &engine,
+                        &self.fast(bundle),
+                        store,
+                        Some(&mut sums),
+                        None,
+                    )? {
                         Some(smoothed) => {
                             (log_joint, noise) =
                                 (log_joint + smoothed.log_joint, noise + smoothed.noise);
@@ -112,8 +148,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                     }
                 }
                 if exact.len() == unproved {
-                    (tally.log_joint, tally.noise) = (log_joint, noise);
-                    self.collect(&job, &sums, noise, |sum| S::from_value(*sum), &mut tally);
+                    self.collect_fast(&job, &sums, Smoothed { log_joint, noise }, &mut tally);
                     break;
                 }
             }

@@ -12,7 +12,7 @@ use crate::scalar::arithmetic::{Arithmetic, Plain, Quad};
 use crate::scalar::patch::Patch;
 
 /// Steps between rescalings. The schedule is fixed, so two passes over one bundle scale alike.
-pub(super) const RESCALE: usize = 16;
+pub(crate) const RESCALE: usize = 16;
 
 /// Computes the columns of `steps` from the one before them, which is at the front of the store.
 pub(super) fn advance<A: Arithmetic>(

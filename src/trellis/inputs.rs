@@ -16,6 +16,8 @@ pub(crate) struct Weights<C> {
     pub blocks: usize,
     pub entry: Option<usize>,
     pub zero_final: bool,
+    /// What the moves up were multiplied by, and the moves down divided by. It is at most 1.
+    pub tilt: f64,
     pub start: Vec<Quad<C>>,
     pub accept: Vec<Quad<C>>,
     /// `[table][block][from][to]`.
@@ -42,6 +44,11 @@ impl<C: Scalar> Weights<C> {
     #[inline(always)]
     pub fn quads(&self) -> usize {
         self.states.div_ceil(WIDTH)
+    }
+
+    /// Quads to a matrix.
+    pub fn matrix_quads(&self) -> usize {
+        self.quads() * self.quads() * WIDTH
     }
 
     /// The number of a matrix among all tables and blocks.
@@ -98,7 +105,7 @@ pub(crate) struct End {
 }
 
 /// Sequences of near lengths that run together on the band of the longest.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Bundle {
     pub band: Band,
     pub lanes: usize,

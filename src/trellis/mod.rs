@@ -20,6 +20,7 @@ mod ways;
 pub(crate) use backward::{Sums, Visitor};
 pub(crate) use band::{Band, Block, Narrowing};
 pub(crate) use engine::{Best, Engine, Floored};
+pub(crate) use forward::RESCALE;
 pub(crate) use inputs::{Bundle, End, Evidence, Job, Weights};
 pub use limits::Limits;
 pub(crate) use store::{Keep, Pool, Store};

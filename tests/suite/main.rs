@@ -8,6 +8,7 @@ mod conventions;
 #[path = "../../benches/cyk/mod.rs"]
 mod cyk;
 mod decoding;
+mod drifting;
 mod emissions;
 mod errors;
 mod files;

@@ -1,0 +1,99 @@
+//! Tilting, which keeps a long zero-final sequence in the vector pass's range.
+//!
+//! If the counter drifts up, the runs that return are an ever smaller part of each column. An accepted
+//! run has as many moves up as down, so multiplying the first by some `tilt` and dividing the second by
+//! it changes no accepted run's weight, and the right one takes the drift away. It is only a guess at
+//! what will be in range: the proofs decide.
+
+use super::stage::Stage;
+use crate::scalar::arithmetic::Quad;
+use crate::trellis::{Band, Block, Bundle, Floored, Job, Keep, Store, Weights};
+use crate::{Emission, Result, Scalar};
+
+/// Narrower bands are not tilted.
+const LEAST_LEVELS: usize = 256;
+const LEAST_TILT: f64 = 1.0 / 16.0;
+/// The nats of range that a tilt must save; the vector pass has about 650.
+const LEAST_GAIN: f64 = 450.0;
+
+impl Weights<f64> {
+    /// Multiplies `matrices`, which are laid out like `forward`, by the tilt of their moves.
+    pub fn apply_tilt(&self, matrices: &mut [Quad<f64>]) {
+        let blocks = matrices.chunks_exact_mut(self.matrix_quads()).zip(Block::ALL.iter().cycle());
+        for (matrix, block) in blocks {
+            let factor = self.tilt.powi(block.change().into());
+            matrix.iter_mut().flat_map(|quad| &mut quad.0).for_each(|cell| *cell *= factor);
+        }
+    }
+
+    fn tilted(&self, tilt: f64) -> Self {
+        let empty = Weights { tilt, ..self.with_no_tables() };
+        let (mut forward, mut backward) = (self.forward.clone(), self.backward.clone());
+        empty.apply_tilt(&mut forward);
+        empty.apply_tilt(&mut backward);
+        Weights { forward, backward, ..empty }
+    }
+
+    /// The tilted states of a counter that is far from zero, as a chain with no counter.
+    fn far_from_zero(&self, tilt: f64) -> Self {
+        let ones: Vec<_> = Quad::row(self.states, |_| 1.0).collect();
+        let mut chain =
+            Weights { blocks: 1, start: ones.clone(), accept: ones, ..self.with_no_tables() };
+        for table in 0..self.forward.len() / (self.blocks * self.matrix_quads()) {
+            chain.push_table(|_, from, to| {
+                let weight = |block| Quad::cell(self.row(&self.forward, table, block, from), to);
+                weight(Block::Down) / tilt + weight(Block::Stay) + weight(Block::Up) * tilt
+            });
+        }
+        chain
+    }
+
+    fn with_no_tables(&self) -> Self {
+        let (start, accept) = (self.start.clone(), self.accept.clone());
+        Weights { start, accept, forward: Vec::new(), backward: Vec::new(), ..*self }
+    }
+}
+
+impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    /// Tilted weights for a bundle, if it seems to need them.
+    pub fn tilted(&self, engine: &Floored, bundle: &Bundle) -> Result<Option<Weights<f64>>> {
+        let (job, levels) = (self.fast(bundle), bundle.band.widest());
+        if !job.weights.zero_final || !engine.rescales || levels < LEAST_LEVELS {
+            return Ok(None);
+        }
+        self.evaluator.limits.allow_cells(bundle.band.area() * job.weights.states as f64)?;
+        let flat = Bundle { band: Band { cap: 0, ..bundle.band }, ..bundle.clone() };
+        let mut store = Store::default();
+        // The logarithm of the mass of all runs, which is least where they have no drift.
+        let mut mass = |tilt: f64| -> Result<f64> {
+            let chain = Job { weights: &job.weights.far_from_zero(tilt), bundle: &flat, ..job };
+            store.forward(engine, &chain, Keep::None, &self.evaluator.limits)?;
+            Ok(store.totals[flat.ends.len() - 1].value().ln())
+        };
+        let (level, step) = (mass(1.0)?, (-6.0 / (levels as f64).sqrt()).exp());
+        let (mut tilt, mut least) = (1.0, level);
+        while tilt * step >= LEAST_TILT
+            && let lower = mass(tilt * step)?
+            && lower < least
+        {
+            (tilt, least) = (tilt * step, lower);
+        }
+        Ok((level - least > LEAST_GAIN).then(|| job.weights.tilted(tilt)))
+    }
+
+    /// The first result of `attempt` on a bundle's vector jobs: the tilted one, if any, then the plain.
+    pub fn first_proved<R>(
+        &self,
+        engine: &Floored,
+        bundle: &Bundle,
+        mut attempt: impl FnMut(&Job<f64>) -> Result<Option<R>>,
+    ) -> Result<Option<R>> {
+        let plain = self.fast(bundle);
+        if let Some(weights) = &self.tilted(engine, bundle)?
+            && let Some(result) = attempt(&Job { weights, ..plain })?
+        {
+            return Ok(Some(result));
+        }
+        attempt(&plain)
+    }
+}
