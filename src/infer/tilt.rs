@@ -18,27 +18,26 @@ const LEAST_GAIN: f64 = 450.0;
 
 impl Weights<f64> {
     /// Multiplies `matrices`, which are laid out like `forward`, by the tilt of their moves.
-    pub fn apply_tilt(&self, matrices: &mut [Quad<f64>]) {
+    pub fn apply_tilt(&self, tilt: f64, matrices: &mut [Quad<f64>]) {
         let blocks = matrices.chunks_exact_mut(self.matrix_quads()).zip(Block::ALL.iter().cycle());
         for (matrix, block) in blocks {
-            let factor = self.tilt.powi(block.change().into());
+            let factor = tilt.powi(block.change().into());
             matrix.iter_mut().flat_map(|quad| &mut quad.0).for_each(|cell| *cell *= factor);
         }
     }
 
     fn tilted(&self, tilt: f64) -> Self {
-        let empty = Weights { tilt, ..self.with_no_tables() };
-        let (mut forward, mut backward) = (self.forward.clone(), self.backward.clone());
-        empty.apply_tilt(&mut forward);
-        empty.apply_tilt(&mut backward);
-        Weights { forward, backward, ..empty }
+        let mut weights = Weights { tilt, ..self.clone() };
+        self.apply_tilt(tilt, &mut weights.forward);
+        self.apply_tilt(tilt, &mut weights.backward);
+        weights
     }
 
     /// The tilted states of a counter that is far from zero, as a chain with no counter.
     fn far_from_zero(&self, tilt: f64) -> Self {
         let ones: Vec<_> = Quad::row(self.states, |_| 1.0).collect();
-        let mut chain =
-            Weights { blocks: 1, start: ones.clone(), accept: ones, ..self.with_no_tables() };
+        let (start, accept, forward, backward) = (ones.clone(), ones, Vec::new(), Vec::new());
+        let mut chain = Weights { blocks: 1, start, accept, forward, backward, ..*self };
         for table in 0..self.forward.len() / (self.blocks * self.matrix_quads()) {
             chain.push_table(|_, from, to| {
                 let weight = |block| Quad::cell(self.row(&self.forward, table, block, from), to);
@@ -46,11 +45,6 @@ impl Weights<f64> {
             });
         }
         chain
-    }
-
-    fn with_no_tables(&self) -> Self {
-        let (start, accept) = (self.start.clone(), self.accept.clone());
-        Weights { start, accept, forward: Vec::new(), backward: Vec::new(), ..*self }
     }
 }
 
@@ -61,6 +55,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         if !job.weights.zero_final || !engine.rescales || levels < LEAST_LEVELS {
             return Ok(None);
         }
+        // Work that will be refused is not searched for a tilt first.
         self.evaluator.limits.allow_cells(bundle.band.area() * job.weights.states as f64)?;
         let flat = Bundle { band: Band { cap: 0, ..bundle.band }, ..bundle.clone() };
         let mut store = Store::default();

@@ -105,7 +105,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let Some(pass) = self.fast_smooth(engine, &job, store, Some(&mut sums), None)? else {
             return Ok(false);
         };
-        weights.apply_tilt(&mut sums.transitions);
+        weights.apply_tilt(weights.tilt, &mut sums.transitions);
         self.collect_fast(&job, &sums, pass, tally);
         Ok(true)
     }
@@ -132,13 +132,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 let (mut sums, unproved) = (Sums::new(&job, FLOOR), exact.len());
                 let (mut log_joint, mut noise) = (0.0, 0.0);
                 for bundle in std::mem::take(&mut fast) {
-                    match self.fast_smooth(
-                        &engine,
-                        &self.fast(bundle),
-                        store,
-                        Some(&mut sums),
-                        None,
-                    )? {
+                    let job = self.fast(bundle);
+                    match self.fast_smooth(&engine, &job, store, Some(&mut sums), None)? {
                         Some(smoothed) => {
                             (log_joint, noise) =
                                 (log_joint + smoothed.log_joint, noise + smoothed.noise);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::band::Link;
 use super::kernel::product;
-use super::shape::{ANY, Held, SOLO, Shape, for_patches, with_shape};
+use super::shape::{ANY, SOLO, Shape, for_patches, with_shape};
 use super::store::Total;
 use super::{Job, Keep, Store};
 use crate::scalar::Scalar;
@@ -13,6 +13,31 @@ use crate::scalar::patch::Patch;
 
 /// Steps between rescalings. The schedule is fixed, so two passes over one bundle scale alike.
 pub(crate) const RESCALE: usize = 16;
+
+/// A [`SOLO`] column, carried from step to step in registers to save the wait for a store and a load.
+/// It is loaded again after anything that may call a function, or the compiler keeps it on the stack.
+struct Held<A: Arithmetic>([A::Register; 2]);
+
+impl<A: Arithmetic> Held<A> {
+    #[inline(always)]
+    fn new<const N: usize, const FORM: u8>(
+        a: A,
+        shape: Shape<N, FORM>,
+        column: &[Quad<A::Cell>],
+    ) -> Self {
+        Held(if FORM == SOLO {
+            [a.load(&column[0]), a.load(&column[shape.quads() - 1])]
+        } else {
+            [a.floor(), a.floor()]
+        })
+    }
+
+    #[inline(always)]
+    fn column(self, a: A) -> [Quad<A::Cell>; 2] {
+        let [first, second] = self.0;
+        [a.unload(first), a.unload(second)]
+    }
+}
 
 /// Computes the columns of `steps` from the one before them, which is at the front of the store.
 pub(super) fn advance<A: Arithmetic>(

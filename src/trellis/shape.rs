@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::band::{Band, Link};
-use crate::scalar::arithmetic::{Arithmetic, Quad, WIDTH};
+use crate::scalar::arithmetic::WIDTH;
 
 /// Any number of levels and lanes.
 pub(super) const ANY: u8 = 0;
@@ -70,30 +70,6 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
     #[inline(always)]
     pub fn links(self, time: usize, forward: bool, room: &mut [Link; 8]) -> &[Link] {
         if FORM != ANY { &[Link::BOTTOM] } else { self.band.links(time, forward, room) }
-    }
-}
-
-/// A [`SOLO`] column, carried from step to step in registers to save the wait for a store and a load.
-pub(super) struct Held<A: Arithmetic>([A::Register; 2]);
-
-impl<A: Arithmetic> Held<A> {
-    #[inline(always)]
-    pub fn new<const N: usize, const FORM: u8>(
-        a: A,
-        shape: Shape<N, FORM>,
-        column: &[Quad<A::Cell>],
-    ) -> Self {
-        Held(if FORM == SOLO {
-            [a.load(&column[0]), a.load(&column[shape.quads() - 1])]
-        } else {
-            [a.floor(), a.floor()]
-        })
-    }
-
-    #[inline(always)]
-    pub fn column(self, a: A) -> [Quad<A::Cell>; 2] {
-        let [first, second] = self.0;
-        [a.unload(first), a.unload(second)]
     }
 }
 
