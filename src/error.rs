@@ -44,16 +44,23 @@ pub enum Error {
         sequence.map_or(String::new(), |sequence| format!("sequence {sequence}: "))
     )]
     Underflow { sequence: Option<usize> },
+    /// The answer depends on digits that the scalar, or a log-density in `f64`, does not have. It takes
+    /// outliers so far out that two runs each pay millions of nats for different ones.
+    #[error(
+        "{}its outliers are too far out for the precision of the numbers",
+        sequence.map_or("the data: ".into(), |sequence| format!("sequence {sequence}: "))
+    )]
+    Precision { sequence: Option<usize> },
     /// The work would pass [`Limits::memory`](crate::Limits::memory).
     #[error(
         "this needs {needed} bytes, over the memory limit of {limit}; \
-         set max_counter, ask for less, or raise the limit"
+         raise the limit or ask for less (if there is a counter, a max_counter may help)"
     )]
     MemoryLimit { needed: u64, limit: u64 },
     /// The work would pass [`Limits::cells`](crate::Limits::cells).
     #[error(
-        "this needs {needed} trellis cells, over the limit of {limit}; \
-         set max_counter or raise the limit"
+        "this needs the work of {needed} trellis cells, over the limit of {limit}; \
+         raise the limit or ask for less (if there is a counter, a max_counter may help)"
     )]
     CellLimit { needed: u64, limit: u64 },
     /// A line of a data file, counting from 1, cannot be read.
@@ -84,7 +91,8 @@ impl Error {
     pub(crate) fn counted_from(mut self, first: usize) -> Self {
         if let Error::Observation { sequence, .. }
         | Error::Impossible { sequence, .. }
-        | Error::Underflow { sequence: Some(sequence) } = &mut self
+        | Error::Underflow { sequence: Some(sequence) }
+        | Error::Precision { sequence: Some(sequence) } = &mut self
         {
             *sequence += first;
         }
@@ -97,7 +105,7 @@ impl Error {
             Error::Observation { sequence, .. } | Error::Impossible { sequence, .. } => {
                 Some(sequence)
             }
-            Error::Underflow { sequence } => sequence,
+            Error::Underflow { sequence } | Error::Precision { sequence } => sequence,
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod approximate;
+mod compare;
 mod emission;
 mod error;
 mod format;
@@ -14,25 +15,25 @@ mod scalar;
 pub mod testing;
 mod trellis;
 
+pub use compare::{Assessment, Compare, Divergence};
 pub use emission::{Alphabet, Categorical, Emission, Gaussian, Labels, Poisson, Sequence, Summary};
 pub use error::{Error, Failure, Result, Row};
 #[cfg(feature = "pictures")]
 pub use format::Draw;
 #[cfg(feature = "serde")]
 pub use format::{AnyModel, ModelFile, Stored};
-pub use format::{DataFormat, Split, Tokens};
+pub use format::{DataFormat, Reader, Split, Tokens};
 pub use infer::{
-    Belief, Evaluator, Filter, Forecast, Infer, Observation, Path, Sample, Score, Table, Xi,
+    Belief, Evaluator, Filter, Forecast, Infer, Observation, Path, Proof, Rung, Sample, Score,
+    Table, Xi,
 };
-pub use learn::{
-    Assessment, Compare, Counts, Divergence, Fit, Fitted, Group, Objective, Progress, Stop,
-};
+pub use learn::{Counts, Fit, Fitted, Group, Objective, Progress, Stop};
 pub use model::{
     Builder, CounterModel, FinalCounter, H1mm, Hmm, Hpoca, Kind, Machine, MaxCounter, Model, Move,
     Parameter, Poca, PocaBuilder, Tables, When,
 };
 pub use scalar::{Log, Scalar, Scaled};
-pub use trellis::Limits;
+pub use trellis::{InstructionSet, Limits};
 pub use {approx, nalgebra, num_traits, rand};
 
 /// The traits that give models their methods, and the everyday types.

@@ -1,4 +1,7 @@
-//! Seeded, portable randomness.
+//! Seeded randomness.
+//!
+//! The generator gives the same bits everywhere. `rand_distr` turns them into draws with the platform's
+//! `exp` and `ln`, whose last bit differs between platforms, so a seed repeats exactly only on one.
 
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt, SeedableRng};

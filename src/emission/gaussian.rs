@@ -4,28 +4,47 @@ use std::f64::consts::TAU;
 
 use rand::{Rng, RngExt};
 
+use super::resolution::resolution;
+use super::seeding::Seeds;
 use super::{Emission, Summary};
 use crate::{Error, Result};
 
-/// The least variance that learning gives, as a share of the square of the data's scale.
-const FLOOR: f64 = 1e-9;
 /// Squares of observations beyond this would overflow.
 const LARGEST: f64 = 1e150;
+/// The most values that a summary looks at to find their resolution.
+const GLANCE: usize = 2048;
 
 /// Each state emits a number from a normal distribution. Observations must be within ±1e150.
 ///
-/// Learning lowers no variance under 1e-9 times the square of the data's scale, so no state collapses
-/// onto one value. The scale is the interquartile range of the distinct observations, which outliers
-/// and repeats do not move; [`Fit::maximise`](crate::Fit::maximise), which sees only counts, uses the
-/// standard deviation. For constant data it is that value's size, or 1 for zeros.
+/// A state that narrows onto one value has a likelihood without bound, so learning lowers no variance
+/// under a floor. [`Fitted::floored`](crate::Fitted::floored) lists the states that end on it. Unless it is
+/// [set](Self::with_variance_floor), the floor comes from the data:
+///
+/// | Data | Floor |
+/// |---|---|
+/// | rounded to multiples of `step` | `step² / 4`, as of a steady value that flickers between two readings |
+/// | not rounded | the same for a thousandth of the closest spacing |
+/// | a single value `x` | `1e-9 x²`, or `1e-9` for zero |
+///
+/// A narrower state would put more than all its probability on the readings that can occur, and so make
+/// extra states look worth their cost. Up to 1% of strays between the readings do not change the step.
 #[derive(Clone, Debug)]
 pub struct Gaussian {
     means: Vec<f64>,
     variances: Vec<f64>,
     /// The logarithm of each density at its mean.
     peaks: Vec<f64>,
-    /// The scale of the data being fitted. It is no part of the distribution.
-    scale: Option<f64>,
+    /// It is no part of the distribution.
+    floor: Floor,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Floor {
+    /// Each summary has that of its own values.
+    Unknown,
+    /// Of the data being fitted.
+    Found(f64),
+    Given(f64),
 }
 
 impl PartialEq for Gaussian {
@@ -47,7 +66,7 @@ impl Gaussian {
             variance > 0.0
         })?;
         let peaks = variances.iter().map(|variance| -0.5 * (TAU.ln() + variance.ln())).collect();
-        Ok(Gaussian { means, variances, peaks, scale: None })
+        Ok(Gaussian { means, variances, peaks, floor: Floor::Unknown })
     }
 
     /// Mean 0 and variance 1 in each of `states` states: a template, as a fit draws its starts from
@@ -58,6 +77,27 @@ impl Gaussian {
     pub fn standard(states: usize) -> Result<Self> {
         super::rows::check_entries("emission", states as f64)?;
         Self::new(vec![0.0; states], vec![1.0; states])
+    }
+
+    /// The family with this floor for its variances, in place of the data's. Any under it is raised.
+    ///
+    /// # Errors
+    /// Unless the floor is finite and positive.
+    pub fn with_variance_floor(&self, floor: f64) -> Result<Self> {
+        if !(floor > 0.0 && floor.is_finite()) {
+            let reason = format!("it is {floor}, and must be finite and positive");
+            return Err(Error::invalid("the variance floor", reason));
+        }
+        let variances: Vec<f64> = self.variances.iter().map(|v| v.max(floor)).collect();
+        Ok(Gaussian { floor: Floor::Given(floor), ..Self::new(&self.means[..], variances)? })
+    }
+
+    /// The floor that was set, or that the last fit found. A model file does not keep it.
+    pub fn variance_floor(&self) -> Option<f64> {
+        match self.floor {
+            Floor::Unknown => None,
+            Floor::Found(floor) | Floor::Given(floor) => Some(floor),
+        }
     }
 
     /// Each state's mean.
@@ -71,19 +111,21 @@ impl Gaussian {
     }
 }
 
-/// A spread that can serve as a scale, for data around `centre`.
-fn usable(spread: f64, centre: f64) -> f64 {
-    [spread, centre.abs()].into_iter().find(|&scale| scale > 0.0).unwrap_or(1.0).max(1.0 / LARGEST)
+/// The floor that some values call for; `None` if they are all the same.
+fn floor_of(values: Vec<f64>) -> Option<f64> {
+    resolution(values).map(|step| (step * step / 4.0).max(LARGEST.powi(-2)))
 }
 
-/// The standard deviation of all states' observations together.
-fn pooled_scale(summaries: &[Option<Summary>]) -> f64 {
-    let (mut pooled, mut weight) = ([0.0; 2], 0.0);
-    for summary in summaries.iter().flatten().filter(|summary| summary.weight > 0.0) {
-        weight += summary.weight;
-        Gaussian::blend(&mut pooled, &summary.statistics, summary.weight / weight);
-    }
-    usable(pooled[1].sqrt(), pooled[0])
+fn floor_of_constant(value: f64) -> f64 {
+    1e-9 * if value == 0.0 { 1.0 } else { (value * value).max(1e9 * LARGEST.powi(-2)) }
+}
+
+/// The floor that summaries call for, when the values themselves are not at hand.
+fn floor_of_summaries(summaries: &[Option<Summary>]) -> f64 {
+    let statistics = summaries.iter().flatten().map(|summary| &summary.statistics);
+    let found = statistics.clone().filter_map(|s| s.get(2).copied()).filter(|&floor| floor > 0.0);
+    let constants = statistics.filter_map(|s| s.first().map(|&mean| floor_of_constant(mean)));
+    found.reduce(f64::min).unwrap_or_else(|| constants.fold(LARGEST * LARGEST, f64::min))
 }
 
 impl Emission for Gaussian {
@@ -96,7 +138,29 @@ impl Emission for Gaussian {
     #[inline]
     fn log_density(&self, state: usize, value: &f64) -> f64 {
         let Some(mean) = self.means.get(state) else { return f64::NEG_INFINITY };
-        self.peaks[state] - 0.5 * (value - mean).powi(2) / self.variances[state]
+        // Minus infinity would call the value impossible. A score that needs this one is an error.
+        (self.peaks[state] - 0.5 * (value - mean).powi(2) / self.variances[state]).max(f64::MIN)
+    }
+
+    /// With `z` for the value's standard score in each state, it is `-(z - z') (z + z') / 2`. The first
+    /// factor is expanded so that the value drops out of it where the variances are equal.
+    fn log_ratio(&self, state: usize, other: usize, value: &f64) -> f64 {
+        let subtracted = || self.log_density(state, value) - self.log_density(other, value);
+        if state.max(other) >= self.states() {
+            return subtracted();
+        }
+        let [mine, theirs] = [state, other].map(|q| self.variances[q].sqrt());
+        let [z, other_z] =
+            [(value - self.means[state]) / mine, (value - self.means[other]) / theirs];
+        let widening = (self.variances[other] - self.variances[state]) / (mine + theirs);
+        let difference = (other_z * widening + (self.means[other] - self.means[state])) / mine;
+        let ratio = self.peaks[state] - self.peaks[other] - 0.5 * difference * (z + other_z);
+        // Far from a tie, subtracting loses nothing, and the expansion may.
+        if (0.5..2.0).contains(&(z / other_z).abs()) && ratio.is_finite() {
+            ratio
+        } else {
+            subtracted()
+        }
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> f64 {
@@ -119,50 +183,69 @@ impl Emission for Gaussian {
         Some(format!("{mean} ± {deviation}"))
     }
 
-    /// The mean and the variance.
+    /// The mean and the variance. Outside a fit, also the floor of the values, or 0 if they have none.
     fn summarise(&self, values: &[f64], shares: &[f64]) -> Vec<f64> {
         let weighted = || values.iter().zip(shares);
         // Measured from one of its own values, constant data has exactly no variance.
         let pivot = weighted().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0.0, |(&value, _)| value);
         let mean = pivot + weighted().map(|(value, share)| share * (value - pivot)).sum::<f64>();
-        vec![mean, weighted().map(|(value, share)| share * (value - mean).powi(2)).sum()]
+        let variance = weighted().map(|(value, share)| share * (value - mean).powi(2)).sum();
+        let floor = matches!(self.floor, Floor::Unknown).then(|| {
+            let own = weighted().filter(|&(_, &share)| share > 0.0).map(|(&value, _)| value);
+            floor_of(own.step_by(values.len() / GLANCE + 1).collect()).unwrap_or(0.0)
+        });
+        [mean, variance].into_iter().chain(floor).collect()
     }
 
     fn blend(statistics: &mut [f64], other: &[f64], share: f64) {
-        if let ([mean, variance], [other_mean, other_variance]) = (statistics, other) {
+        if let ([mean, variance, floor @ ..], [other_mean, other_variance, other_floor @ ..]) =
+            (statistics, other)
+        {
             let gap = other_mean - *mean;
             *mean += share * gap;
             *variance = (1.0 - share) * (*variance + share * gap * gap) + share * other_variance;
+            for (floor, &other) in
+                floor.iter_mut().zip(other_floor).filter(|&(_, &other)| other > 0.0)
+            {
+                *floor = if *floor > 0.0 { floor.min(other) } else { other };
+            }
         }
     }
 
     fn refit(&self, summaries: &[Option<Summary>]) -> Result<Self> {
-        let floor = FLOOR * self.scale.unwrap_or_else(|| pooled_scale(summaries)).powi(2);
+        let floor = self.variance_floor().unwrap_or_else(|| floor_of_summaries(summaries));
         let (mut means, mut variances) = (self.means.clone(), self.variances.clone());
         for ((mean, variance), summary) in means.iter_mut().zip(&mut variances).zip(summaries) {
-            if let Some(&[new_mean, new_variance]) = summary.as_ref().map(|s| &s.statistics[..]) {
+            if let Some(&[new_mean, new_variance, ..]) = summary.as_ref().map(|s| &s.statistics[..])
+            {
                 // To raise a variance that began under the floor could lower the likelihood.
                 (*mean, *variance) = (new_mean, new_variance.max(floor.min(*variance)));
             }
         }
-        Ok(Gaussian { scale: self.scale, ..Self::new(means, variances)? })
+        Ok(Gaussian { floor: self.floor, ..Self::new(means, variances)? })
     }
 
     fn adapt(&self, values: &[f64]) -> Self {
-        let mut distinct = values.to_vec();
-        distinct.sort_unstable_by(f64::total_cmp);
-        distinct.dedup();
-        let quarter = distinct.len().saturating_sub(1) / 4;
-        let quartiles = distinct.get(quarter).zip(distinct.iter().nth_back(quarter));
-        Gaussian { scale: quartiles.map(|(low, high)| usable(high - low, *low)), ..self.clone() }
+        let (Some(&first), Floor::Unknown | Floor::Found(_)) = (values.first(), self.floor) else {
+            return self.clone();
+        };
+        let floor = floor_of(values.to_vec()).unwrap_or_else(|| floor_of_constant(first));
+        Gaussian { floor: Floor::Found(floor), ..self.clone() }
     }
 
     fn restart(&self, values: &[f64], rng: &mut dyn Rng) -> Self {
-        let scale = self.scale.unwrap_or(1.0);
-        let mut mean = |old: &f64| *rand::seq::IndexedRandom::choose(values, rng).unwrap_or(old);
-        let means: Vec<f64> = self.means.iter().map(&mut mean).collect();
-        let variance = |_| (scale * rng.random_range(0.2..1.0)).powi(2);
-        let drawn = Self::new(means, (0..self.states()).map(variance).collect::<Vec<f64>>());
-        drawn.map_or_else(|_| self.clone(), |drawn| Gaussian { scale: self.scale, ..drawn })
+        let Some(seeds) = Seeds::draw(values, |&value| value, self.states(), rng) else {
+            return self.clone();
+        };
+        let floor = self.variance_floor().unwrap_or(LARGEST.powi(-2));
+        let variance = |_| (seeds.spread * rng.random_range(0.5..2.0)).powi(2).max(floor);
+        let variances: Vec<f64> = (0..self.states()).map(variance).collect();
+        let drawn = Self::new(seeds.centres, variances);
+        drawn.map_or_else(|_| self.clone(), |drawn| Gaussian { floor: self.floor, ..drawn })
+    }
+
+    fn floored(&self) -> Vec<usize> {
+        let is_on_floor = |&state: &usize| self.variance_floor() >= Some(self.variances[state]);
+        (0..self.states()).filter(is_on_floor).collect()
     }
 }

@@ -5,7 +5,9 @@ mod categorical;
 mod gaussian;
 mod labels;
 mod poisson;
+mod resolution;
 pub(crate) mod rows;
+mod seeding;
 mod sequence;
 
 use std::fmt::Debug;
@@ -36,6 +38,13 @@ pub trait Emission: Clone + Debug + Send + Sync {
     /// The logarithm of the probability or density of an observation that the family
     /// [`admits`](Self::admits). It may be minus infinity, but not plus infinity or NaN.
     fn log_density(&self, state: usize, observation: &Self::Observation) -> f64;
+
+    /// The log-density in `state` less that in `other`, where the latter is finite. It is asked of
+    /// outliers, whose log-densities may be too large for their difference to survive rounding; a family
+    /// that can do better than subtract them should.
+    fn log_ratio(&self, state: usize, other: usize, observation: &Self::Observation) -> f64 {
+        self.log_density(state, observation) - self.log_density(other, observation)
+    }
 
     /// Draws an observation.
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> Self::Observation;
@@ -79,6 +88,11 @@ pub trait Emission: Clone + Debug + Send + Sync {
     /// A random starting point for a fit to these observations, of which there is at least one.
     fn restart(&self, _observations: &[Self::Observation], _rng: &mut dyn Rng) -> Self {
         self.clone()
+    }
+
+    /// The states that [`refit`](Self::refit) holds at the least spread that it allows.
+    fn floored(&self) -> Vec<usize> {
+        Vec::new()
     }
 
     /// A few words on one state's distribution, for pictures.

@@ -37,3 +37,7 @@ pub(crate) fn check_entries(place: &str, entries: f64) -> Result<()> {
     }
     Ok(())
 }
+
+/// The least value that learning gives a probability or a rate that is used at all. Without it they sink
+/// into the subnormal range, which is slow, and then to zero, from which they can never recover.
+pub(crate) const LEAST: f64 = 1e-40;

@@ -21,6 +21,7 @@ struct Record {
     values: Vec<Number>,
     emitted: Vec<(Number, Vec<f64>)>,
     lengths: Vec<(u32, f64)>,
+    members: u64,
     log_joint: f64,
 }
 
@@ -48,6 +49,7 @@ impl Record {
                 .into_iter()
                 .map(|(length, weight)| (length as usize, weight))
                 .collect(),
+            members: self.members,
             log_joint: self.log_joint,
             emission: PhantomData,
         })
@@ -73,6 +75,7 @@ impl<E> Serialize for Counts<E> {
                 .iter()
                 .map(|(&length, &weight)| (length as u32, weight))
                 .collect(),
+            members: self.members,
             log_joint: self.log_joint,
         };
         record.serialize(serializer)

@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::schema::{to_matrix, to_rows};
+use super::rows::{Rows, to_matrix, to_rows};
+use crate::model::terms::words;
 use crate::{Alphabet, Categorical, Emission, Error, Gaussian, Labels, Poisson, Result};
 
 /// An emission that a model file can hold. Implement it to save models with a family of your own.
@@ -26,33 +27,78 @@ pub trait Stored: Emission {
     }
 }
 
-/// The record of any built-in family.
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
-pub enum Record {
-    Categorical { alphabet: Vec<String>, probabilities: Vec<Vec<f64>> },
-    Poisson { rates: Vec<f64> },
-    Gaussian { means: Vec<f64>, variances: Vec<f64> },
+words! {
+    /// The built-in families.
+    Family {
+        Categorical = "categorical",
+        Poisson = "poisson",
+        Gaussian = "gaussian",
+    }
 }
 
-fn unexpected(family: &str) -> Error {
-    Error::invalid("emission.type", format!("expected {family}"))
+/// The record of any built-in family.
+///
+/// It is no tagged enum, because serde buffers the fields of one, and numbers do not survive that if any
+/// crate in the program turns on serde_json's `arbitrary_precision`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an emission")]
+pub struct Record {
+    #[serde(rename = "type")]
+    pub(super) family: Family,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    alphabet: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probabilities: Option<Rows>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rates: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    means: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variances: Option<Vec<f64>>,
+}
+
+impl Record {
+    fn empty(family: Family) -> Self {
+        let (alphabet, probabilities, rates, means, variances) = Default::default();
+        Record { family, alphabet, probabilities, rates, means, variances }
+    }
+
+    /// Checks that the record is of `family`, and has no field of another.
+    fn check(&self, family: Family) -> Result<()> {
+        if self.family != family {
+            return Err(Error::invalid("emission.type", format!("expected {family}")));
+        }
+        let fields = [
+            ("alphabet", Family::Categorical, self.alphabet.is_some()),
+            ("probabilities", Family::Categorical, self.probabilities.is_some()),
+            ("rates", Family::Poisson, self.rates.is_some()),
+            ("means", Family::Gaussian, self.means.is_some()),
+            ("variances", Family::Gaussian, self.variances.is_some()),
+        ];
+        match fields.into_iter().find(|&(_, owner, is_there)| is_there != (owner == family)) {
+            Some((name, _, is_there)) => {
+                let fault = if is_there { "unknown" } else { "missing" };
+                Err(Error::invalid("emission", format!("{fault} field `{name}` for {family}")))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 impl Stored for Categorical {
     type Record = Record;
 
     fn to_record(&self) -> Option<Record> {
-        let alphabet = self.alphabet().names().to_vec();
-        Some(Record::Categorical { alphabet, probabilities: to_rows(&self.probabilities()) })
+        let (alphabet, probabilities) =
+            (Some(self.alphabet().names().to_vec()), Some(to_rows(&self.probabilities())));
+        Some(Record { alphabet, probabilities, ..Record::empty(Family::Categorical) })
     }
 
     fn from_record(record: Record) -> Result<Self> {
-        let Record::Categorical { alphabet, probabilities } = record else {
-            return Err(unexpected("categorical"));
-        };
-        let probabilities = to_matrix("emission.probabilities", &probabilities, alphabet.len())?;
-        Categorical::new(Alphabet::new(alphabet)?, &probabilities)
+        record.check(Family::Categorical)?;
+        let (names, rows) = record.alphabet.zip(record.probabilities).unwrap_or_default();
+        let probabilities = to_matrix("emission.probabilities", &rows, names.len())?;
+        Categorical::new(Alphabet::new(names)?, &probabilities)
     }
 }
 
@@ -60,12 +106,12 @@ impl Stored for Poisson {
     type Record = Record;
 
     fn to_record(&self) -> Option<Record> {
-        Some(Record::Poisson { rates: self.rates().to_vec() })
+        Some(Record { rates: Some(self.rates().to_vec()), ..Record::empty(Family::Poisson) })
     }
 
     fn from_record(record: Record) -> Result<Self> {
-        let Record::Poisson { rates } = record else { return Err(unexpected("poisson")) };
-        Poisson::new(rates)
+        record.check(Family::Poisson)?;
+        Poisson::new(record.rates.unwrap_or_default())
     }
 }
 
@@ -73,16 +119,13 @@ impl Stored for Gaussian {
     type Record = Record;
 
     fn to_record(&self) -> Option<Record> {
-        Some(Record::Gaussian {
-            means: self.means().to_vec(),
-            variances: self.variances().to_vec(),
-        })
+        let (means, variances) = (Some(self.means().to_vec()), Some(self.variances().to_vec()));
+        Some(Record { means, variances, ..Record::empty(Family::Gaussian) })
     }
 
     fn from_record(record: Record) -> Result<Self> {
-        let Record::Gaussian { means, variances } = record else {
-            return Err(unexpected("gaussian"));
-        };
+        record.check(Family::Gaussian)?;
+        let (means, variances) = record.means.zip(record.variances).unwrap_or_default();
         Gaussian::new(means, variances)
     }
 }

@@ -1,16 +1,16 @@
 //! Reading and writing model files.
 
-use std::fs;
-use std::io::Write;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Stored;
-use super::emissions::Record;
+use super::emissions::{Family, Record, Stored};
+use super::replace;
 use super::schema::{Document, check_version};
-use super::text::read_text;
+use super::text::{MOST_BYTES, to_text, too_large};
 use crate::{
     Categorical, CounterModel, Error, Gaussian, Hmm, Kind, Machine, Model, Poca, Poisson, Result,
 };
@@ -35,12 +35,20 @@ pub trait ModelFile: Model<Emission: Stored> {
         Self::from_machine(parse(text)?.into_model()?)
     }
 
-    /// Writes the model's file, whole or not at all.
+    /// Writes the model's file, whole or not at all. A symbolic link is followed.
     ///
     /// # Errors
     /// [`Error::Io`].
     fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        Ok(replace(path.as_ref(), &(self.to_json()? + "\n"))?)
+        Ok(replace::replace(path.as_ref(), &(self.to_json()? + "\n"))?)
+    }
+
+    /// Finds out before a long fit whether [`save`](Self::save) could write there. It leaves no file.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    fn check_writable(path: impl AsRef<Path>) -> Result<()> {
+        Ok(replace::check(path.as_ref())?)
     }
 
     /// Reads a model's file.
@@ -48,7 +56,7 @@ pub trait ModelFile: Model<Emission: Stored> {
     /// # Errors
     /// [`Error::Io`], or as for [`from_json`](Self::from_json).
     fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_json(&read_text(fs::File::open(path)?)?)
+        Self::from_json(&read_text(path.as_ref())?)
     }
 }
 
@@ -74,10 +82,10 @@ impl AnyModel {
     /// If it is not a valid model. The error names the place.
     pub fn from_json(text: &str) -> Result<Self> {
         let document = parse::<Record>(text)?;
-        match (document.kind, &document.emission) {
+        match (document.kind, document.emission.as_ref().map(|record| record.family)) {
             (Kind::Poca, _) => Poca::from_machine(document.into_model()?).map(AnyModel::Poca),
-            (_, Some(Record::Poisson { .. })) => document.into_model().map(AnyModel::Poisson),
-            (_, Some(Record::Gaussian { .. })) => document.into_model().map(AnyModel::Gaussian),
+            (_, Some(Family::Poisson)) => document.into_model().map(AnyModel::Poisson),
+            (_, Some(Family::Gaussian)) => document.into_model().map(AnyModel::Gaussian),
             _ => document.into_model().map(AnyModel::Categorical),
         }
     }
@@ -87,8 +95,16 @@ impl AnyModel {
     /// # Errors
     /// [`Error::Io`], or as for [`from_json`](Self::from_json).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_json(&read_text(fs::File::open(path)?)?)
+        Self::from_json(&read_text(path.as_ref())?)
     }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
+        return Err(too_large());
+    }
+    to_text(bytes)
 }
 
 fn parse<R: DeserializeOwned>(text: &str) -> Result<Document<R>> {
@@ -111,24 +127,6 @@ fn parse<R: DeserializeOwned>(text: &str) -> Result<Document<R>> {
     })?;
     json.end().map_err(|error| Error::invalid("model file", error))?;
     Ok(document)
-}
-
-/// Writes a new file beside the old and renames it, so that no reader sees half of one.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fs::write(path, text);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut new = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(old) = old {
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    new.write_all(text.as_bytes())?;
-    new.as_file().sync_all()?;
-    new.persist(&path)?;
-    Ok(())
 }
 
 macro_rules! serde_as_file {

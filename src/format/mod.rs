@@ -10,6 +10,11 @@ mod emissions;
 mod file;
 #[cfg(feature = "pictures")]
 mod pictures;
+mod reader;
+#[cfg(feature = "serde")]
+mod replace;
+#[cfg(feature = "serde")]
+mod rows;
 #[cfg(feature = "serde")]
 mod schema;
 #[cfg(feature = "pictures")]
@@ -19,6 +24,7 @@ mod tokens;
 
 #[cfg(feature = "pictures")]
 pub use pictures::Draw;
+pub use reader::Reader;
 pub use text::{DataFormat, Split};
 pub use tokens::Tokens;
 #[cfg(feature = "serde")]

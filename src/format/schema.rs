@@ -1,17 +1,16 @@
 //! Version 1 of the model file, and its translation to and from a model.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 
-use super::Stored;
+use super::emissions::Stored;
+use super::rows::{Rows, to_matrix, to_rows};
 use crate::{
     Alphabet, Error, FinalCounter, H1mm, Hmm, Hpoca, Kind, Labels, Machine, MaxCounter, Model,
     Move, Parameter, Result, Tables, When,
 };
 
 pub(super) const VERSION: u64 = 1;
-
-type Rows = Vec<Vec<f64>>;
 
 /// A model file whose emission is recorded as `R`.
 #[derive(Serialize, Deserialize)]
@@ -80,18 +79,6 @@ struct Positive {
     down: Rows,
     stay: Rows,
     up: Rows,
-}
-
-pub(super) fn to_rows(matrix: &DMatrix<f64>) -> Rows {
-    matrix.row_iter().map(|row| row.iter().copied().collect()).collect()
-}
-
-/// The matrix of `rows`, which must each have `columns` entries.
-pub(super) fn to_matrix(place: &str, rows: &Rows, columns: usize) -> Result<DMatrix<f64>> {
-    for (index, row) in rows.iter().enumerate() {
-        Error::check_size(format_args!("{place}[{index}]"), columns, row.len())?;
-    }
-    Ok(DMatrix::from_fn(rows.len(), columns, |row, column| rows[row][column]))
 }
 
 pub(super) fn check_version(version: u64) -> Result<()> {

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::text::composed;
-use super::{DataFormat, Split};
-use crate::{Alphabet, Error, Result};
+use super::text::{DataFormat, Split, composed, too_large};
+use crate::{Alphabet, Error, Limits, Result};
 
 /// A data file split into tokens, which remember their lines. Its errors name the command line's
 /// options, each of which is a field of [`DataFormat`].
@@ -15,31 +14,52 @@ pub struct Tokens {
     /// All tokens, end to end.
     text: String,
     /// Where each token starts in `text`, and where the last one ends.
-    bounds: Vec<usize>,
+    bounds: Vec<u32>,
     /// The number of each line that has tokens, and the index of its first.
     lines: Vec<(usize, usize)>,
+    /// Whether an earlier batch of the file had a line of several tokens.
+    follows_long_line: bool,
 }
+
+/// What a token takes here, as an observation, and in the corpus of a query; and the same for a sequence.
+const TOKEN_BYTES: usize = 24;
+const SEQUENCE_BYTES: usize = 128;
 
 const OPTIONS: &str = "pass --chars if each character is a symbol, --delimiter to split at another \
                        character, or --column if the file is one sequence";
 
 impl Tokens {
     pub(super) fn new(format: DataFormat) -> Self {
-        Tokens { format, text: String::new(), bounds: vec![0], lines: Vec::new() }
+        let (text, bounds, lines) = (String::new(), vec![0], Vec::new());
+        Tokens { format, text, bounds, lines, follows_long_line: false }
     }
 
-    pub(super) fn push_line(&mut self, line: usize, tokens: &[&str]) {
-        if !tokens.is_empty() {
-            self.lines.push((line, self.count()));
-        }
-        for token in tokens {
-            self.text.push_str(token);
-            self.bounds.push(self.text.len());
-        }
+    pub(super) fn format(&self) -> &DataFormat {
+        &self.format
     }
 
-    pub(super) fn lines(&self) -> usize {
-        self.lines.len()
+    pub(super) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    /// Notes what an earlier batch showed of the file.
+    pub(super) fn continue_from(&mut self, earlier: &Tokens) {
+        self.follows_long_line = !earlier.is_all_single();
+    }
+
+    /// Adds the tokens of a line, unless they would not fit in memory once they are observations.
+    pub(super) fn push_line(&mut self, line: usize, text: &str, limits: &Limits) -> Result<()> {
+        let Tokens { format, text: all, bounds, lines, .. } = self;
+        let (first, line_bytes) =
+            (bounds.len() - 1, if format.column { 16 } else { SEQUENCE_BYTES });
+        format.split_line(line, text, |token| {
+            all.push_str(token);
+            bounds.push(u32::try_from(all.len()).map_err(|_| too_large())?);
+            let bytes = all.len() + TOKEN_BYTES * bounds.len() + line_bytes * lines.len();
+            limits.allow_bytes(bytes as f64)
+        })?;
+        lines.extend((bounds.len() - 1 > first).then_some((line, first)));
+        Ok(())
     }
 
     fn count(&self) -> usize {
@@ -48,7 +68,7 @@ impl Tokens {
 
     /// A token, unless it stands for a gap.
     fn token(&self, index: usize) -> Option<&str> {
-        let token = &self.text[self.bounds[index]..self.bounds[index + 1]];
+        let token = &self.text[self.bounds[index] as usize..self.bounds[index + 1] as usize];
         (Some(token) != self.format.missing.as_deref()).then_some(token)
     }
 
@@ -71,7 +91,7 @@ impl Tokens {
 
     /// Whether each line is a sequence of one token, which is seldom what was meant.
     fn is_all_single(&self) -> bool {
-        !self.format.column && self.count() == self.lines.len()
+        !self.format.column && !self.follows_long_line && self.count() == self.lines.len()
     }
 
     /// Refuses a file that would train on nonsense, as its every sequence is a single token.
@@ -119,8 +139,14 @@ impl Tokens {
                 reason: format!("position {position}: {reason}"),
             })
         };
-        let sequence =
-            |tokens: Range<usize>| tokens.enumerate().map(|(at, i)| observation(at, i)).collect();
+        let sequence = |tokens: Range<usize>| {
+            // Collecting results would grow it by doubling.
+            let mut sequence = Vec::with_capacity(tokens.len());
+            for (position, index) in tokens.enumerate() {
+                sequence.push(observation(position, index)?);
+            }
+            Ok(sequence)
+        };
         self.sequences().map(sequence).collect()
     }
 

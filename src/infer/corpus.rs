@@ -92,11 +92,15 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
         Corpus { shards: shards.collect(), sequences, stores: Pool::default() }
     }
 
+    pub fn bundles(&self) -> impl Iterator<Item = &Bundle> {
+        self.shards.iter().flat_map(|shard| &shard.bundles)
+    }
+
     /// Puts results, `[shard][bundle][end]`, in the order of the sequences. One that no bundle holds
     /// gets `absent`.
     pub fn in_order<R: Clone>(&self, results: Vec<Vec<Vec<R>>>, absent: R) -> Vec<R> {
         let mut ordered = vec![absent; self.sequences.len()];
-        let ends = self.shards.iter().flat_map(|shard| &shard.bundles).flat_map(|b| &b.ends);
+        let ends = self.bundles().flat_map(|bundle| &bundle.ends);
         for (end, result) in ends.zip(results.into_iter().flatten().flatten()) {
             ordered[end.id] = result;
         }

@@ -7,8 +7,8 @@ use num_traits::Zero;
 use super::Evaluator;
 use super::stage::Stage;
 use crate::scalar::arithmetic::Quad;
-use crate::scalar::sum;
-use crate::trellis::{Band, Bundle, Job, Narrowing, Weights};
+use crate::scalar::{has_range, is_precise, sum};
+use crate::trellis::{Band, Bundle, Job, Narrowing, PLAIN_COST, Weights, work};
 use crate::{Emission, Error, Failure, Limits, Machine, MaxCounter, Model, Result, Scalar, Scaled};
 
 /// Where a run is: its state and its counter, each as a distribution.
@@ -17,7 +17,7 @@ use crate::{Emission, Error, Failure, Limits, Machine, MaxCounter, Model, Result
 pub struct Belief {
     /// The probability of each state.
     pub states: Vec<f64>,
-    /// The probability of each counter from 0 on.
+    /// The probability of each counter from 0 on, without trailing zeros.
     pub counters: Vec<f64>,
 }
 
@@ -44,10 +44,10 @@ impl Belief {
 /// counter play no part. Its distribution is a column of the [forward table](Evaluator::forward),
 /// normalised.
 ///
-/// With a numeric `max_counter`, its memory and its cost a step are constant: it drops the mass above
-/// the cap and renormalises. Without one it drops top levels of negligible mass, by its
-/// [`tolerance`](Self::tolerance), so a stable queue can be followed for ever. It reports both in
-/// [`dropped`](Self::dropped).
+/// With a numeric `max_counter`, its memory and its cost a step are constant: runs that pass the cap
+/// are rejected, and their share is reported in [`dropped`](Self::dropped). Without one it keeps every
+/// level that a run can have reached, since later evidence can raise the least likely to certainty. A
+/// step then costs in proportion to the steps so far.
 ///
 /// ```
 /// use hpoca::prelude::*;
@@ -68,51 +68,18 @@ pub struct Filter<E, S = Scaled> {
     log_probability: f64,
     dropped: f64,
     tolerance: f64,
-    limits: Limits,
+    pub(super) limits: Limits,
 }
 
-/// What a filter expects some steps ahead.
-#[derive(Clone, Debug)]
-pub struct Forecast<E, S = Scaled> {
-    /// The state and the counter after those steps.
-    pub belief: Belief,
-    /// The filter one step short of that.
-    before: Filter<E, S>,
-    /// The logarithm of the mass that survives the last step.
-    log_survival: f64,
-}
-
-impl<E: Emission, S: Scalar> Forecast<E, S> {
-    /// The log-probability, or log-density, of this observation on the last of the steps.
-    ///
-    /// # Errors
-    /// [`Error::Observation`] if the emission does not admit it.
-    pub fn log_density(&self, observation: E::Observation) -> Result<f64> {
-        match self.before.next(Some(observation)) {
-            Err(Error::Impossible { .. }) => Ok(f64::NEG_INFINITY),
-            next => Ok(next?.log_mass - self.log_survival),
-        }
-    }
-
-    /// The probability of each symbol on the last of the steps; empty for a model with no alphabet.
-    ///
-    /// # Errors
-    /// [`Error::Underflow`], if `S` has a limited range.
-    pub fn symbols(&self) -> Result<Vec<f64>> {
-        let count = self.before.model.0.emission.alphabet().map_or(0, |a| a.names().len());
-        (0..count)
-            .filter_map(E::observation)
-            .map(|symbol| Ok(self.log_density(symbol)?.exp()))
-            .collect()
-    }
-}
-
-/// A step that is worked out but not yet taken.
-struct Next<S> {
+/// A step that is worked out but not yet taken. Its masses are of a filter that sums to 1 before it.
+pub(super) struct Next<S> {
     column: Vec<Quad<S>>,
     /// The logarithm of the mass that was kept.
-    log_mass: f64,
-    /// The share that was not.
+    pub log_mass: f64,
+    /// The mass above `max_counter`, and that under the tolerance, less the evidence's offset.
+    pub overflow: Scaled,
+    pub trimmed: Scaled,
+    /// The share of both in the whole.
     dropped: f64,
 }
 
@@ -123,16 +90,9 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     /// # Errors
     /// If the model's `max_counter` is [`MaxCounter::Half`], which needs the final length.
     pub fn new(model: &impl Model<Emission = E>) -> Result<Self> {
-        let tolerance = match model.max_counter() {
-            None => 1e-30,
-            Some(MaxCounter::At(_)) => 0.0,
-            Some(MaxCounter::Half) => {
-                return Err(Error::invalid(
-                    "max_counter",
-                    "a stream has no length to take half of",
-                ));
-            }
-        };
+        if model.max_counter() == Some(MaxCounter::Half) {
+            return Err(Error::invalid("max_counter", "a stream has no length to take half of"));
+        }
         let weights = Evaluator::<E, S>::new(model).exact_weights().clone();
         let (column, limits) = (weights.start.clone(), Limits::default());
         let model = Arc::new((model.machine().clone(), weights));
@@ -142,13 +102,16 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             steps: 0,
             log_probability: 0.0,
             dropped: 0.0,
-            tolerance,
+            tolerance: 0.0,
             limits,
         })
     }
 
-    /// After each step, drops top levels whose mass together is at most this. The default is 1e-30,
-    /// or 0 under a `max_counter`. With 0, only empty levels go.
+    /// After each step, drops top levels whose mass together is at most this. The default is 0, with
+    /// which only empty levels go.
+    ///
+    /// Any other value makes the filter an approximation **with no bound on its error**. It follows a
+    /// stable queue at a constant cost, but it is wrong if later evidence favours what it dropped.
     ///
     /// # Errors
     /// Unless it is at least 0 and under 1.
@@ -173,65 +136,130 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         column.chunks(self.model.1.quads()).map(mass).collect()
     }
 
-    fn next(&self, observation: Option<E::Observation>) -> Result<Next<S>> {
+    /// The mass of each state in some levels.
+    fn state_masses(&self, levels: &[Quad<S>]) -> Vec<S> {
+        let (weights, rows) = (&self.model.1, levels.chunks(self.model.1.quads()));
+        let mass = |state: usize| sum(rows.clone().map(|row| Quad::cell(row, state).clone()));
+        (0..weights.states).map(mass).collect()
+    }
+
+    pub(super) fn machine(&self) -> &Machine<E> {
+        &self.model.0
+    }
+
+    pub(super) fn levels(&self) -> usize {
+        self.column.len() / self.model.1.quads()
+    }
+
+    /// What a step on this many levels counts as against [`Limits::cells`].
+    pub(super) fn step_work(&self, levels: f64) -> f64 {
+        const SETTING_UP: f64 = 256.0;
+        PLAIN_COST * work(levels, self.model.1.states) + SETTING_UP
+    }
+
+    /// The next column, not normalised, for the stage's one observation or for a gap.
+    fn advance(&self, stage: &Stage<E, S>) -> Vec<Quad<S>> {
+        // Any time at which the band has this many levels has the same step.
+        let (time, cap) = match self.machine().layout.has_counter {
+            true => (self.levels(), usize::MAX),
+            false => (self.steps.min(1) + 1, 0),
+        };
+        let band = Band { length: time, cap, narrowing: Narrowing::None };
+        let codes = vec![stage.values.len() as u32; time];
+        let bundle = &Bundle { band, lanes: 1, codes, ends: Vec::new() };
+        let (weights, evidence) = (&self.model.1, stage.exact_evidence());
+        Job { weights, evidence, bundle }.step(time, &self.column)
+    }
+
+    /// The stage of an outlier, with its densities measured from the state that will hold most mass
+    /// after it. The likeliest state may be out of reach; see [`centre`](super::centre).
+    fn centre<'s>(&self, mut stage: Stage<'s, E, S>) -> Result<Stage<'s, E, S>> {
+        let mut expected = self.advance(&Stage::new(stage.evaluator, &[])?);
+        let most = self.machine().cap(0).saturating_add(1);
+        expected.truncate(most.saturating_mul(self.model.1.quads()));
+        let expected = self.state_masses(&expected);
+        let masses = |stage: &Stage<E, S>| -> Vec<f64> {
+            expected.iter().zip(stage.log_densities(1)).map(|(mass, ln)| mass.ln() + ln).collect()
+        };
+        let mut centre = None;
+        for _ in 0..expected.len() {
+            let states = masses(&stage).into_iter().enumerate().filter(|(_, ln)| ln.is_finite());
+            let heaviest = states.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(state, _)| state);
+            if std::mem::replace(&mut centre, heaviest) == heaviest {
+                break;
+            }
+            stage = Stage::centred_on(stage.evaluator, stage.values, &[centre])?;
+        }
+        let is_revived = |(before, after): (&S, f64)| {
+            after.is_finite() && !is_precise(before) && is_precise(&S::from_ln(after))
+        };
+        if expected.iter().zip(masses(&stage)).any(is_revived) {
+            return Err(Error::Precision { sequence: Some(0) });
+        }
+        Ok(stage)
+    }
+
+    pub(super) fn next(
+        &self,
+        observation: Option<E::Observation>,
+        tolerance: f64,
+    ) -> Result<Next<S>> {
         let ((machine, weights), position) = (&*self.model, self.steps);
         if let Some(value) = observation.as_ref().filter(|value| !machine.emission.admits(value)) {
             return Err(Error::Observation { sequence: 0, position, value: format!("{value:?}") });
         }
         self.limits.allow_bytes(2.0 * size_of_val(&self.column[..]) as f64)?;
+        self.limits.allow_cells(self.step_work(self.levels() as f64))?;
 
-        // Any time at which the band has this many levels has the same step.
-        let (time, cap) = match machine.layout.has_counter {
-            true => (self.column.len() / weights.quads(), usize::MAX),
-            false => (position.min(1) + 1, 0),
-        };
-        let band = Band { length: time, cap, narrowing: Narrowing::None };
-        let codes = vec![u32::from(observation.is_some()); time];
-        let (bundle, evaluator) =
-            (&Bundle { band, lanes: 1, codes, ends: Vec::new() }, Evaluator::new(machine));
-        let stage = Stage::<E, S>::new(&evaluator, observation.as_slice())?;
-        let evidence = stage.exact_evidence();
-        let mut column = Job { weights, evidence, bundle }.step(time, &self.column);
-
+        let evaluator = Evaluator::new(machine);
+        let mut stage = Stage::<E, S>::new(&evaluator, observation.as_slice())?;
+        if stage.is_deep && has_range::<S>() {
+            stage = self.centre(stage)?;
+        }
+        let mut column = self.advance(&stage);
         let masses = self.level_masses(&column);
         if masses.iter().any(S::is_lost) {
             return Err(Error::Underflow { sequence: Some(0) });
         }
-        let mut levels = masses.len().min(machine.cap(0).saturating_add(1));
-        let negligible =
-            sum(masses[..levels].iter().cloned()).to_scaled() * self.tolerance.to_scaled();
-        let mut top = Scaled::zero();
-        while levels > 1 && top + masses[levels - 1].to_scaled() <= negligible {
-            (top, levels) = (top + masses[levels - 1].to_scaled(), levels - 1);
+        let (allowed, above) = masses.split_at(masses.len().min(machine.cap(0).saturating_add(1)));
+        let negligible = sum(allowed.iter().cloned()).to_scaled() * tolerance.to_scaled();
+        let (mut trimmed, mut levels) = (Scaled::zero(), allowed.len());
+        while levels > 1 && trimmed + masses[levels - 1].to_scaled() <= negligible {
+            (trimmed, levels) = (trimmed + masses[levels - 1].to_scaled(), levels - 1);
         }
-        let [kept, lost] =
-            [&masses[..levels], &masses[levels..]].map(|part| sum(part.iter().cloned()));
+        let (kept, overflow) = (sum(masses[..levels].iter().cloned()), sum(above.iter().cloned()));
         if kept.is_zero() {
-            return Err(Error::Impossible {
-                sequence: 0,
-                failure: Failure::NoRunSurvives { position },
-            });
+            let failure = Failure::NoRunSurvives { position };
+            return Err(Error::Impossible { sequence: 0, failure });
+        }
+        let log_mass = kept.ln() + stage.offsets.get(1).copied().unwrap_or(0.0);
+        if !is_precise(&kept) || self.log_probability + log_mass <= f64::MIN {
+            return Err(Error::Precision { sequence: Some(0) });
         }
         column.truncate(levels * weights.quads());
-        column
-            .iter_mut()
-            .flat_map(|quad| &mut quad.0)
-            .for_each(|cell| *cell = cell.clone() / kept.clone());
-        let log_mass = kept.ln() + evidence.offsets.get(1).copied().unwrap_or(0.0);
-        Ok(Next { column, log_mass, dropped: (lost.clone() / (kept + lost)).value() })
+        for cell in column.iter_mut().flat_map(|quad| &mut quad.0) {
+            *cell = cell.clone() / kept.clone();
+        }
+        let overflow = overflow.to_scaled();
+        let dropped = ((overflow + trimmed) / (overflow + trimmed + kept.to_scaled())).value();
+        Ok(Next { column, log_mass, overflow, trimmed, dropped })
+    }
+
+    pub(super) fn take(&mut self, next: Next<S>) {
+        self.column = next.column;
+        self.steps += 1;
+        self.log_probability += next.log_mass;
+        self.dropped += (1.0 - self.dropped) * next.dropped;
     }
 
     /// Takes in an observation, or `None` for a gap.
     ///
     /// # Errors
-    /// [`Error::Impossible`] or [`Error::Observation`] if no run can emit it, or a limit. An error leaves
-    /// the filter as it was.
+    /// [`Error::Impossible`] or [`Error::Observation`] if no run can emit it, [`Error::Precision`] if it
+    /// revives runs that an earlier outlier all but ruled out, or a limit. An error leaves the filter as
+    /// it was.
     pub fn push(&mut self, observation: impl Into<Option<E::Observation>>) -> Result<()> {
-        let Next { column, log_mass, dropped } = self.next(observation.into())?;
-        self.column = column;
-        self.steps += 1;
-        self.log_probability += log_mass;
-        self.dropped += (1.0 - self.dropped) * dropped;
+        self.take(self.next(observation.into(), self.tolerance)?);
         Ok(())
     }
 
@@ -245,7 +273,8 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         self.log_probability
     }
 
-    /// The share of the mass that has been dropped, compounded over all steps.
+    /// The share of the mass that has passed `max_counter` or was under the
+    /// [`tolerance`](Self::tolerance), each when it was dropped, compounded over all steps.
     pub fn dropped(&self) -> f64 {
         self.dropped
     }
@@ -259,32 +288,9 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
 
     /// The state and the counter now.
     pub fn belief(&self) -> Belief {
-        let (weights, rows) = (&self.model.1, self.column.chunks(self.model.1.quads()));
-        let state =
-            |state: usize| sum(rows.clone().map(|row| Quad::cell(row, state).clone())).value();
-        let counters = self.level_masses(&self.column).iter().map(S::value).collect();
-        Belief { states: (0..weights.states).map(state).collect(), counters }
-    }
-
-    /// The state, the counter and the observation `steps` steps ahead. The next observation is 1 ahead.
-    ///
-    /// # Errors
-    /// If `steps` is 0, no run lives that long, or the work is past the limits.
-    pub fn forecast(&self, steps: usize) -> Result<Forecast<E, S>> {
-        let (machine, weights) = &*self.model;
-        if steps == 0 {
-            return Err(Error::invalid("steps", "a forecast looks at least 1 ahead"));
-        }
-        let levels =
-            (self.column.len() / weights.quads()).saturating_add(steps).min(machine.cap(0).max(1));
-        self.limits.allow_cells(steps as f64 * levels as f64 * weights.states as f64)?;
-        let mut before = self.clone();
-        (1..steps).try_for_each(|_| before.push(None))?;
-        let Next { column, log_mass, .. } = before.next(None)?;
-        Ok(Forecast {
-            belief: Filter { column, ..before.clone() }.belief(),
-            before,
-            log_survival: log_mass,
-        })
+        let values = |masses: Vec<S>| masses.iter().map(S::value).collect::<Vec<f64>>();
+        let mut counters = values(self.level_masses(&self.column));
+        counters.truncate(counters.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1));
+        Belief { states: values(self.state_masses(&self.column)), counters }
     }
 }

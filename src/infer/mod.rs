@@ -1,13 +1,17 @@
 //! Scores, tables, posteriors, best paths and samples.
 
+mod centre;
 pub(crate) mod corpus;
 mod evaluator;
 mod failure;
 mod filter;
-pub(crate) mod guard;
+mod forecast;
+mod ladder;
 pub(crate) mod path;
 mod posterior;
+pub(crate) mod proofs;
 mod ranked;
+mod rung;
 mod sample;
 mod score;
 pub(crate) mod stage;
@@ -19,8 +23,11 @@ pub(crate) mod weights;
 use nalgebra::DMatrix;
 
 pub use evaluator::Evaluator;
-pub use filter::{Belief, Filter, Forecast};
+pub use filter::{Belief, Filter};
+pub use forecast::Forecast;
 pub use path::Path;
+pub use proofs::Proof;
+pub use rung::Rung;
 pub use sample::Sample;
 pub use score::Score;
 pub use tables::{Table, Xi};

@@ -30,7 +30,11 @@ pub(crate) struct Step {
 
 impl Step {
     /// Where the layout has the transitions that make this step while `symbol` is observed.
-    pub fn indices(self, layout: Layout, symbol: Option<usize>) -> impl Iterator<Item = usize> {
+    pub fn indices(
+        self,
+        layout: Layout,
+        symbol: Option<usize>,
+    ) -> impl Iterator<Item = usize> + Clone {
         let read = symbol.filter(|_| layout.labels > 0);
         let labels = read.map_or(0..layout.labels.max(1), |label| label..label + 1);
         labels.map(move |label| layout.transition(self.from, self.when, label, self.step, self.to))

@@ -2,12 +2,12 @@
 
 use nalgebra::DMatrix;
 
-use super::Evaluator;
 use super::stage::Stage;
 use super::weights::Detail;
+use super::{Evaluator, Proof, proofs};
 use crate::scalar::arithmetic::{Quad, WIDTH};
-use crate::trellis::{Bundle, Store};
-use crate::{Emission, Error, Result, Scalar, Sequence};
+use crate::trellis::{Bundle, Floored, Job, Store};
+use crate::{Emission, Result, Scalar, Sequence};
 
 /// What a posterior is over.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,28 +40,30 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let cells =
             if over == Over::States { (band.length * 2 * states) as f64 } else { band.area() };
         self.evaluator.limits.allow_bytes(cells * 8.0 + band.length as f64 * 40.0)?;
-        let mut rows = vec![Vec::new(); band.length + 1];
-        let mut smoothed = None;
-        if let Some(engine) = self.evaluator.tuned() {
+        let blank = || vec![Vec::new(); band.length + 1];
+        let vector = |engine: &Floored, job: &Job<f64>| {
+            let (mut rows, store) = (blank(), &mut Store::default());
             let mut visit = |t: usize, a: &[_], b: &[_]| rows[t] = marginal(over, states, a, b);
-            let store = &mut Store::default();
-            smoothed = self.first_proved(&engine, bundle, |job| {
-                self.fast_smooth(&engine, job, store, None, Some(&mut visit))
-            })?;
-        }
-        let noise = match smoothed {
-            Some(smoothed) => smoothed.noise,
-            None => {
-                let mut visit = |t: usize, a: &[_], b: &[_]| rows[t] = marginal(over, states, a, b);
-                self.exact_smooth(bundle, &mut Store::default(), None, Some(&mut visit))?.noise
-            }
+            let limits = &self.evaluator.limits;
+            let smoothed = proofs::smooth(engine, job, store, None, Some(&mut visit), limits)?;
+            Ok(smoothed.map(|smoothed| ((rows, smoothed.noise), Proof::Backward)))
         };
+        let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
+            let mut rows = blank();
+            let mut visit = |t: usize, a: &[_], b: &[_]| rows[t] = marginal(over, states, a, b);
+            stage.exact_smooth(bundle, &mut Store::default(), None, Some(&mut visit))?;
+            Ok((rows, 0.0))
+        };
+        let (mut rows, noise) = self.ladder(bundle, vector, || self.centred(bundle, exact))?;
         rows.remove(0);
-        for probability in rows.iter_mut().flatten() {
-            if !probability.is_finite() {
-                return Err(Error::Underflow { sequence: Some(0) });
+        for row in &mut rows {
+            // Dividing by the row's own total takes out the rounding that all its cells share.
+            let total: f64 = row.iter().sum();
+            if !(0.99..1.01).contains(&total) {
+                return Err(self.out_of_range(&bundle.ends[0]));
             }
-            *probability = if *probability > noise { probability.min(1.0) } else { 0.0 };
+            // What is within the noise may be nothing but floors.
+            row.iter_mut().for_each(|p| *p = if *p > noise { *p / total } else { 0.0 });
         }
         Ok(rows)
     }
@@ -71,7 +73,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// The probability of each state after each observation, with a row for each position.
     ///
     /// # Errors
-    /// [`Error::Impossible`] if the sequence has no accepted run.
+    /// [`Error::Impossible`](crate::Error::Impossible) if the sequence has no accepted run.
     pub fn state_posterior(
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
@@ -85,7 +87,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// are left off each row.
     ///
     /// # Errors
-    /// [`Error::Impossible`] if the sequence has no accepted run.
+    /// [`Error::Impossible`](crate::Error::Impossible) if the sequence has no accepted run.
     pub fn counter_posterior(
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),

@@ -8,7 +8,7 @@ use super::weights::Detail;
 use super::{Evaluator, Path};
 use crate::scalar::Tuning;
 use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Best, Engine, Job, Store, Trail, Way, tie};
+use crate::trellis::{Bundle, Engine, Job, PLAIN_COST, Store, Trail, Way, tie};
 use crate::{Emission, Result, Scalar, Sequence};
 
 /// The end of a run, from some cell on.
@@ -107,10 +107,12 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let most = (count as f64).min(branches.powf(length + 1.0));
         self.limits
             .allow_bytes(most * (length + 2.0 * branches) * (size_of::<Ending>() + 16) as f64)?;
-        let paths = self.on_one(sequence, Detail::Narrow, |stage, bundle| match S::TUNING {
+        self.limits.allow_cells(PLAIN_COST * most * length * branches)?;
+        let ranked = |stage: &Stage<E, S>, bundle: &Bundle| match S::TUNING {
             Tuning::None => stage.ranked(&Plain::<S, true>::NEW, &stage.exact(bundle), count),
-            _ => stage.ranked(&Best { simd: self.simd }, &stage.best(bundle), count),
-        })?;
+            _ => stage.ranked(&self.max_product(), &stage.best(bundle), count),
+        };
+        let paths = self.on_one(sequence, Detail::Narrow, |s, bundle| s.centred(bundle, ranked))?;
         Ok(paths.unwrap_or_else(|| vec![Path::default(); count.min(1)]))
     }
 }

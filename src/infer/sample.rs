@@ -1,12 +1,14 @@
 //! Drawing runs: a forward pass, and random walks back through it. No run is ever rejected.
 
+use std::cell::RefCell;
+
 use rand::Rng;
 
 use super::stage::Stage;
 use super::weights::Detail;
-use super::{Evaluator, Path};
+use super::{Evaluator, Path, proofs};
 use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Bundle, Engine, Job, Keep, Store, Trail, Way};
+use crate::trellis::{Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Store, Trail, Way};
 use crate::{Emission, Error, Result, Scalar, Sequence, random};
 
 /// A run that a model drew. As a [`Sequence`] it is its observations, so samples can be scored or
@@ -61,29 +63,27 @@ fn walk<C: Scalar>(
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     fn draw_trails(&self, bundle: &Bundle, count: usize, rng: &mut dyn Rng) -> Result<Vec<Trail>> {
-        if let Some(engine) = self.evaluator.tuned() {
-            let mut store = Store::default();
-            let trails = self.first_proved(&engine, bundle, |job| {
-                let is_proved = self.fast_forward(&engine, job, &mut store, Keep::All)?[0];
-                Ok(is_proved.then(|| walk(&engine, job, &mut store, count, rng)))
-            })?;
-            if let Some(trails) = trails {
-                return Ok(trails);
-            }
-        }
-        let (engine, job, mut store) = (Plain::<S>::NEW, self.exact(bundle), Store::default());
-        store.forward(&engine, &job, Keep::All, &self.evaluator.limits)?;
-        if store.totals[0].mass.is_zero() || store.totals[0].mass.is_lost() {
-            return Err(self.explain(bundle, &bundle.ends[0]));
-        }
-        Ok(walk(&engine, &job, &mut store, count, rng))
+        let rng = RefCell::new(rng);
+        let vector = |engine: &Floored, job: &Job<f64>| {
+            let store = &mut Store::default();
+            let proof = proofs::forward(engine, job, store, Keep::All, &self.evaluator.limits)?[0];
+            Ok(proof.map(|proof| (walk(engine, job, store, count, *rng.borrow_mut()), proof)))
+        };
+        let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
+            let store = &mut Store::default();
+            stage.exact_trellis(bundle, store)?;
+            Ok(walk(&Plain::<S>::NEW, &stage.exact(bundle), store, count, *rng.borrow_mut()))
+        };
+        self.ladder(bundle, vector, || self.centred(bundle, exact))
     }
 }
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn allow_paths(&self, length: usize, count: usize) -> Result<()> {
         let step = (2 * size_of::<usize>() + size_of::<E::Observation>()) as f64;
-        self.limits.allow_bytes(count.max(1) as f64 * (length as f64 * step + 256.0))
+        self.limits.allow_bytes(count.max(1) as f64 * (length as f64 * step + 256.0))?;
+        let cells = count as f64 * length as f64 * self.machine.layout.states as f64;
+        self.limits.allow_cells(PLAIN_COST * cells)
     }
 
     /// Runs drawn from the posterior, with no `log_probability` yet.
@@ -142,12 +142,18 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     }
 
     fn emit(&self, path: &Path, position: usize, rng: &mut dyn Rng) -> E::Observation {
-        let machine = self.machine;
-        let read = path.step(position).filter(|_| machine.layout.labels > 0).and_then(|taken| {
-            let weights: Vec<f64> =
-                taken.indices(machine.layout, None).map(|i| machine.chain[i]).collect();
-            E::observation(random::draw(weights.into_iter(), rng))
-        });
-        read.unwrap_or_else(|| machine.emission.sample(path.states[position], rng))
+        let (layout, state) = (self.machine.layout, path.states[position]);
+        let value = |index: usize| self.parameter(index).value();
+        let symbol = match path.step(position) {
+            Some(taken) if layout.labels > 0 => {
+                Some(random::draw(taken.indices(layout, None).map(value), rng))
+            }
+            _ if layout.symbols > 0 => {
+                let row = layout.emission(state, 0)..layout.emission(state + 1, 0);
+                Some(random::draw(row.map(value), rng))
+            }
+            _ => None,
+        };
+        symbol.and_then(E::observation).unwrap_or_else(|| self.machine.emission.sample(state, rng))
     }
 }

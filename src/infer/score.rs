@@ -1,13 +1,13 @@
 //! Scores, from two columns of the forward pass.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use super::Evaluator;
 use super::corpus::Corpus;
 use super::stage::Stage;
 use super::weights::Detail;
-use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Bundle, Keep, Store};
+use super::{Evaluator, proofs};
+use crate::trellis::{Bundle, End, Floored, Job, Keep, Store};
 use crate::{Emission, Error, Result, Scalar, Sequence, parallel};
 
 /// A sequence's two scores. Both are minus infinity if it is impossible.
@@ -38,49 +38,58 @@ impl<S: Scalar> Joint<S> {
 }
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
-    /// The joint probability at each end, in the cheapest way that is sure to be right.
+    /// The joint probability at each end.
     fn joints(&self, bundle: &Bundle, store: &mut Store<f64>) -> Result<Vec<Joint<S>>> {
-        let mut known: Vec<Option<Joint<S>>> = vec![None; bundle.ends.len()];
-        if let Some(engine) = self.evaluator.tuned() {
-            let all = self.first_proved(&engine, bundle, |job| {
-                let proved = self.fast_forward(&engine, job, store, Keep::None)?;
-                for (at, end) in bundle.ends.iter().enumerate().filter(|&(at, _)| proved[at]) {
-                    let mass = S::from_scaled(store.totals[at].value());
-                    known[at] = Some(Joint { mass, offset: job.offset(end) });
-                }
-                Ok(known.iter().all(Option::is_some).then_some(()))
-            })?;
-            if all.is_none() {
-                for (known, _) in known.iter_mut().zip(self.possible(bundle)?).filter(|(_, is)| !is)
-                {
-                    *known = Some(Joint { mass: S::zero(), offset: 0.0 });
-                }
+        // An end keeps the first total that is proved, even if the others in its bundle have none.
+        let masses: RefCell<Vec<Option<S>>> = RefCell::new(vec![None; bundle.ends.len()]);
+        let vector = |engine: &Floored, job: &Job<f64>| {
+            let proofs = proofs::forward(engine, job, store, Keep::None, &self.evaluator.limits)?;
+            let mut masses = masses.borrow_mut();
+            for ((mass, total), proof) in masses.iter_mut().zip(&store.totals).zip(&proofs) {
+                *mass = mass.take().or_else(|| proof.map(|_| S::from_scaled(total.value())));
             }
-        }
-        if known.iter().any(Option::is_none) {
-            let (job, mut store) = (self.exact(bundle), Store::default());
-            store.forward(&Plain::<S>::NEW, &job, Keep::None, &self.evaluator.limits)?;
-            let is_suspect = |mass: &S| mass.is_zero() || mass.is_lost();
-            let has_suspect = store.totals.iter().any(|total| is_suspect(&total.mass));
-            let possible = if has_suspect { self.possible(bundle)? } else { Vec::new() };
-            for (at, (end, total)) in bundle.ends.iter().zip(store.totals).enumerate() {
-                let mass = match is_suspect(&total.mass) {
-                    _ if known[at].is_some() => continue,
-                    true if possible[at] => {
-                        return Err(Error::Underflow { sequence: Some(end.id) });
-                    }
-                    true => S::zero(),
-                    false => total.mass,
-                };
-                known[at] = Some(Joint { mass, offset: job.offset(end) });
+            let dearest = proofs.into_iter().flatten().max();
+            Ok(dearest.filter(|_| masses.iter().all(Option::is_some)).map(|proof| ((), proof)))
+        };
+        self.ladder(bundle, vector, || self.exact_masses(bundle, &mut masses.borrow_mut()))?;
+        let joint = |(end, mass): (&End, S)| {
+            let offset = if mass.is_zero() { 0.0 } else { bundle.offset(&self.offsets, end)? };
+            Ok(Joint { mass, offset })
+        };
+        bundle.ends.iter().zip(masses.into_inner().into_iter().flatten()).map(joint).collect()
+    }
+
+    /// Fills in the masses that are not known yet.
+    fn exact_masses(&self, bundle: &Bundle, masses: &mut [Option<S>]) -> Result<()> {
+        let rule_out = |masses: &mut [Option<S>]| -> Result<()> {
+            for (mass, is_possible) in masses.iter_mut().zip(self.possible(bundle)?) {
+                *mass = mass.take().or_else(|| (!is_possible).then(S::zero));
             }
+            Ok(())
+        };
+        // An impossible sequence has no proof, and is far cheaper to recognise than to sum.
+        if self.evaluator.tuned().is_some() {
+            rule_out(masses)?;
         }
-        Ok(known.into_iter().flatten().collect())
+        if masses.iter().all(Option::is_some) {
+            return Ok(());
+        }
+        let mut store = Store::default();
+        self.exact_forward(bundle, &mut store, Keep::None)?;
+        for (mass, total) in masses.iter_mut().zip(store.totals) {
+            *mass = mass.take().or(Some(total.mass).filter(|m| !m.is_zero() && !m.is_lost()));
+        }
+        if masses.iter().any(Option::is_none) {
+            rule_out(masses)?;
+        }
+        let lost = masses.iter().position(Option::is_none);
+        lost.map_or(Ok(()), |at| Err(self.out_of_range(&bundle.ends[at])))
     }
 }
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn joints(&self, corpus: &Corpus<E::Observation>) -> Result<Vec<Joint<S>>> {
+        self.allow(corpus.bundles(), Keep::None)?;
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
             let stage = Stage::new(self, &shard.values)?;
             corpus.stores.lend(|store| {

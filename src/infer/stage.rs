@@ -4,11 +4,14 @@ use std::cell::OnceCell;
 
 use super::Evaluator;
 use super::corpus::Corpus;
-use super::guard::FLOOR;
+use super::proofs::rounded_up;
 use super::weights::{Detail, table_of};
 use crate::scalar::arithmetic::Quad;
 use crate::trellis::{Bundle, Evidence, Job};
 use crate::{Emission, Error, Log, Result, Scalar, Sequence};
+
+/// Log-densities of one observation that are further apart than this may need centring.
+pub(super) const DEEP: f64 = 1e3;
 
 pub(crate) struct Stage<'a, E: Emission, S> {
     pub evaluator: &'a Evaluator<'a, E, S>,
@@ -16,37 +19,82 @@ pub(crate) struct Stage<'a, E: Emission, S> {
     pub values: &'a [E::Observation],
     /// `[code - 1][state]`, less the code's offset; empty where the model has tables instead.
     log_densities: Vec<f64>,
-    offsets: Vec<f64>,
+    pub offsets: Vec<f64>,
+    /// Whether any of those that is finite is [`DEEP`].
+    pub is_deep: bool,
     exact: OnceCell<Evidence<S>>,
     fast: OnceCell<Evidence<f64>>,
     best: OnceCell<Evidence<Log>>,
+    support: OnceCell<Evidence<Log>>,
+}
+
+/// Fills `row` with an observation's log-densities less that of `centre`, or else of the likeliest
+/// state, and returns what it subtracted.
+fn fill_row<E: Emission>(
+    emission: &E,
+    value: &E::Observation,
+    centre: Option<usize>,
+    row: &mut [f64],
+) -> Result<f64> {
+    let likeliest =
+        |row: &[f64]| (1..row.len()).fold(0, |a, b| if row[b] > row[a] { b } else { a });
+    row.iter_mut().enumerate().for_each(|(state, ln)| *ln = emission.log_density(state, value));
+    let mut from = centre.unwrap_or_else(|| likeliest(row));
+    let mut offset = if row[from].is_finite() { row[from] } else { 0.0 };
+    if offset.abs() <= 1e5 {
+        row.iter_mut().for_each(|ln| *ln -= offset);
+    } else {
+        // Rounding may have hidden the differences between states, and which is the likeliest.
+        for _ in 0..row.len() {
+            (0..row.len()).for_each(|state| row[state] = emission.log_ratio(state, from, value));
+            offset = emission.log_density(from, value);
+            if centre.is_some() || row[likeliest(row)] <= 0.0 {
+                break;
+            }
+            from = likeliest(row);
+        }
+    }
+    match row.iter().position(|ln| ln.is_nan() || *ln == f64::INFINITY) {
+        Some(state) => {
+            let place = format!("the log-density of {value:?} in state {state}");
+            Err(Error::invalid(place, format!("it is {}", row[state])))
+        }
+        None => Ok(offset),
+    }
 }
 
 impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     pub fn new(evaluator: &'a Evaluator<'a, E, S>, values: &'a [E::Observation]) -> Result<Self> {
+        Self::centred_on(evaluator, values, &[])
+    }
+
+    /// A stage on which each value's densities are divided by that of its centre, if it has one.
+    pub fn centred_on(
+        evaluator: &'a Evaluator<'a, E, S>,
+        values: &'a [E::Observation],
+        centres: &[Option<usize>],
+    ) -> Result<Self> {
         let (layout, emission) = (evaluator.machine.layout, &evaluator.machine.emission);
-        let (mut log_densities, mut offsets) = (Vec::new(), Vec::new());
+        let (mut log_densities, mut offsets, mut is_deep) = (Vec::new(), Vec::new(), false);
         if layout.has_densities() {
-            // Each observation has a density, an evidence and a count in every state.
-            let cell = 8 + 2 * if evaluator.tuned().is_some() { 8 } else { size_of::<S>() };
-            evaluator.limits.allow_bytes(values.len() as f64 * (layout.states * cell) as f64)?;
+            evaluator.allow_densities(values.len())?;
+            log_densities = vec![0.0; values.len() * layout.states];
+            offsets.reserve(values.len() + 1);
             offsets.push(0.0);
-            for value in values {
-                let first = log_densities.len();
-                log_densities.extend((0..layout.states).map(|q| emission.log_density(q, value)));
-                let row = &mut log_densities[first..];
-                if let Some(state) = row.iter().position(|ln| ln.is_nan() || *ln == f64::INFINITY) {
-                    let place = format!("the log-density of {value:?} in state {state}");
-                    return Err(Error::invalid(place, format!("it is {}", row[state])));
-                }
-                let highest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-                let offset = if highest.is_finite() { highest } else { 0.0 };
-                row.iter_mut().for_each(|ln| *ln -= offset);
-                offsets.push(offset);
+            for (at, row) in log_densities.chunks_exact_mut(layout.states).enumerate() {
+                let centre = centres.get(at).copied().flatten();
+                offsets.push(fill_row(emission, &values[at], centre, row)?);
+                is_deep |= row.iter().any(|ln| ln.is_finite() && ln.abs() > DEEP);
             }
         }
-        let (exact, fast, best) = Default::default();
-        Ok(Stage { evaluator, values, log_densities, offsets, exact, fast, best })
+        let (exact, fast, best, support) = Default::default();
+        Ok(Stage { evaluator, values, log_densities, offsets, is_deep, exact, fast, best, support })
+    }
+
+    /// Each state's log-density of a code from 1 on, less the code's offset.
+    pub fn log_densities(&self, code: usize) -> &[f64] {
+        let states = self.evaluator.machine.layout.states;
+        &self.log_densities[(code - 1) * states..][..states]
     }
 
     /// The symbol of a code from 1 on, for a model that has symbols.
@@ -54,7 +102,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         E::symbol(&self.values[code - 1]).unwrap_or_default()
     }
 
-    fn evidence<C: Scalar>(
+    pub fn evidence<C: Scalar>(
         &self,
         parameter: impl Fn(usize) -> C,
         from_ln: impl Fn(f64) -> C,
@@ -85,9 +133,8 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 
     /// The job for the vector pass on floats.
     pub fn fast<'j>(&'j self, bundle: &'j Bundle) -> Job<'j, f64> {
-        // The floor that each cell is given makes up for a density dropped here.
-        let lowest = f64::ln(FLOOR);
-        let exp = |ln: f64| if ln < lowest { 0.0 } else { ln.exp() };
+        // `exp` is slow where it underflows.
+        let exp = |ln: f64| rounded_up(if ln < -700.0 { 0.0 } else { ln.exp() }, ln.is_finite());
         let evidence = || self.evidence(|index| self.evaluator.machine.value(index), exp);
         let evidence = self.fast.get_or_init(evidence);
         Job { weights: self.evaluator.fast_weights(), evidence, bundle }
@@ -99,9 +146,25 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         let evidence = self.best.get_or_init(evidence);
         Job { weights: self.evaluator.best_weights(), evidence, bundle }
     }
+
+    /// The job on logarithms with every positive density taken as 1. It tells what is possible, and
+    /// cannot leave the range of `f64`.
+    pub fn support<'j>(&'j self, bundle: &'j Bundle) -> Job<'j, Log> {
+        let flag = |ln: f64| Log::from_ln(if ln.is_finite() { 0.0 } else { ln });
+        let evidence = || self.evidence(|index| self.evaluator.log_parameter(index), flag);
+        let evidence = self.support.get_or_init(evidence);
+        Job { weights: self.evaluator.best_weights(), evidence, bundle }
+    }
 }
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// Refuses a shard with too many distinct observations. Each has a density, an evidence and a count
+    /// in every state.
+    pub(crate) fn allow_densities(&self, values: usize) -> Result<()> {
+        let cell = 8 + 2 * if self.tuned().is_some() { 8 } else { size_of::<S>() };
+        self.limits.allow_bytes(values as f64 * (self.machine.layout.states * cell) as f64)
+    }
+
     /// Runs `work` on one sequence. Gives `None` for an HMM's empty one, which has no trellis.
     pub(crate) fn on_one<R>(
         &self,

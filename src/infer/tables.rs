@@ -1,10 +1,11 @@
 //! The whole forward and backward tables, cell by cell and in the scalar's own arithmetic.
 
 use super::Evaluator;
+use super::stage::Stage;
 use super::weights::{Detail, meaning};
 use crate::scalar::arithmetic::{Plain, Quad};
 use crate::scalar::sum;
-use crate::trellis::{Block, Keep, Store, Weights};
+use crate::trellis::{Block, Bundle, Keep, Store, Weights};
 use crate::{Emission, Error, Move, Result, Scalar, Sequence, When};
 
 /// A number for each time from 0 to the sequence's length, each state and each counter that can be
@@ -94,6 +95,15 @@ impl<S: Scalar> Xi<S> {
     }
 }
 
+/// What the passes are run for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// Their own cells.
+    Tables,
+    /// Their products over the total, which must not be zero.
+    Posterior,
+}
+
 /// Both passes over one sequence, on evidence that is divided by `exp(offsets)`.
 #[derive(Clone, Debug)]
 struct Passes<S> {
@@ -134,7 +144,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn passes(
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
-        must_be_possible: bool,
+        purpose: Purpose,
     ) -> Result<Passes<S>> {
         let states = self.machine.layout.states;
         let table = |columns: Vec<Vec<S>>| Table { states, columns };
@@ -142,14 +152,13 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             let rows = column.chunks(self.exact_weights().quads());
             rows.flat_map(|row| (0..states).map(|q| Quad::cell(row, q).clone())).collect::<Vec<S>>()
         };
-        let passes = self.on_one(sequence, Detail::All, |stage, bundle| {
-            self.limits.allow_bytes(4.0 * bundle.band.area() * (states * size_of::<S>()) as f64)?;
+        let run = |stage: &Stage<E, S>, bundle: &Bundle| {
             let (job, engine, mut store) = (stage.exact(bundle), Plain::<S>::NEW, Store::default());
-            store.forward(&engine, &job, Keep::All, &self.limits)?;
-            let mass = store.totals[0].mass.clone();
-            if must_be_possible && (mass.is_zero() || mass.is_lost()) {
-                return Err(stage.explain(bundle, &bundle.ends[0]));
+            match purpose {
+                Purpose::Tables => stage.exact_forward(bundle, &mut store, Keep::All)?,
+                Purpose::Posterior => stage.exact_trellis(bundle, &mut store)?,
             }
+            let mass = store.totals[0].mass.clone();
             let mut columns = Vec::new();
             let mut visit = |_, a: &[_], b: &[_]| columns.push((cells(a), cells(b)));
             store.backward(&engine, &job, &[S::one()], None, Some(&mut visit));
@@ -166,6 +175,11 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 offsets: codes.filter_map(|code| job.evidence.offsets.get(code).copied()).collect(),
                 tables: (1..=bundle.band.length).map(|time| job.table(time)).collect(),
             })
+        };
+        let passes = self.on_one(sequence, Detail::All, |stage, bundle| {
+            self.limits.allow_bytes(4.0 * bundle.band.area() * (states * size_of::<S>()) as f64)?;
+            // A cell is compared with no other, and centring would cost the large ones their digits.
+            if purpose == Purpose::Tables { run(stage, bundle) } else { stage.centred(bundle, run) }
         })?;
         Ok(passes.unwrap_or_else(|| Passes {
             forward: table(vec![cells(&self.exact_weights().start)]),
@@ -179,13 +193,13 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     fn blank_passes(&self, length: usize) -> Result<Passes<S>> {
         self.limits.allow_bytes(length as f64 * 128.0)?;
-        self.passes(&vec![None::<E::Observation>; length], false)
+        self.passes(&vec![None::<E::Observation>; length], Purpose::Tables)
     }
 
     /// `a`, the probability of the observations so far and a configuration: the paper's preliminary
     /// alpha.
     pub fn forward(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Table<S>> {
-        self.passes(sequence, false)?.forward().checked()
+        self.passes(sequence, Purpose::Tables)?.forward().checked()
     }
 
     /// `b`, the probability of the remaining observations and of acceptance, given a configuration.
@@ -193,7 +207,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Table<S>> {
-        self.passes(sequence, false)?.backward().checked()
+        self.passes(sequence, Purpose::Tables)?.backward().checked()
     }
 
     /// `h`, the probability of acceptance after `length` steps in all, given a configuration: the
@@ -236,7 +250,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// # Errors
     /// [`Error::Impossible`] if the sequence has no accepted run.
     pub fn gamma(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Table<S>> {
-        let Passes { forward, backward, mass, .. } = self.passes(sequence, true)?;
+        let Passes { forward, backward, mass, .. } = self.passes(sequence, Purpose::Posterior)?;
         forward.combine(&backward, |a, b| a.times(&(b.clone() / mass.clone()))).checked()
     }
 
@@ -245,7 +259,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// # Errors
     /// [`Error::Impossible`] if the sequence has no accepted run.
     pub fn xi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Xi<S>> {
-        let mut passes = self.passes(sequence, true)?;
+        let mut passes = self.passes(sequence, Purpose::Posterior)?;
         (passes.forward, passes.backward) = (passes.forward.checked()?, passes.backward.checked()?);
         Ok(Xi { passes, weights: self.exact_weights().clone() })
     }

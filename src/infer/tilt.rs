@@ -5,10 +5,10 @@
 //! it changes no accepted run's weight, and the right one takes the drift away. It is only a guess at
 //! what will be in range: the proofs decide.
 
-use super::stage::Stage;
+use super::proofs::rounded_up;
 use crate::scalar::arithmetic::Quad;
 use crate::trellis::{Band, Block, Bundle, Floored, Job, Keep, Store, Weights};
-use crate::{Emission, Result, Scalar};
+use crate::{Limits, Result, Scalar};
 
 /// Narrower bands are not tilted.
 const LEAST_LEVELS: usize = 256;
@@ -22,7 +22,9 @@ impl Weights<f64> {
         let blocks = matrices.chunks_exact_mut(self.matrix_quads()).zip(Block::ALL.iter().cycle());
         for (matrix, block) in blocks {
             let factor = tilt.powi(block.change().into());
-            matrix.iter_mut().flat_map(|quad| &mut quad.0).for_each(|cell| *cell *= factor);
+            for cell in matrix.iter_mut().flat_map(|quad| &mut quad.0) {
+                *cell = rounded_up(*cell * factor, *cell > 0.0);
+            }
         }
     }
 
@@ -48,47 +50,33 @@ impl Weights<f64> {
     }
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
-    /// Tilted weights for a bundle, if it seems to need them.
-    pub fn tilted(&self, engine: &Floored, bundle: &Bundle) -> Result<Option<Weights<f64>>> {
-        let (job, levels) = (self.fast(bundle), bundle.band.widest());
-        if !job.weights.zero_final || !engine.rescales || levels < LEAST_LEVELS {
-            return Ok(None);
-        }
-        // Work that will be refused is not searched for a tilt first.
-        self.evaluator.limits.allow_cells(bundle.band.area() * job.weights.states as f64)?;
-        let flat = Bundle { band: Band { cap: 0, ..bundle.band }, ..bundle.clone() };
-        let mut store = Store::default();
-        // The logarithm of the mass of all runs, which is least where they have no drift.
-        let mut mass = |tilt: f64| -> Result<f64> {
-            let chain = Job { weights: &job.weights.far_from_zero(tilt), bundle: &flat, ..job };
-            store.forward(engine, &chain, Keep::None, &self.evaluator.limits)?;
-            Ok(store.totals[flat.ends.len() - 1].value().ln())
-        };
-        let (level, step) = (mass(1.0)?, (-6.0 / (levels as f64).sqrt()).exp());
-        let (mut tilt, mut least) = (1.0, level);
-        while tilt * step >= LEAST_TILT
-            && let lower = mass(tilt * step)?
-            && lower < least
-        {
-            (tilt, least) = (tilt * step, lower);
-        }
-        Ok((level - least > LEAST_GAIN).then(|| job.weights.tilted(tilt)))
+/// Tilted weights for a job, if it seems to need them.
+pub(super) fn weights(
+    engine: &Floored,
+    job: &Job<f64>,
+    limits: &Limits,
+) -> Result<Option<Weights<f64>>> {
+    let (bundle, levels) = (job.bundle, job.bundle.band.widest());
+    if !job.weights.zero_final || !engine.rescales || levels < LEAST_LEVELS {
+        return Ok(None);
     }
-
-    /// The first result of `attempt` on a bundle's vector jobs: the tilted one, if any, then the plain.
-    pub fn first_proved<R>(
-        &self,
-        engine: &Floored,
-        bundle: &Bundle,
-        mut attempt: impl FnMut(&Job<f64>) -> Result<Option<R>>,
-    ) -> Result<Option<R>> {
-        let plain = self.fast(bundle);
-        if let Some(weights) = &self.tilted(engine, bundle)?
-            && let Some(result) = attempt(&Job { weights, ..plain })?
-        {
-            return Ok(Some(result));
-        }
-        attempt(&plain)
+    // Work that will be refused is not searched for a tilt first.
+    Store::plan::<Floored>(bundle, job.weights.states, Keep::None, limits)?;
+    let flat = Bundle { band: Band { cap: 0, ..bundle.band }, ..bundle.clone() };
+    let mut store = Store::default();
+    // The logarithm of the mass of all runs, which is least where they have no drift.
+    let mut mass = |tilt: f64| -> Result<f64> {
+        let chain = Job { weights: &job.weights.far_from_zero(tilt), bundle: &flat, ..*job };
+        store.forward(engine, &chain, Keep::None, limits)?;
+        Ok(store.totals[flat.ends.len() - 1].value().ln())
+    };
+    let (level, step) = (mass(1.0)?, (-6.0 / (levels as f64).sqrt()).exp());
+    let (mut tilt, mut least) = (1.0, level);
+    while tilt * step >= LEAST_TILT
+        && let lower = mass(tilt * step)?
+        && lower < least
+    {
+        (tilt, least) = (tilt * step, lower);
     }
+    Ok((level - least > LEAST_GAIN).then(|| job.weights.tilted(tilt)))
 }

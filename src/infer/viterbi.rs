@@ -6,8 +6,8 @@ use super::weights::Detail;
 use super::{Evaluator, Path};
 use crate::scalar::Tuning;
 use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Best, Bundle, Engine, Job, Keep, Pool, Store, Trail};
-use crate::{Emission, Error, Log, Result, Scalar, Sequence, parallel};
+use crate::trellis::{Bundle, Engine, Job, Keep, Pool, Store, Trail};
+use crate::{Emission, Log, Result, Scalar, Sequence, parallel};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// Runs the max-product pass, and gives the best run's log-probability at each end.
@@ -20,21 +20,22 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         store.forward(engine, job, Keep::All, &self.evaluator.limits)?;
         let mut scores = Vec::with_capacity(store.totals.len());
         for (at, (end, total)) in job.bundle.ends.iter().zip(&store.totals).enumerate() {
-            // Only a user's scalar can underflow here: the crate's own work in logarithms.
-            let is_suspect = total.mass.is_zero() || total.mass.is_lost();
-            if is_suspect && S::TUNING == Tuning::None && self.possible(job.bundle)?[at] {
-                return Err(Error::Underflow { sequence: Some(end.id) });
+            // Logarithms leave their range only under the furthest outliers.
+            let may_be_lost = S::TUNING == Tuning::None || self.is_deep;
+            let is_suspect = !total.mass.ln().is_finite() || total.mass.is_lost();
+            if is_suspect && may_be_lost && self.possible(job.bundle)?[at] {
+                return Err(self.out_of_range(end));
             }
             scores.push(if is_suspect {
                 f64::NEG_INFINITY
             } else {
-                total.mass.ln() + job.offset(end)
+                total.mass.ln() + job.offset(end)?
             });
         }
         Ok(scores)
     }
 
-    fn decode<C: Scalar>(
+    pub(super) fn decode<C: Scalar>(
         &self,
         engine: &impl Engine<Cell = C>,
         job: &Job<C>,
@@ -50,11 +51,14 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 
     fn viterbi(&self, bundle: &Bundle, store: &mut Store<Log>) -> Result<Vec<Option<Path>>> {
-        if S::TUNING == Tuning::None {
-            self.decode(&Plain::<S, true>::NEW, &self.exact(bundle), &mut Store::default())
-        } else {
-            self.decode(&Best { simd: self.evaluator.simd }, &self.best(bundle), store)
-        }
+        let mut decode = |stage: &Stage<E, S>, bundle: &Bundle| match S::TUNING {
+            Tuning::None => {
+                stage.decode(&Plain::<S, true>::NEW, &stage.exact(bundle), &mut Store::default())
+            }
+            _ => stage.decode(&self.evaluator.max_product(), &stage.best(bundle), store),
+        };
+        let runs = decode(self, bundle)?;
+        if self.is_off_centre(bundle, &runs) { self.on_centre(bundle, decode) } else { Ok(runs) }
     }
 }
 
@@ -67,7 +71,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// `max_counter` is in reach, counters of at least the number of steps left count as equal.
     ///
     /// # Errors
-    /// [`Error::Impossible`] if there is none.
+    /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
     pub fn viterbi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Path> {
         let path = self.on_one(sequence, Detail::Narrow, |stage, bundle| {
             let path = stage.viterbi(bundle, &mut Store::default())?.pop().flatten();
@@ -82,6 +86,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequences: &[impl Sequence<E::Observation>],
     ) -> Result<Vec<Option<Path>>> {
         let corpus = Corpus::new(self.machine, sequences, None, Detail::Narrow)?;
+        self.allow(corpus.bundles(), Keep::All)?;
         let stores = Pool::default();
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
             let stage = Stage::new(self, &shard.values)?;

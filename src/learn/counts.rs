@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 
 use num_traits::Zero;
 
+use crate::emission::rows::normalise;
 use crate::model::Layout;
-use crate::scalar::sum;
+use crate::scalar::{is_precise, sum};
 use crate::{Categorical, Emission, Error, Parameter, Result, Scalar, Scaled, Summary};
 
 /// How often a model is expected to have used each parameter on some sequences.
@@ -22,6 +23,8 @@ pub struct Counts<E = Categorical, S = Scaled> {
     pub(crate) emitted: Vec<Emitted>,
     /// The summed weight of the sequences of each length.
     pub(crate) lengths: BTreeMap<usize, f64>,
+    /// How many sequences have a weight.
+    pub(crate) members: u64,
     pub(crate) log_joint: f64,
     pub(crate) emission: PhantomData<fn() -> E>,
 }
@@ -46,7 +49,10 @@ impl Emitted {
         if total.is_zero() {
             return Self::NOTHING;
         }
-        let shares: Vec<f64> = weights.map(|weight| (weight / total.clone()).value()).collect();
+        let mut shares: Vec<f64> = weights.map(|weight| (weight / total.clone()).value()).collect();
+        if !is_precise(&total) {
+            normalise(&mut shares);
+        }
         Emitted { weight: total.to_scaled(), statistics: emission.summarise(observations, &shares) }
     }
 
@@ -85,7 +91,8 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
         let emitted =
             vec![Emitted::NOTHING; if layout.has_densities() { layout.states } else { 0 }];
         let values = vec![S::zero(); layout.len()];
-        Counts { layout, values, emitted, lengths, log_joint: 0.0, emission: PhantomData }
+        let members = sequences.iter().filter(|&&(_, weight)| weight > 0.0).count() as u64;
+        Counts { layout, values, emitted, lengths, members, log_joint: 0.0, emission: PhantomData }
     }
 
     /// The expected number of uses of a parameter; `None` if the model has no such parameter.
@@ -124,6 +131,7 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
         for (&length, weight) in &other.lengths {
             *self.lengths.entry(length).or_default() += weight;
         }
+        self.members = self.members.saturating_add(other.members);
         self.log_joint += other.log_joint;
         Ok(())
     }
@@ -139,7 +147,7 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     pub fn to_scaled(&self) -> Counts<E> {
         let values = self.values.iter().map(S::to_scaled).collect();
         let (emitted, lengths) = (self.emitted.clone(), self.lengths.clone());
-        let Counts { layout, log_joint, emission, .. } = *self;
-        Counts { layout, values, emitted, lengths, log_joint, emission }
+        let Counts { layout, members, log_joint, emission, .. } = *self;
+        Counts { layout, values, emitted, lengths, members, log_joint, emission }
     }
 }

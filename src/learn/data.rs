@@ -1,14 +1,13 @@
-//! The training data, whole or sampled, as slopes to climb.
+//! The training data, whole or in part, as problems to train on.
 
 use std::marker::PhantomData;
 
-use rand::seq::SliceRandom;
-
-use super::climb::{Expect, Slope};
-use super::fit::Settings;
+use super::counts::{Counts, Emitted};
+use super::part::Stretches;
 use super::problem::Problem;
+use super::run::{Expect, TrainingProblem};
+use super::settings::{Objective, Settings};
 use super::supervised::path_counts;
-use super::{Counts, Objective};
 use crate::infer::corpus::{Corpus, check};
 use crate::infer::weights::{Detail, band};
 use crate::{
@@ -44,90 +43,92 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         }
         let (mut template, mut observations) = (model.clone(), Vec::new());
         if model.layout.has_densities() {
+            // They are held here and in the corpus, and a family may sort a copy.
+            let steps: usize = sequences.iter().map(|sequence| sequence.items().len()).sum();
+            settings.limits.allow_bytes(steps as f64 * (3 * size_of::<E::Observation>()) as f64)?;
+            observations.reserve_exact(steps);
             observations.extend(present);
             template = model.with_values(&model.chain, &model.emission.adapt(&observations))?;
         }
         Ok(Data { settings, template, sequences, weights, observations, scalar: PhantomData })
     }
 
-    pub fn whole(&self) -> Result<Slope<'a, E>> {
+    pub fn whole(&self) -> Result<TrainingProblem<'a, E>> {
         self.hidden(self.template.clone(), self.sequences, &self.weights, 1.0)
     }
 
     /// The whole data, where each sequence's path is known.
-    pub fn known(&'a self, paths: &'a [&Path]) -> Result<Slope<'a, E>> {
+    pub fn known(&'a self, paths: &'a [&Path]) -> Result<TrainingProblem<'a, E>> {
         let (sequences, weights) = (self.sequences, &self.weights);
-        let expect =
-            move |model: &Machine<E>, _: &mut _| path_counts(model, sequences, paths, weights);
-        self.slope(Box::new(expect), self.template.clone(), sequences, weights, 1.0)
+        let expect = move |model: &Machine<E>, _| path_counts(model, sequences, paths, weights);
+        self.problem(Box::new(expect), self.template.clone(), sequences, weights, 1.0)
     }
 
-    /// A random part of the data with about `steps` steps, or fewer if its band is wide; `None` if that
-    /// is over half the work of the whole. A larger part contains a smaller.
-    pub fn part(&self, steps: f64) -> Result<Option<Slope<'a, E>>> {
-        let length = |id: usize| self.sequences[id].items().len();
+    /// The summary of all observations, where the emission has densities.
+    pub fn pooled(&self) -> Emitted {
+        let weights = self.observations.iter().map(|_| 1.0);
+        Emitted::new(&self.template.emission, &self.observations, weights)
+    }
+
+    /// A part of the data that costs at least as much as `steps` steps of a narrow band, with that cost;
+    /// `None` if it is over half the work of the whole.
+    pub fn part(&self, steps: f64) -> Result<Option<(TrainingProblem<'a, E>, f64)>> {
         let cells = |length: usize| band(&self.template, length, Detail::Narrow).area();
         let cost = |length: usize| (length as f64).max(cells(length) / CELLS_A_STEP);
-        let mut order: Vec<usize> =
-            (0..self.weights.len()).filter(|&id| self.weights[id] > 0.0).collect();
-        order.shuffle(&mut random::generator(self.settings.seed, u64::MAX));
-
-        let (mut sequences, mut weights) =
-            (vec![&[][..]; self.weights.len()], vec![0.0; self.weights.len()]);
-        let (mut left, mut taken, mut template) = (steps, 0.0, self.template.clone());
-        for &id in &order {
-            if left <= 0.0 {
-                break;
-            }
-            let mut kept = length(id);
-            left -= cost(kept);
-            if cost(kept) > 2.0 * steps {
-                while cost(kept) > steps {
-                    kept -= kept.div_ceil(16);
-                }
-                // The start of a sequence says nothing of how a run ends.
-                template.final_counter = FinalCounter::Any;
-                template.finals.fill(true);
-                template.max_counter = template.max_counter.filter(|&cap| cap != MaxCounter::Half);
-            }
-            (sequences[id], weights[id]) = (&self.sequences[id].items()[..kept], self.weights[id]);
-            taken += cells(kept);
+        let length = |id: usize| self.sequences[id].items().len();
+        let sizes = || (0..self.weights.len()).map(|id| (length(id), self.weights[id]));
+        let rng = &mut random::generator(self.settings.seed, u64::MAX);
+        let (part, cost) =
+            Stretches::new(sizes(), self.template.layout.has_counter).part(steps, cost, rng);
+        let whole: f64 = sizes().filter(|size| size.1 > 0.0).map(|size| cells(size.0)).sum();
+        let share = part.iter().map(|excerpt| cells(excerpt.len())).sum::<f64>() / whole;
+        if share > 0.5 || cost < steps {
+            return Ok(None);
         }
-        let share = taken / order.iter().map(|&id| cells(length(id))).sum::<f64>();
-        (share <= 0.5).then(|| self.hidden(template, &sequences, &weights, share)).transpose()
+        let mut template = self.template.clone();
+        // Stretches of a sequence say nothing of how a run ends.
+        if part.iter().any(|excerpt| excerpt.len() < length(excerpt.sequence)) {
+            template.final_counter = FinalCounter::Any;
+            template.finals.fill(true);
+            template.max_counter = template.max_counter.filter(|&cap| cap != MaxCounter::Half);
+        }
+        let (sequences, weights): (Vec<_>, Vec<f64>) =
+            part.iter().map(|e| (e.observations(&self.sequences[e.sequence]), e.weight)).unzip();
+        Ok(Some((self.hidden(template, &sequences, &weights, share)?, cost)))
     }
 
-    /// The slope of sequences whose paths are hidden.
+    /// The problem of sequences whose paths are hidden.
     fn hidden(
         &self,
         template: Machine<E>,
         sequences: &[impl Sequence<E::Observation>],
         weights: &[f64],
         share: f64,
-    ) -> Result<Slope<'a, E>> {
+    ) -> Result<TrainingProblem<'a, E>> {
         let corpus = Corpus::new(&template, sequences, Some(weights), Detail::Narrow)?;
         let limits = self.settings.limits;
-        let expect = move |model: &Machine<E>, dormant: &mut _| {
-            Ok(model.using::<S>().limits(limits).counts(&corpus, dormant)?.to_scaled())
+        template.using::<S>().limits(limits).allow_counts(&corpus)?;
+        let expect = move |model: &Machine<E>, precision| {
+            Ok(model.using::<S>().limits(limits).counts(&corpus, precision)?.to_scaled())
         };
-        self.slope(Box::new(expect), template, sequences, weights, share)
+        self.problem(Box::new(expect), template, sequences, weights, share)
     }
 
-    fn slope(
+    fn problem(
         &self,
         expect: Expect<'a, E>,
         template: Machine<E>,
         sequences: &[impl Sequence<E::Observation>],
         weights: &[f64],
         share: f64,
-    ) -> Result<Slope<'a, E>> {
+    ) -> Result<TrainingProblem<'a, E>> {
         let settings = self.settings;
         let lengths = sequences.iter().map(|sequence| sequence.items().len());
         let sizes: Vec<(usize, f64)> = lengths.zip(weights.iter().copied()).collect();
         let sizes = Counts::<E>::zero(template.layout, &sizes);
-        Ok(Slope {
+        Ok(TrainingProblem {
             expect,
-            problem: Problem::new(settings, &template, &sizes.lengths)?,
+            problem: Problem::new(settings, &template, &sizes)?,
             template,
             accelerates: settings.accelerates && settings.objective != Some(Objective::Joint),
             least_gain: settings.tolerance * sizes.steps(),

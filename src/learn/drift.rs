@@ -7,8 +7,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::climb::Point;
-use super::problem::Problem;
+use super::problem::{Point, Problem};
 use crate::{Emission, FinalCounter, Machine, Move, Parameter, Scalar, When};
 
 /// Calls `visit` with each step's index, state, table, move and next state.

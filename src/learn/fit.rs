@@ -1,106 +1,16 @@
-//! The settings of a fit, and what it returns.
+//! The builder that starts a fit.
 
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
-use super::Counts;
+use super::counts::Counts;
 use super::data::Data;
+use super::driver::Driver;
+use super::outcome::{Fitted, Progress};
 use super::problem::Problem;
 use super::search::Search;
-use crate::model::terms::words;
+use super::settings::{Group, Objective, Schedule, Settings};
 use crate::{Error, Limits, Model, Observation, Parameter, Path, Result, Scalar, Scaled, Sequence};
-
-words! {
-    /// What a fit maximises.
-    Objective {
-        /// The summed `log_likelihood`, plus the mean `ln Z` of one sequence, which keeps a fit on
-        /// little data from accepting almost nothing. Right for complete sequences that were selected
-        /// by acceptance.
-        Conditional = "conditional",
-        /// The summed `log_joint`: the 2024 paper's Baum-Welch. It also rewards a model for accepting
-        /// more often.
-        Joint = "joint",
-    }
-}
-
-/// A model's parameters fall into three groups.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Group {
-    /// The distribution of the start state.
-    Initial,
-    /// All steps.
-    Transitions,
-    /// What states emit.
-    Emissions,
-}
-
-words! {
-    /// Why a fit ended.
-    #[non_exhaustive]
-    Stop {
-        /// Updates no longer gained more than the tolerance.
-        Converged = "converged",
-        /// It made the most updates allowed.
-        IterationLimit = "iteration limit",
-        /// The progress closure stopped it.
-        Interrupted = "interrupted",
-    }
-}
-
-/// How far a fit has got.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The starts that are still in the running.
-    pub starts: usize,
-    /// The updates that the best of them has made on the present data.
-    pub iteration: usize,
-    /// Its objective on that data.
-    pub objective: f64,
-    /// The part of all data that this is. It is below 1 in early rounds on large data.
-    pub share: f64,
-}
-
-/// A fitted model, and how it was found.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Fitted<M> {
-    /// The best model found, whether or not the fit converged.
-    pub model: M,
-    /// Which objective was maximised.
-    pub objective: Objective,
-    /// That objective, with any prior, on all data: where the winning start began on it, and after
-    /// each update. It never falls beyond rounding.
-    pub history: Vec<f64>,
-    /// Why the fit ended.
-    pub stop: Stop,
-    /// The work of all starts together, in E-steps over all data.
-    pub passes: f64,
-}
-
-/// How random starts are weeded out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Schedule {
-    Halving,
-    Tournament,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Settings {
-    pub objective: Option<Objective>,
-    pub iterations: usize,
-    pub tolerance: f64,
-    pub restarts: usize,
-    pub schedule: Schedule,
-    pub accelerates: bool,
-    pub seed: u64,
-    pub weights: Option<Vec<f64>>,
-    /// By group.
-    pub pseudocounts: [f64; 3],
-    pub frozen_groups: Vec<Group>,
-    pub frozen: Vec<Parameter>,
-    pub limits: Limits,
-}
 
 /// The settings of Baum-Welch, which computes with the scalar `S`. The defaults need no tuning.
 ///
@@ -108,7 +18,7 @@ pub(super) struct Settings {
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Fit<S = Scaled> {
-    pub(super) settings: Settings,
+    settings: Settings,
     scalar: PhantomData<S>,
 }
 
@@ -175,7 +85,8 @@ impl<S: Scalar> Fit<S> {
         self
     }
 
-    /// The number of random starts. The default is 64, most of which are dropped early.
+    /// The number of random starts. The default is 64, most of which are dropped early. One that fails
+    /// drops out, and the fit fails only if all do.
     pub fn restarts(mut self, restarts: usize) -> Self {
         self.settings.restarts = restarts;
         self
@@ -202,7 +113,8 @@ impl<S: Scalar> Fit<S> {
     }
 
     /// Adds to the count of each probability in a group that is neither zero nor frozen. The
-    /// objective gains the logarithm of the matching Dirichlet prior.
+    /// objective gains the logarithm of the matching Dirichlet prior. Only a categorical emission has
+    /// probabilities to add to, so a fit refuses this for any other.
     pub fn pseudocount(mut self, group: Group, count: f64) -> Self {
         self.settings.pseudocounts[group as usize] = count;
         self
@@ -249,7 +161,7 @@ impl<S: Scalar> Fit<S> {
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fitted<M>> {
         let data = Data::<_, _, S>::new(&self.settings, template.machine(), sequences)?;
-        Search::new(&self.settings, &mut progress).explore(&data)?.wrap()
+        Search::run(Driver::new(&self.settings, &mut progress), &data)?.wrap()
     }
 
     /// Improves `model`: one start, from its own parameters.
@@ -272,7 +184,7 @@ impl<S: Scalar> Fit<S> {
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fitted<M>> {
         let data = Data::<_, _, S>::new(&self.settings, model.machine(), sequences)?;
-        Search::new(&self.settings, &mut progress)
+        Driver::new(&self.settings, &mut progress)
             .refine(&data.whole()?, data.template.clone())?
             .wrap()
     }
@@ -292,15 +204,16 @@ impl<S: Scalar> Fit<S> {
         Error::check_size("the list of paths", sequences.len(), paths.len())?;
         let data = Data::<_, _, S>::new(&self.settings, template.machine(), sequences)?;
         let mut progress = |_: &Progress| ControlFlow::Continue(());
-        let search = Search::new(&self.settings, &mut progress);
-        search.refine(&data.known(&paths)?, data.template.clone())?.wrap()
+        let driver = Driver::new(&self.settings, &mut progress);
+        driver.refine(&data.known(&paths)?, data.template.clone())?.wrap()
     }
 
     /// The M-step alone: the next model, from the counts of `model`. It follows the objective, the
     /// pseudocounts and what is frozen.
     ///
     /// # Errors
-    /// [`Error::NoData`], or [`Error::Invalid`] if the counts are of a model of another shape.
+    /// [`Error::NoData`], or [`Error::Invalid`] if the counts are of a model of another shape, or
+    /// [`weights`](Self::weights) are set that they were not made with.
     pub fn maximise<M: Model>(&self, model: &M, counts: &Counts<M::Emission, S>) -> Result<M> {
         let (model, counts) = (model.machine(), counts.to_scaled());
         self.settings.check()?;
@@ -308,29 +221,16 @@ impl<S: Scalar> Fit<S> {
         if counts.steps() == 0.0 {
             return Err(Error::NoData);
         }
-        let problem = Problem::new(&self.settings, model, &counts.lengths)?;
+        let weight = self.settings.weights.as_ref().map(|weights| weights.iter().sum::<f64>());
+        if weight.is_some_and(|weight| {
+            !approx::relative_eq!(weight, counts.sequences(), max_relative = 1e-9)
+        }) {
+            return Err(Error::invalid(
+                "weights",
+                "the counts were not made with them; see `weighted_counts`",
+            ));
+        }
+        let problem = Problem::new(&self.settings, model, &counts)?;
         M::from_machine(problem.maximise(model, &counts, problem.acceptance(model)?)?.0)
-    }
-}
-
-impl Settings {
-    pub fn check(&self) -> Result<()> {
-        let amounts = self.pseudocounts.map(|count| ("a pseudocount", count));
-        for (place, amount) in amounts.into_iter().chain([("tolerance", self.tolerance)]) {
-            if !(0.0..=1e100).contains(&amount) {
-                return Err(Error::invalid(place, format!("{amount} is not between 0 and 1e100")));
-            }
-        }
-        if self.restarts == 0 {
-            return Err(Error::invalid("restarts", "a fit needs at least one start"));
-        }
-        Ok(())
-    }
-}
-
-impl<E: crate::Emission> Fitted<crate::Machine<E>> {
-    pub(super) fn wrap<M: Model<Emission = E>>(self) -> Result<Fitted<M>> {
-        let Fitted { model, objective, history, stop, passes } = self;
-        Ok(Fitted { model: M::from_machine(model)?, objective, history, stop, passes })
     }
 }

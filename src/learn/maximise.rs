@@ -2,8 +2,7 @@
 
 use num_traits::Zero;
 
-use super::Counts;
-use super::counts::Emitted;
+use super::counts::{Counts, Emitted};
 use super::problem::{Acceptance, FreeRow, Problem};
 use crate::scalar::sum;
 use crate::{Emission, Machine, Result, Scalar, Scaled};

@@ -1,19 +1,25 @@
 //! Learning a model from sequences.
 
-mod climb;
-mod compare;
 pub(crate) mod counts;
 mod data;
 mod drift;
+mod driver;
 mod expect;
 mod fit;
+mod lbfgs;
 mod maximise;
-mod newton;
+mod merit;
+mod outcome;
+mod part;
 mod problem;
+mod run;
 mod search;
+mod settings;
 mod starts;
 mod supervised;
+mod tally;
 
-pub use compare::{Assessment, Compare, Divergence};
 pub use counts::Counts;
-pub use fit::{Fit, Fitted, Group, Objective, Progress, Stop};
+pub use fit::Fit;
+pub use outcome::{Fitted, Progress, Stop};
+pub use settings::{Group, Objective};

@@ -1,17 +1,15 @@
 //! What a fit maximises, and over which parameters.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::fit::Settings;
-use super::{Counts, Group, Objective};
+use super::counts::Counts;
+use super::settings::{Group, Objective, Settings};
+use super::tally::Passes;
+use crate::emission::rows::LEAST;
 use crate::infer::corpus::Corpus;
 use crate::model::Layout;
-use crate::{Emission, Evaluator, Infer, Limits, Machine, Result, Scalar, Scaled};
-
-/// The least value that learning gives a probability that is used at all. Without it they sink into
-/// the subnormal range, which is slow, and can never recover.
-pub(super) const LEAST: f64 = 1e-40;
+use crate::scalar::{is_precise, sum};
+use crate::{Emission, Error, Evaluator, Infer, Limits, Machine, Result, Scalar, Scaled};
 
 /// The objective as a function of a model and its counts.
 pub(super) struct Problem<T> {
@@ -41,14 +39,26 @@ pub(super) struct Acceptance {
     pub counts: Vec<Scaled>,
 }
 
+/// A model with all that is known of it.
+pub(super) struct Point<E> {
+    pub model: Machine<E>,
+    pub counts: Counts<E>,
+    pub acceptance: Option<Acceptance>,
+    pub objective: f64,
+}
+
 impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
-    /// The problem for models shaped like `model`, on sequences with these summed weights by length.
+    /// The problem for models shaped like `model`, on sequences with the lengths and weights of `sizes`.
     pub fn new<E: Emission<Observation = T>>(
         settings: &Settings,
         model: &Machine<E>,
-        lengths: &BTreeMap<usize, f64>,
+        sizes: &Counts<E>,
     ) -> Result<Self> {
-        let layout = model.layout;
+        let (layout, lengths) = (model.layout, &sizes.lengths);
+        if settings.pseudocounts[Group::Emissions as usize] > 0.0 && layout.symbols == 0 {
+            let reason = "only a categorical emission has probabilities to add it to";
+            return Err(Error::invalid("the emission pseudocount", reason));
+        }
         let is_frozen = |index| settings.frozen_groups.contains(&group(layout, index));
         let mut frozen: Vec<bool> = (0..layout.len()).map(is_frozen).collect();
         for &parameter in &settings.frozen {
@@ -56,7 +66,8 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
         }
         let default = if model.asks_nothing() { Objective::Joint } else { Objective::Conditional };
         let objective = settings.objective.unwrap_or(default);
-        let share = 1.0 - 1.0 / lengths.values().sum::<f64>();
+        // The prior is worth a sequence of weight 1, or of the mean weight if that is less.
+        let share = 1.0 - 1.0 / sizes.sequences().max(sizes.members as f64);
         let is_needed = objective == Objective::Conditional
             && share > 0.0
             && lengths.last_key_value().is_some_and(|(&longest, _)| !model.accepts_all(longest));
@@ -110,16 +121,17 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     ) -> Result<Option<Acceptance>> {
         let Some(blanks) = &self.blanks else { return Ok(None) };
         let evaluator: Evaluator<E> = model.evaluator().limits(self.limits);
-        let (counts, _) = evaluator.rough_counts(blanks, true)?;
+        let (counts, _) = evaluator.tally(blanks, Passes::Ladder)?;
         Ok(Some(Acceptance { value: counts.log_joint, counts: counts.values }))
     }
 }
 
 impl FreeRow {
     /// Shares out the row's mass in proportion to `weights`. No positive one gets under [`LEAST`].
+    /// Weights that are all zero, or too small to have proportions, change nothing.
     pub fn assign(&self, values: &mut [f64], weights: impl Iterator<Item = Scaled> + Clone) {
-        let total = crate::scalar::sum(weights.clone());
-        if total > Scaled::ZERO {
+        let total = sum(weights.clone());
+        if total > Scaled::ZERO && is_precise(&total) {
             for (&index, weight) in self.indices.iter().zip(weights) {
                 let least = if weight > Scaled::ZERO { LEAST } else { 0.0 };
                 values[index] = ((weight / total).value() * self.mass).max(least);

@@ -1,196 +1,189 @@
-//! Many starts, weeded out in rounds, and the last climb of the best.
+//! Many starts, weeded out in rounds.
 
-use std::ops::ControlFlow;
+use std::ops::Range;
 
-use super::climb::{Climb, Slope};
+use super::counts::Emitted;
 use super::data::Data;
-use super::drift::stable_twin;
-use super::fit::{Schedule, Settings};
-use super::starts::{self, Style};
-use super::{Fitted, Objective, Progress, Stop};
-use crate::{Emission, Machine, Result, Scalar, Sequence, parallel, random};
+use super::driver::{Driver, survivors};
+use super::expect::Precision;
+use super::merit::merit;
+use super::outcome::Fitted;
+use super::run::{Run, TrainingProblem};
+use super::settings::Schedule;
+use super::starts::{self, Start, Style};
+use crate::{Emission, Error, Machine, Result, Scalar, Sequence, parallel, random};
 
 /// Updates to a round.
 const ROUND: usize = 30;
 /// The first round sees this many observations for each parameter, but no fewer than `LEAST_STEPS`.
 const STEPS_A_PARAMETER: usize = 30;
 const LEAST_STEPS: usize = 8000;
+/// A run holds its model, its counts and some forty vectors of history.
+const BYTES_A_PARAMETER: f64 = 400.0;
+/// If all starts together would need more memory than this, they run in several heats.
+const HEAT_BYTES: usize = 512 << 20;
 
-pub(super) struct Search<'a> {
-    settings: &'a Settings,
-    progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
-    is_interrupted: bool,
-    passes: f64,
+pub(super) struct Search<'a, 'd, E: Emission, Q, S> {
+    driver: Driver<'d>,
+    data: &'a Data<'d, E, Q, S>,
+    whole: &'a TrainingProblem<'d, E>,
+    /// The summary of all observations.
+    pooled: Emitted,
+    /// The models that lost on all the data, each with its merit.
+    reserve: Vec<(f64, Machine<E>)>,
 }
 
-fn rank<E>(climbs: &mut [Climb<E>]) {
-    climbs.sort_by(|a, b| b.point.objective.total_cmp(&a.point.objective));
+/// Each run with its merit, from the best down.
+fn ranked<E: Emission>(runs: Vec<Run<E>>) -> Vec<(f64, Run<E>)> {
+    let mut ranked: Vec<_> = runs.into_iter().map(|run| (merit(&run.point), run)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked
 }
 
-impl<'a> Search<'a> {
-    pub fn new(
-        settings: &'a Settings,
-        progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
-    ) -> Self {
-        Search { settings, progress, is_interrupted: false, passes: 0.0 }
-    }
-
-    /// Updates all climbs side by side, until each has converged or made `most` updates.
-    fn advance<E: Emission>(
-        &mut self,
-        slope: &Slope<E>,
-        climbs: &mut [Climb<E>],
-        most: usize,
-    ) -> Result<()> {
-        let most = most.min(self.settings.iterations);
-        let is_open = |climb: &Climb<E>| slope.stop(climb, most).is_none();
-        while !self.is_interrupted && climbs.iter().any(is_open) {
-            let open = climbs.iter_mut().filter(|climb| is_open(climb));
-            parallel::try_map(open, |climb| slope.update(climb))?;
-            let higher =
-                |a: &&Climb<E>, b: &&Climb<E>| a.point.objective.total_cmp(&b.point.objective);
-            if let Some(best) = climbs.iter().max_by(higher) {
-                let (iteration, objective) = (best.updates, best.point.objective);
-                let progress =
-                    Progress { starts: climbs.len(), iteration, objective, share: slope.share };
-                self.is_interrupted = (self.progress)(&progress).is_break();
-            }
-        }
-        let passes: usize = climbs.iter_mut().map(|climb| std::mem::take(&mut climb.passes)).sum();
-        self.passes += passes as f64 * slope.share;
-        Ok(())
-    }
-
+impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a, 'd, E, Q, S> {
     /// Fits from random starts.
-    pub fn explore<E: Emission, Q: Sequence<E::Observation>, S: Scalar>(
-        mut self,
-        data: &Data<E, Q, S>,
-    ) -> Result<Fitted<Machine<E>>> {
-        let (settings, template, whole) = (self.settings, &data.template, data.whole()?);
-        // A climb holds its model, its counts and some forty vectors of history.
-        settings
-            .limits
-            .allow_bytes(settings.restarts as f64 * (template.layout.len() * 400) as f64)?;
-        let is_tournament = settings.schedule == Schedule::Tournament;
-        let models = parallel::try_map(0..settings.restarts as u64, |start| {
-            let is_tied = !is_tournament && template.layout.has_counter && start % 2 == 0;
-            let style = if is_tied { Style::Tied } else { Style::Flat };
-            let rng = &mut random::generator(settings.seed, start);
-            starts::draw(&whole.problem, template, &data.observations, style, rng)
-        })?;
-        let climb = if is_tournament {
-            self.tournament(&whole, models)
-        } else {
-            self.halve(data, &whole, models)
-        }?;
-        let parameters = whole
-            .problem
-            .free_rows(&template.values())
-            .iter()
-            .map(|row| row.indices.len() - 1)
-            .sum::<usize>();
-        self.finish(&whole, climb, 0.5 * parameters as f64)
-    }
+    pub fn run(driver: Driver<'d>, data: &Data<'d, E, Q, S>) -> Result<Fitted<Machine<E>>> {
+        let (settings, whole) = (driver.settings, &data.whole()?);
+        let (restarts, parameters) = (settings.restarts, data.template.layout.len() as f64);
+        let (run_bytes, model_bytes) = (BYTES_A_PARAMETER * parameters, 8.0 * parameters + 512.0);
+        let least = restarts.min(2);
+        settings.limits.allow_bytes(least as f64 * run_bytes + restarts as f64 * model_bytes)?;
+        let room = (settings.limits.memory.min(HEAT_BYTES) as f64 / run_bytes) as usize;
+        let heat = restarts.div_ceil(restarts.div_ceil(room.max(least)));
 
-    /// Drops the worst quarter after each update.
-    fn tournament<E: Emission>(
-        &mut self,
-        whole: &Slope<E>,
-        models: Vec<Machine<E>>,
-    ) -> Result<Climb<E>> {
-        let mut climbs = parallel::try_map(models, |model| whole.start(model))?;
-        for round in 1.. {
-            self.advance(whole, &mut climbs, round)?;
-            rank(&mut climbs);
-            climbs.truncate((climbs.len() * 3 / 4).max(1));
-            if climbs.len() == 1 {
+        let mut search = Search { driver, data, whole, pooled: data.pooled(), reserve: Vec::new() };
+        search.check_support()?;
+        let mut leader = Err(Error::NoData);
+        for first in (0..restarts).step_by(heat) {
+            let starts = first..restarts.min(first + heat);
+            search.driver.waiting = restarts - starts.end;
+            leader = match (leader, search.heat(starts)) {
+                (Ok(leader), Ok(winner)) => Ok(search.keep(vec![leader, winner], 1).remove(0)),
+                (Ok(leader), Err(_)) => Ok(leader),
+                (Err(_), winner) => winner,
+            };
+            if search.driver.is_interrupted {
                 break;
             }
         }
-        Ok(climbs.remove(0))
+        let best = search.finish(leader?)?;
+        Ok(search.driver.report(whole, best))
     }
 
-    /// Drops the worse half after each round, and gives the rest four times the data.
-    fn halve<E: Emission, Q: Sequence<E::Observation>, S: Scalar>(
-        &mut self,
-        data: &Data<E, Q, S>,
-        whole: &Slope<E>,
-        mut models: Vec<Machine<E>>,
-    ) -> Result<Climb<E>> {
-        let begin = |slope: &Slope<E>, models: &[Machine<E>]| {
-            parallel::try_map(models, |model| slope.start(starts::reopen(slope, model)?))
-        };
-        let mut steps = (STEPS_A_PARAMETER * data.template.layout.len()).max(LEAST_STEPS) as f64;
-        let mut finalists = models.len();
-        while models.len() > 1
-            && let Some(part) = data.part(steps)?
+    fn draw(&self, start: usize) -> Result<Start<E>> {
+        let (settings, template) = (self.driver.settings, &self.data.template);
+        let is_tied = settings.schedule == Schedule::Halving && template.layout.has_counter;
+        let style = if is_tied && start.is_multiple_of(2) { Style::Tied } else { Style::Flat };
+        let rng = &mut random::generator(settings.seed, start as u64);
+        starts::draw(&self.whole.problem, template, &self.data.observations, style, rng)
+    }
+
+    /// Refuses data that the template's zeros rule out, where every start has those zeros and no others.
+    fn check_support(&mut self) -> Result<()> {
+        if self.data.template.layout.has_densities() {
+            return Ok(());
+        }
+        self.driver.passes += 1.0;
+        match (self.whole.expect)(&self.draw(0)?.model, Precision::Update) {
+            Err(error @ Error::Impossible { .. }) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// The best `count` of some runs on all the data. The rest join the reserve.
+    fn keep(&mut self, runs: Vec<Run<E>>, count: usize) -> Vec<Run<E>> {
+        let mut ranked = ranked(runs);
+        let losers = ranked.drain(count.min(ranked.len())..);
+        self.reserve.extend(losers.map(|(merit, run)| (merit, run.point.model)));
+        ranked.into_iter().map(|(_, run)| run).collect()
+    }
+
+    fn begin(&self, training: &TrainingProblem<E>, starts: &[Start<E>]) -> Result<Vec<Run<E>>> {
+        let pooled = &self.pooled;
+        survivors(parallel::map(starts, |start| start.begin(training, pooled)))
+    }
+
+    /// The best of some starts, on all the data.
+    fn heat(&mut self, numbers: Range<usize>) -> Result<Run<E>> {
+        let starts = survivors(numbers.map(|number| self.draw(number)).collect())?;
+        if self.driver.settings.schedule == Schedule::Tournament {
+            // The worst quarter goes after each update.
+            return self.knock_out(&starts, 1, |runs| (runs * 3 / 4).max(1));
+        }
+        let halve = |runs: usize| runs.div_ceil(2);
+        if let Some(finalists) = self.qualify(&starts)?
+            && let Ok(winner) = self.knock_out(&finalists, ROUND, halve)
         {
-            let mut climbs = begin(&part, &models)?;
-            self.advance(&part, &mut climbs, ROUND)?;
-            rank(&mut climbs);
-            climbs.truncate(if self.is_interrupted { 1 } else { climbs.len().div_ceil(2) });
-            models = climbs.into_iter().map(|climb| climb.point.model).collect();
-            (steps, finalists) = (4.0 * steps, self.settings.restarts.div_ceil(8).max(2));
+            return Ok(winner);
         }
-        models.truncate(finalists);
-        let (mut climbs, mut updates) = (begin(whole, &models)?, 0);
-        while climbs.len() > 1 {
-            updates += ROUND;
-            self.advance(whole, &mut climbs, updates)?;
-            rank(&mut climbs);
-            climbs.truncate(climbs.len().div_ceil(2));
-        }
-        Ok(climbs.remove(0))
+        self.knock_out(&starts, ROUND, halve)
     }
 
-    /// Fits from one given start.
-    pub fn refine<E: Emission>(
-        self,
-        whole: &Slope<E>,
-        model: Machine<E>,
-    ) -> Result<Fitted<Machine<E>>> {
-        self.finish(whole, whole.start(model)?, 0.0)
-    }
-
-    /// Climbs to the top. If the counter drifts upwards on the way, the model's stable twin climbs
-    /// too, and wins unless it ends more than `margin` lower.
-    fn finish<E: Emission>(
-        mut self,
-        whole: &Slope<E>,
-        climb: Climb<E>,
-        margin: f64,
-    ) -> Result<Fitted<Machine<E>>> {
-        let (most, objective) = (self.settings.iterations, whole.problem.objective);
-        let mut climbs = vec![climb];
-        self.advance(whole, &mut climbs, most / 2)?;
-        let fork = climbs[0].history.clone();
-        if objective == Objective::Conditional && climbs[0].updates < most && !self.is_interrupted {
-            // A twin that cannot be evaluated is no loss: the fit goes on without it.
-            let twin =
-                stable_twin(&whole.problem, &climbs[0].point).and_then(|m| whole.start(m).ok());
-            climbs.extend(twin.map(|twin| twin.after(fork.len())));
-        }
-        self.advance(whole, &mut climbs, most)?;
-        let mut best = climbs.remove(0);
-        if let Some(twin) =
-            climbs.pop().filter(|t| t.point.objective >= best.point.objective - margin)
+    /// Rounds on parts of the data: the better half of the starts go on to four times as much. Gives
+    /// `None` if there was no such round.
+    fn qualify(&mut self, starts: &[Start<E>]) -> Result<Option<Vec<Start<E>>>> {
+        let layout = self.data.template.layout;
+        let mut steps = (STEPS_A_PARAMETER * layout.len()).max(LEAST_STEPS) as f64;
+        let mut qualified: Option<Vec<Start<E>>> = None;
+        while let entrants = qualified.as_deref().unwrap_or(starts)
+            && entrants.len() > 1
+            && let Some((part, cost)) = self.data.part(steps)?
         {
-            best = twin;
-            // Until it passes the fork, the best model so far is still the one at the fork.
-            let passed = fork[fork.len() - 1];
-            if best.point.objective >= passed || margin == 0.0 {
-                best.history =
-                    fork.into_iter().chain(best.history.iter().map(|h| h.max(passed))).collect();
+            steps = 4.0 * cost;
+            // Joining stretches can make a sequence that the template rules out. That part is skipped.
+            let runs = self.begin(&part, entrants);
+            if let Ok(runs) = runs.and_then(|runs| self.driver.advance(&part, runs, ROUND)) {
+                let count = if self.driver.is_interrupted { 1 } else { runs.len().div_ceil(2) };
+                let best = ranked(runs).into_iter().take(count);
+                qualified = Some(best.map(|(_, run)| Start::trained(run.point)).collect());
             }
         }
-        let stop =
-            whole.stop(&best, most).filter(|_| !self.is_interrupted).unwrap_or(Stop::Interrupted);
-        Ok(Fitted {
-            model: best.point.model,
-            objective,
-            history: best.history,
-            stop,
-            passes: self.passes,
-        })
+        let Some(mut finalists) = qualified else { return Ok(None) };
+        finalists.truncate(starts.len().div_ceil(8).max(2));
+        // A start's densities come from all the data. A state that sits on something too rare for the
+        // parts to hold was pulled off it there, so a few starts skip them.
+        if layout.has_densities() && !self.driver.is_interrupted {
+            finalists.extend_from_slice(&starts[..starts.len().div_ceil(16)]);
+        }
+        Ok(Some(finalists))
+    }
+
+    /// Rounds of `updates` on all the data, after each of which `kept` of the runs are left.
+    fn knock_out(
+        &mut self,
+        starts: &[Start<E>],
+        updates: usize,
+        kept: fn(usize) -> usize,
+    ) -> Result<Run<E>> {
+        let (mut runs, mut most) = (self.begin(self.whole, starts)?, 0);
+        while runs.len() > 1 {
+            most += updates;
+            runs = self.driver.advance(self.whole, runs, most)?;
+            let count = kept(runs.len());
+            runs = self.keep(runs, count);
+        }
+        Ok(runs.remove(0))
+    }
+
+    /// Takes the leader to its end. If it fails, or falls behind the reserve as a state of it grows thin,
+    /// the best of the reserve runs too.
+    fn finish(&mut self, leader: Run<E>) -> Result<Run<E>> {
+        let whole = self.whole;
+        let rows = whole.problem.free_rows(&self.data.template.values());
+        // What chance alone could explain: half a nat for each free parameter.
+        let margin = 0.5 * rows.iter().map(|row| row.indices.len() - 1).sum::<usize>() as f64;
+        let rated = |run: Run<E>| (merit(&run.point), run);
+        let mut best = self.driver.finish(whole, leader, margin).map(rated);
+        self.reserve.sort_by(|a, b| a.0.total_cmp(&b.0));
+        while let Some((to_beat, model)) = self.reserve.pop()
+            && best.as_ref().map_or(true, |(merit, run)| *merit < run.point.objective.min(to_beat))
+        {
+            let run = whole.start(model, Precision::Update);
+            let next = run.and_then(|run| self.driver.finish(whole, run, margin)).map(rated);
+            if next.as_ref().is_ok_and(|next| best.as_ref().map_or(true, |best| next.0 > best.0)) {
+                best = next;
+            }
+        }
+        best.map(|(_, run)| run)
     }
 }

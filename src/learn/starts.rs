@@ -1,14 +1,17 @@
-//! Random starting points.
+//! Starting points: random ones, and those that carry over from a part of the data.
 
 use rand::{Rng, RngExt};
 
-use super::climb::Slope;
-use super::problem::Problem;
+use super::counts::Emitted;
+use super::driver::survivors;
+use super::expect::Precision;
+use super::problem::{Point, Problem};
+use super::run::{Run, TrainingProblem};
 use crate::{Emission, Machine, Move, Parameter, Result, Scalar, random};
 
 /// How many times likelier a tied start makes what it favours.
 const FAVOUR: f64 = 10.0;
-/// The share of a row that [`reopen`] spreads evenly.
+/// The share of a row that a start spreads evenly, and of a state's observations that it takes from all.
 const REOPENED: f64 = 1e-3;
 
 /// How a start's rows are drawn.
@@ -20,6 +23,13 @@ pub(super) enum Style {
     Tied,
 }
 
+#[derive(Clone)]
+pub(super) struct Start<E> {
+    pub model: Machine<E>,
+    /// If it was fitted to a part of the data, what each state emitted there.
+    emitted: Option<Vec<Emitted>>,
+}
+
 /// A start with the zeros and the frozen values of `template`.
 pub(super) fn draw<E: Emission>(
     problem: &Problem<E::Observation>,
@@ -27,7 +37,7 @@ pub(super) fn draw<E: Emission>(
     observations: &[E::Observation],
     style: Style,
     rng: &mut dyn Rng,
-) -> Result<Machine<E>> {
+) -> Result<Start<E>> {
     let layout = template.layout;
     let symbols = layout.symbols.max(layout.labels);
     // Symbols and states alike get a move. Dealing them out in turn leaves no move unused.
@@ -51,19 +61,55 @@ pub(super) fn draw<E: Emission>(
         let weights: Vec<_> = row.indices.iter().map(weight).collect();
         row.assign(&mut values, weights.into_iter());
     }
-    if observations.is_empty() || problem.freezes_emission {
-        return template.with_values(&values, &template.emission);
-    }
-    template.with_values(&values, &template.emission.restart(observations, rng))
+    let is_kept = observations.is_empty() || problem.freezes_emission;
+    let drawn = (!is_kept).then(|| template.emission.restart(observations, rng));
+    let model = template.with_values(&values, drawn.as_ref().unwrap_or(&template.emission))?;
+    Ok(Start { model, emitted: None })
 }
 
-/// A start for `slope` from a model that was fitted to less data. Whatever the template allows gets a
-/// little probability back, as that data may have had no use for it.
-pub(super) fn reopen<E: Emission>(slope: &Slope<E>, model: &Machine<E>) -> Result<Machine<E>> {
-    let mut values = model.values();
-    for row in slope.problem.free_rows(&slope.template.values()) {
-        let added = REOPENED * row.mass / row.indices.len() as f64;
-        row.assign(&mut values, row.indices.iter().map(|&i| (model.value(i) + added).to_scaled()));
+impl<E: Emission> Start<E> {
+    pub fn trained(Point { model, counts, .. }: Point<E>) -> Self {
+        Start { model, emitted: Some(counts.emitted) }
     }
-    slope.template.with_values(&values, &model.emission)
+
+    /// A run from here. `pooled` summarises all observations of the whole data.
+    ///
+    /// What a part of the data had no use for must not be ruled out of the rest. So each probability that
+    /// the template allows gets a little back. Densities are also tried widened, by refitting each state
+    /// with a few of all observations mixed in. That is not always better, as an outlier among those can
+    /// swamp a state, so one update of each decides.
+    pub fn begin(&self, training: &TrainingProblem<E>, pooled: &Emitted) -> Result<Run<E>> {
+        let (Start { model, emitted }, problem) = (self, &training.problem);
+        let mut values = model.values();
+        for row in
+            problem.free_rows(&training.template.values()).iter().filter(|_| emitted.is_some())
+        {
+            let added = REOPENED * row.mass / row.indices.len() as f64;
+            row.assign(
+                &mut values,
+                row.indices.iter().map(|&i| (model.value(i) + added).to_scaled()),
+            );
+        }
+        let start = |emission: &E| {
+            training.start(training.template.with_values(&values, emission)?, Precision::Update)
+        };
+        let Some(emitted) = emitted.as_ref().filter(|e| !e.is_empty() && !problem.freezes_emission)
+        else {
+            return start(&model.emission);
+        };
+        let widen = |own: &Emitted| {
+            let weight = (own.weight * REOPENED.to_scaled()).value().max(f64::MIN_POSITIVE);
+            let mut mixed = Emitted { weight: weight.to_scaled(), ..pooled.clone() };
+            mixed.merge::<E>(own);
+            mixed.summary()
+        };
+        let widened = model.emission.refit(&emitted.iter().map(widen).collect::<Vec<_>>());
+        let trial = |emission: Result<E>| training.update(start(&emission?)?);
+        let mut trials = survivors(vec![trial(Ok(model.emission.clone())), trial(widened)])?;
+        trials.sort_by(|a, b| b.point.objective.total_cmp(&a.point.objective));
+        let passes = trials.iter().map(|trial| trial.passes).sum::<usize>();
+        let mut run = training.start(trials.remove(0).point.model, Precision::Update)?;
+        run.passes += passes;
+        Ok(run)
+    }
 }

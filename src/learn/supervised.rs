@@ -1,7 +1,6 @@
 //! Counts where the paths are known.
 
-use super::Counts;
-use super::counts::Emitted;
+use super::counts::{Counts, Emitted};
 use crate::{Emission, Error, Infer, Machine, Path, Result, Scalar, Sequence};
 
 /// How often the paths use each of the model's parameters.

@@ -117,6 +117,21 @@ pub trait Model: Clone + Send + Sync {
         Self::from_machine(Machine { max_counter, ..self.machine().clone() })
     }
 
+    /// The model with another emission of the same family.
+    ///
+    /// # Errors
+    /// If that has another number of states or of symbols.
+    fn with_emission(&self, emission: Self::Emission) -> Result<Self> {
+        let machine = self.machine();
+        if Layout::new(machine.kind, &emission)? != machine.layout {
+            return Err(Error::invalid(
+                "emission",
+                "it has another number of states or of symbols",
+            ));
+        }
+        Self::from_machine(Machine { emission, ..machine.clone() })
+    }
+
     /// The model with names for its states.
     ///
     /// # Errors

@@ -84,6 +84,20 @@ pub enum Tuning {
     Rescaled,
 }
 
+/// Whether `S` holds numbers far outside the range of `f64`, as [`Scaled`] and [`Log`] do.
+pub(crate) fn has_range<S: Scalar>() -> bool {
+    let tiny = S::from_ln(-1e300);
+    !tiny.is_zero() && !tiny.is_lost()
+}
+
+/// Whether a positive number still has nine digits. One whose logarithm is huge may not.
+pub(crate) fn is_precise<S: Scalar>(number: &S) -> bool {
+    let times =
+        |factor: f64| (number.times(&S::from_value(factor)) / number.clone()).value() / factor;
+    number.ln().abs() < 1e5
+        || [2.0, 3.0].into_iter().all(|factor| (times(factor) - 1.0).abs() < 1e-9)
+}
+
 pub(crate) fn sum<S: Scalar>(terms: impl IntoIterator<Item = S>) -> S {
     terms.into_iter().fold(S::zero(), |sum, term| sum + term)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::backward::{Retreat, retreat};
 use super::forward::advance;
 use super::trail::follow;
-use super::{Job, Store, Trail};
+use super::{InstructionSet, Job, PLAIN_COST, Store, Trail};
 use crate::scalar::arithmetic::Plain;
 use crate::scalar::lanes::{BestLanes, FlooredLanes};
 use crate::scalar::{Log, Scalar};
@@ -14,6 +14,8 @@ use crate::scalar::{Log, Scalar};
 /// compiled once, in this crate and with its optimisation level.
 pub(crate) trait Engine {
     type Cell: Scalar;
+    /// What a cell counts as against the limit on work.
+    const COST: f64 = 1.0;
 
     fn advance(&self, job: &Job<Self::Cell>, store: &mut Store<Self::Cell>, steps: Range<usize>);
 
@@ -40,18 +42,21 @@ pub(crate) trait Engine {
 
 impl<S: Scalar, const MAX: bool> Engine for Plain<S, MAX> {
     type Cell = S;
+    const COST: f64 = PLAIN_COST;
 
     fn advance(&self, job: &Job<S>, store: &mut Store<S>, steps: Range<usize>) {
         advance(*self, job, store, steps);
     }
 }
 
-/// Evaluates `$body` with the token `$simd` of the best instruction set, or of none unless
-/// `$wanted`. The constant `$quads` fit its registers. AVX-512 is only taken if `$doubles`.
+/// Evaluates `$body` with the token `$simd` of the instruction set `$wanted`, which the processor has.
+/// The constant `$quads` fit its registers. AVX-512 is only taken if `$doubles`.
 macro_rules! dispatch {
     ($wanted:expr, $doubles:expr, $simd:ident, $quads:ident => $body:expr) => {{
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        if let Some($simd) = fearless_simd::Level::new().as_avx512().filter(|_| $wanted && $doubles) {
+        if $wanted == InstructionSet::Avx512 && $doubles
+            && let Some($simd) = fearless_simd::Level::new().as_avx512()
+        {
             const $quads: usize = 2;
             return $body;
         }
@@ -64,7 +69,7 @@ macro_rules! dispatch {
         let best = fearless_simd::Level::new().as_neon();
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
         let best = Some(fearless_simd::Fallback::new());
-        if let Some($simd) = best.filter(|_| $wanted) {
+        if let Some($simd) = best.filter(|_| $wanted != InstructionSet::Baseline) {
             const $quads: usize = 1;
             $body
         } else {
@@ -78,7 +83,7 @@ macro_rules! dispatch {
 /// The vector sum-product pass on floats, whose cells are upper bounds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Floored {
-    pub simd: bool,
+    pub instructions: InstructionSet,
     pub floor: f64,
     pub rescales: bool,
 }
@@ -88,7 +93,7 @@ impl Engine for Floored {
 
     fn advance(&self, job: &Job<f64>, store: &mut Store<f64>, steps: Range<usize>) {
         let Floored { floor, rescales, .. } = *self;
-        dispatch!(self.simd, !job.is_solo(), simd, QUADS => {
+        dispatch!(self.instructions, !job.is_solo(), simd, QUADS => {
             advance(FlooredLanes::<_, QUADS> { simd, floor, rescales }, job, store, steps)
         });
     }
@@ -101,7 +106,7 @@ impl Engine for Floored {
         pass: &mut Retreat<f64>,
     ) {
         let Floored { floor, rescales, .. } = *self;
-        dispatch!(self.simd, !job.is_solo(), simd, QUADS => {
+        dispatch!(self.instructions, !job.is_solo(), simd, QUADS => {
             retreat(FlooredLanes::<_, QUADS> { simd, floor, rescales }, job, store, steps, pass)
         });
     }
@@ -110,16 +115,29 @@ impl Engine for Floored {
 /// The vector max-product pass on logarithms, which needs no guard.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Best {
-    pub simd: bool,
+    pub instructions: InstructionSet,
 }
 
 impl Engine for Best {
     type Cell = Log;
 
     fn advance(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
-        dispatch!(self.simd, simd, QUADS => {
+        dispatch!(self.instructions, simd, QUADS => {
             advance(BestLanes::<_, QUADS> { simd }, job, store, steps)
         });
+    }
+
+    /// Its sums are finite just where some accepted run uses the parameter. It is rarely run, so it is
+    /// compiled for one shape and the baseline.
+    fn retreat(
+        &self,
+        job: &Job<Log>,
+        store: &mut Store<Log>,
+        steps: Range<usize>,
+        pass: &mut Retreat<Log>,
+    ) {
+        let simd = fearless_simd::Fallback::new();
+        retreat(BestLanes::<_, 0> { simd }, job, store, steps, pass);
     }
 
     fn follow(
@@ -129,7 +147,7 @@ impl Engine for Best {
         steps: Range<usize>,
         trails: &mut [Trail],
     ) {
-        dispatch!(self.simd, simd, QUADS => {
+        dispatch!(self.instructions, simd, QUADS => {
             follow(BestLanes::<_, QUADS> { simd }, job, store, steps, trails)
         });
     }

@@ -4,6 +4,7 @@ use super::{Band, Block};
 use crate::scalar::Scalar;
 use crate::scalar::arithmetic::{Quad, WIDTH};
 use crate::scalar::patch::Patch;
+use crate::{Error, Result};
 
 /// A model's transitions as padded matrices.
 ///
@@ -68,7 +69,7 @@ impl<C: Scalar> Weights<C> {
 /// What each distinct observation, by its code, says. Code 0 is a missing observation.
 #[derive(Debug)]
 pub(crate) struct Evidence<C> {
-    /// `[code][state]`, each at most one.
+    /// `[code][state]`, each at most one unless the evidence is centred.
     pub rows: Vec<Quad<C>>,
     /// The logarithm that each code's row was divided by; empty if none was.
     pub offsets: Vec<f64>,
@@ -115,6 +116,27 @@ pub(crate) struct Bundle {
     pub ends: Vec<End>,
 }
 
+impl Bundle {
+    /// The codes of an end's sequence.
+    pub fn codes_of(&self, end: &End) -> impl Iterator<Item = usize> {
+        let codes = self.codes.iter().skip(end.lane).step_by(self.lanes);
+        codes.take(end.time).map(|&code| code as usize)
+    }
+
+    /// The sum of the [`offsets`](Evidence::offsets) of an end's sequence.
+    pub fn offset(&self, offsets: &[f64], end: &End) -> Result<f64> {
+        if offsets.is_empty() {
+            return Ok(0.0);
+        }
+        let offset: f64 = self.codes_of(end).map(|code| offsets[code]).sum();
+        if offset > f64::MIN {
+            Ok(offset)
+        } else {
+            Err(Error::Precision { sequence: Some(end.id) })
+        }
+    }
+}
+
 /// Everything that a pass over one bundle reads.
 #[derive(Debug)]
 pub(crate) struct Job<'a, C> {
@@ -153,12 +175,8 @@ impl<C: Scalar> Job<'_, C> {
     }
 
     /// The logarithm that the evidence of an end's sequence was divided by.
-    pub fn offset(&self, end: &End) -> f64 {
-        if self.evidence.offsets.is_empty() {
-            return 0.0;
-        }
-        let codes = self.bundle.codes.iter().skip(end.lane).step_by(self.bundle.lanes);
-        codes.take(end.time).map(|&code| self.evidence.offsets[code as usize]).sum()
+    pub fn offset(&self, end: &End) -> Result<f64> {
+        self.bundle.offset(&self.evidence.offsets, end)
     }
 
     /// The cells of all columns, padding included.

@@ -1,5 +1,6 @@
 //! How large a job may be.
 
+use crate::scalar::arithmetic::WIDTH;
 use crate::{Error, Result};
 
 /// The sizes past which work is refused at once.
@@ -7,9 +8,18 @@ use crate::{Error, Result};
 pub struct Limits {
     /// Bytes for one sequence's trellis on one thread, or for one result. The default is 2 GiB.
     pub memory: usize,
-    /// Cells (steps × counter levels × states) in one sequence's band. The default is 10¹¹, a few
-    /// minutes of work.
+    /// The work of one pass over one sequence, or of one forecast, in cells (steps × counter levels ×
+    /// states). A cell counts once for every four states that lead to it, and 16 times as much
+    /// outside the vector pass. The default is 10¹¹, a few minutes.
     pub cells: u64,
+}
+
+/// What a cell costs in a scalar's own arithmetic, if it costs 1 in the vector pass.
+pub(crate) const PLAIN_COST: f64 = 16.0;
+
+/// The work of a vector pass over this many rows of states, as [`Limits::cells`] counts it.
+pub(crate) fn work(rows: f64, states: usize) -> f64 {
+    rows * states as f64 * states.div_ceil(WIDTH) as f64
 }
 
 impl Default for Limits {

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use super::cells::Cells;
-use super::{Engine, Job, Limits};
+use super::{Bundle, End, Engine, Job, Limits, RESCALE, work};
 use crate::Result;
-use crate::scalar::arithmetic::Quad;
+use crate::scalar::arithmetic::{Quad, WIDTH};
 use crate::scalar::{Scalar, Scaled};
 
 /// A trellis of more bytes than this is checkpointed.
@@ -95,11 +95,16 @@ impl<C> Pool<C> {
 }
 
 impl<C: Scalar> Store<C> {
-    /// Chooses the segments and makes room for one.
-    fn plan(&mut self, job: &Job<C>, keep: Keep, limits: &Limits) -> Result<()> {
-        let band = job.bundle.band;
-        limits.allow_cells(band.area() * job.weights.states as f64)?;
-        let level_bytes = (job.level() * size_of::<Quad<C>>()) as f64;
+    /// The steps to a segment and the levels that one holds, if a pass of `G` is within the limits.
+    pub fn plan<G: Engine<Cell = C>>(
+        bundle: &Bundle,
+        states: usize,
+        keep: Keep,
+        limits: &Limits,
+    ) -> Result<(usize, usize)> {
+        let band = bundle.band;
+        limits.allow_cells(G::COST * work(band.area(), states))?;
+        let level_bytes = (bundle.lanes * states.div_ceil(WIDTH) * size_of::<Quad<C>>()) as f64;
         let widest = band.widest() as f64;
         let root = band.length.isqrt() + 1;
         let (whole, sparse) = (band.area() + 3.0 * widest, (2 * root + 3) as f64 * widest);
@@ -110,9 +115,7 @@ impl<C: Scalar> Store<C> {
             Keep::All => (root, (root + 1) as f64 * widest, sparse),
         };
         limits.allow_bytes(needed * level_bytes)?;
-        self.cells.grow(held as usize * job.level());
-        (self.span, self.keep) = (span.max(1), keep);
-        Ok(())
+        Ok((span.max(1), held as usize))
     }
 
     /// The steps of a segment, which are those into its columns after the first.
@@ -128,15 +131,17 @@ impl<C: Scalar> Store<C> {
     }
 
     /// Runs the forward pass and fills `totals`.
-    pub fn forward(
+    pub fn forward<G: Engine<Cell = C>>(
         &mut self,
-        engine: &impl Engine<Cell = C>,
+        engine: &G,
         job: &Job<C>,
         keep: Keep,
         limits: &Limits,
     ) -> Result<()> {
-        self.plan(job, keep, limits)?;
         let Job { weights, bundle, .. } = job;
+        let (span, held) = Self::plan::<G>(bundle, weights.states, keep, limits)?;
+        self.cells.grow(held * job.level());
+        (self.span, self.keep) = (span, keep);
         self.totals.clear();
         self.factors.clear();
         self.scales.clear();
@@ -149,6 +154,14 @@ impl<C: Scalar> Store<C> {
             self.compute(engine, job, segment);
         }
         Ok(())
+    }
+
+    /// What a rescaling multiplied an end's column by before its mass was read off; 1 if none did.
+    pub fn factor_at(&self, job: &Job<C>, end: &End) -> C {
+        let rescaling =
+            (end.time / RESCALE).checked_sub(1).filter(|_| end.time.is_multiple_of(RESCALE));
+        let factor = rescaling.and_then(|at| self.factors.get(at * job.bundle.lanes + end.lane));
+        factor.map_or_else(C::one, C::clone)
     }
 
     /// The column last computed, which is that of `time`.

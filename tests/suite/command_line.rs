@@ -208,3 +208,118 @@ fn a_closed_pipe_is_no_error() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[test]
+fn options_are_checked_on_either_side_of_the_command() {
+    let folder = Folder::new();
+    folder.write("data", "+,-\n");
+    for arguments in [
+        "--chars score queue.json data --delimiter ,",
+        "--delimiter , score queue.json data --chars",
+    ] {
+        assert!(folder.run(arguments, false).1.contains("--chars cannot be used with --delimiter"));
+    }
+    assert!(folder.run("--json graph queue.json", true).1.contains("--json has no effect"));
+}
+
+#[test]
+fn a_refusal_comes_before_any_answer() {
+    let folder = Folder::new();
+    folder.write("data", &format!("+-\n{}\n", ".".repeat(40_000)));
+    let (out, error) = folder.run("posterior queue.json data --chars", false);
+    assert!(out.is_empty() && error.contains("memory limit"), "{error}");
+}
+
+#[test]
+fn a_file_is_scored_in_batches_and_fitted_only_if_it_fits() {
+    let folder = Folder::new();
+    folder.write("data", &"+.-\n".repeat(30_000));
+    let options = "data --chars --memory-limit 1";
+    assert_eq!(
+        folder.run(&format!("score queue.json {options}"), true),
+        folder.run("score queue.json data --chars", true)
+    );
+    assert!(
+        folder
+            .run(&format!("fit {options} --init queue.json -o fit.json"), false)
+            .1
+            .contains("memory limit")
+    );
+}
+
+#[test]
+fn the_variance_floor_is_set_and_reported() {
+    let folder = Folder::new();
+    folder.write("data", "3 3 3 3 3 3 3 3 10 14 17 12 19 11\n");
+    let fit = "fit data --kind hmm --states 2 -o fit.json --variance-floor 0.125 --emission";
+    assert!(
+        folder.run(&format!("{fit} gaussian"), true).1.contains("its variance is at the floor")
+    );
+    assert!(
+        Hmm::<Gaussian>::load(folder.0.path().join("fit.json"))
+            .unwrap()
+            .emission()
+            .variances()
+            .contains(&0.125)
+    );
+    assert!(folder.run(&format!("{fit} poisson"), false).1.contains("--variance-floor"));
+}
+
+#[test]
+fn data_on_standard_input_is_not_overwritten() {
+    let folder = Folder::new();
+    let data = folder.write("data", "+ -\n").0.path().join("data");
+    let mut command = folder.command("fit - --init queue.json -o data");
+    assert!(!command.stdin(std::fs::File::open(&data).unwrap()).output().unwrap().status.success());
+    assert_eq!(std::fs::read_to_string(data).unwrap(), "+ -\n");
+}
+
+#[test]
+fn a_dash_writes_the_model_to_standard_output() {
+    let folder = Folder::new();
+    let (out, _) = folder.write("data", "+ -\n").run("fit data --init queue.json -o -", true);
+    assert!(H1mm::<Categorical>::from_json(&out).is_ok() && !folder.0.path().join("-").exists());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_fit_is_not_lost_to_its_output() {
+    let folder = Folder::new();
+    folder.write("data", "+ -\n");
+    for output in ["/proc/model.json", "absent/model.json", "absent/", "."] {
+        let (_, error) = folder.run(&format!("fit data --init queue.json -o {output}"), false);
+        assert!(error.starts_with(&format!("error: {output}")), "{error}");
+    }
+    let mut command = folder.command("fit data --init queue.json -o /dev/full");
+    assert!(!command.env("TMPDIR", folder.0.path()).output().unwrap().status.success());
+    assert!(H1mm::<Categorical>::load(folder.0.path().join("hpoca-model.json")).is_ok());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_fit_keeps_its_best_model_and_replaces_no_file() {
+    use std::io::BufRead;
+
+    let folder = Folder::new();
+    folder.write("data", "+ . -\n").write("taken.json", "old");
+    for (output, written) in [("taken.json", "taken.interrupted.json"), ("free.json", "free.json")]
+    {
+        let endless =
+            format!("fit data --init queue.json --tolerance 0 --iterations 4000000000 -o {output}");
+        let mut child = folder.command(&endless).stderr(Stdio::piped()).spawn().unwrap();
+        // The fit is under way once it has described its data.
+        std::io::BufReader::new(child.stderr.as_mut().unwrap())
+            .read_line(&mut String::new())
+            .unwrap();
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -INT {}", child.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        assert!(H1mm::<Categorical>::load(folder.0.path().join(written)).is_ok());
+    }
+    assert_eq!(std::fs::read_to_string(folder.0.path().join("taken.json")).unwrap(), "old");
+}

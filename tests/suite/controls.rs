@@ -113,3 +113,30 @@ fn known_paths_of_accepted_runs_recover_a_counter_model() {
     let refused = Fit::new().supervised(&template, &data[..1], [&jump]).unwrap_err();
     assert_eq!(refused.to_string(), "path 0: it is not an accepted run that the model allows");
 }
+
+#[test]
+fn weights_that_are_shares_keep_the_conditional_objective() {
+    let (model, data) = model_and_data();
+    let fit = Fit::new().objective(Objective::Conditional).accelerate(false).iterations(8);
+    let expected = fit.refine(&model, &data).unwrap().model;
+    for total in [1e-6, 1.0, 1.5] {
+        let fit = fit.clone().weights(vec![total / data.len() as f64; data.len()]);
+        assert_same_parameters(&fit.refine(&model, &data).unwrap().model, &expected, 1e-9);
+    }
+}
+
+#[test]
+fn a_setting_that_could_do_nothing_is_refused() {
+    let smoothed = Fit::new().pseudocount(Group::Emissions, 1.0);
+    let counts = Hmm::uniform(Poisson::standard(2).unwrap()).unwrap();
+    let values = Hmm::uniform(Gaussian::standard(2).unwrap()).unwrap();
+    for error in [
+        smoothed.fit(&counts, &[[1, 2]]).unwrap_err(),
+        smoothed.refine(&values, &[[1.0, 2.0]]).unwrap_err(),
+        smoothed.fit(&Poca::uniform(1, &alphabet("ab")).unwrap(), &[[0, 1]]).unwrap_err(),
+    ] {
+        assert!(error.to_string().starts_with("the emission pseudocount"));
+    }
+    let unweighted = counts.evaluator().expected_counts(&[[1, 2]]).unwrap();
+    assert!(Fit::new().weights([3.0]).maximise(&counts, &unweighted).is_err());
+}

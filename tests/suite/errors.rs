@@ -138,3 +138,40 @@ fn work_past_the_limits_is_refused_at_once() {
     assert!(small.log_likelihood(&long[..2000]).unwrap().is_finite());
     assert!(message(small.viterbi(&long[..2000])).contains("max_counter"));
 }
+
+#[test]
+fn a_fit_is_refused_before_its_first_update() {
+    let (model, long) = (queue(0.4, 0.3, 0.3, 0.1), vec![1; 1_000_000]);
+    let fitted = Fit::new().fit_with(&model, &[long], |_| panic!("it began to work"));
+    assert!(matches!(fitted, Err(Error::CellLimit { .. })));
+}
+
+#[test]
+fn a_batch_is_refused_before_any_of_it_is_summed() {
+    let model = queue(0.4, 0.3, 0.3, 0.1);
+    let evaluator = model.evaluator().limits(Limits { cells: 1_000_000, ..Limits::default() });
+    let data = [vec![vec![1; 2000]], vec![vec![1; 300]; 100]].concat();
+    assert!(evaluator.score_all(&data).is_err() && evaluator.expected_counts(&data).is_err());
+    assert!(matches!(evaluator.assess(&data), Err(Error::CellLimit { .. })));
+    assert!(matches!(evaluator.divergence(&model, 2000, 2, 0), Err(Error::CellLimit { .. })));
+    assert_eq!(evaluator.rungs(), []);
+}
+
+#[test]
+fn the_work_limit_counts_what_a_step_costs() {
+    let limits = Limits { cells: 1_000_000, ..Limits::default() };
+    let [few, many] = [4, 400].map(|states| Hmm::random(states, &alphabet("ab"), 0).unwrap());
+    assert!(few.evaluator().limits(limits).log_joint(&[0; 100_000]).is_ok());
+    assert!(matches!(
+        many.evaluator().limits(limits).log_joint(&[0; 1000]),
+        Err(Error::CellLimit { .. })
+    ));
+    assert!(matches!(few.filter().unwrap().forecast(10_000_000_000), Err(Error::CellLimit { .. })));
+
+    // A stable counter keeps to a few levels, however far it could have gone.
+    let limits = Limits { cells: 200_000_000, ..limits };
+    let forecast =
+        |down: f64| queue(down, 0.2, 0.2, 0.1).filter().unwrap().limits(limits).forecast(20_000);
+    crate::common::assert_close(forecast(0.5).unwrap().belief.mean_counter(), 0.4 / 0.6, 1e-12);
+    assert!(matches!(forecast(0.1), Err(Error::CellLimit { .. })));
+}

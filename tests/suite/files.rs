@@ -137,3 +137,33 @@ fn symbols_are_written_only_so_that_they_read_back() {
     assert!(format(Split::Whitespace).join(&["a b", "c"]).is_err());
     assert!(format(Split::Chars).join(&["ab"]).is_err());
 }
+
+#[test]
+fn batches_of_any_size_hold_the_lines_of_the_whole_file() {
+    let (format, alphabet) = (format(Split::Whitespace), Alphabet::chars("aé").unwrap());
+    let text = "\u{feff}a é\r\n\r\né ?\ra\n\né\r\n".repeat(40) + "a";
+    let lines = |tokens: hpoca::Tokens| {
+        let sequences = (0..).zip(tokens.symbols(&alphabet).unwrap());
+        sequences.map(|(index, symbols)| (tokens.line(index, 0), symbols)).collect::<Vec<_>>()
+    };
+    let whole = lines(format.parse(&text).unwrap());
+    for memory in (1..40).map(|block| 1024 + 256 * block) {
+        let reader =
+            || format.reader(text.as_bytes(), hpoca::Limits { memory, ..Default::default() });
+        assert_eq!(reader().flat_map(|batch| lines(batch.unwrap())).collect::<Vec<_>>(), whole);
+        assert!(matches!(reader().all(), Err(Error::MemoryLimit { .. })));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_is_kept_even_if_it_dangles() {
+    let (folder, model) = (tempfile::tempdir().unwrap(), crate::common::queue(0.4, 0.3, 0.3, 0.1));
+    let link = folder.path().join("latest.json");
+    std::os::unix::fs::symlink("model.json", &link).unwrap();
+    for _ in 0..2 {
+        model.save(&link).unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(H1mm::load(folder.path().join("model.json")).unwrap(), model);
+    }
+}

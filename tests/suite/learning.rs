@@ -145,3 +145,20 @@ fn early_rounds_on_the_start_of_one_long_sequence_keep_the_models_rules() {
     assert_eq!((model.finals(), model.final_counter()), (vec![0], truth.final_counter()));
     assert!(model.log_joint(&data[0]).unwrap() > truth.log_joint(&data[0]).unwrap() - 20.0);
 }
+
+#[test]
+fn the_history_has_one_true_entry_for_each_update_when_a_twin_wins() {
+    let truth = crate::common::queue(0.4, 0.3, 0.1, 0.05);
+    let data = truth.sample(24, 200, 0).unwrap();
+    for seed in 0..12 {
+        let (start, fit) = (
+            H1mm::random(3, truth.emission().alphabet(), seed).unwrap(),
+            Fit::new().iterations(20),
+        );
+        let searched = fit.clone().restarts(2).seed(seed).fit(&start, &data).unwrap();
+        for fitted in [searched, fit.refine(&start, &data).unwrap()] {
+            assert_eq!((fitted.stop, fitted.history.len()), (Stop::IterationLimit, 21));
+            assert!(fitted.history.is_sorted_by(|a, b| a < b), "{:?}", fitted.history);
+        }
+    }
+}

@@ -8,15 +8,19 @@ mod conventions;
 #[path = "../../benches/cyk/mod.rs"]
 mod cyk;
 mod decoding;
+mod differential;
 mod drifting;
 mod emissions;
 mod errors;
+mod faults;
 mod files;
 mod learning;
 mod mutations;
 mod own_scalars;
 mod pictures;
 mod properties;
+mod rungs;
+mod searching;
 #[path = "../../benches/numbers/single.rs"]
 mod single;
 mod streams;

@@ -5,7 +5,7 @@ use hpoca::nalgebra::DMatrix;
 use hpoca::prelude::*;
 use hpoca::testing::Identities;
 use hpoca::testing::{automata, models, with_sequences};
-use hpoca::{Kind, Log, Objective, Scalar, Scaled, Tables};
+use hpoca::{InstructionSet, Kind, Log, Objective, Scalar, Scaled, Tables};
 use proptest::prelude::*;
 
 proptest! {
@@ -62,17 +62,21 @@ proptest! {
     }
 
     #[test]
-    fn simd_agrees_with_the_baseline((model, data) in with_sequences(models(1..=14, 2..=4), 9, 0..=40)) {
-        let (simd, baseline) = (model.evaluator(), model.evaluator().simd(false));
-        let mut possible = Vec::new();
-        for (score, sequence) in simd.score_all(&data).unwrap().iter().zip(&data) {
-            assert_close(score.log_likelihood, baseline.log_likelihood(sequence).unwrap(), 1e-12);
-            possible.extend(score.log_joint.is_finite().then_some(sequence));
-        }
-        prop_assert_eq!(simd.viterbi_all(&data).unwrap(), baseline.viterbi_all(&data).unwrap());
-        let (found, expected) = (simd.expected_counts(&possible).unwrap(), baseline.expected_counts(&possible).unwrap());
-        for (parameter, _) in model.parameters() {
-            assert_close(found.get(parameter).unwrap().value(), expected.get(parameter).unwrap().value(), 1e-12);
+    fn every_instruction_set_agrees_with_the_baseline((model, data) in with_sequences(models(1..=34, 2..=4), 9, 0..=24)) {
+        let baseline = model.evaluator().simd(false);
+        let scores = baseline.score_all(&data)?;
+        let possible: Vec<_> = data.iter().zip(&scores).filter(|(_, score)| score.log_joint.is_finite()).map(|pair| pair.0).collect();
+        let (paths, counts) = (baseline.viterbi_all(&data)?, baseline.expected_counts(&possible)?);
+        for instructions in InstructionSet::available().skip(1) {
+            let simd = model.evaluator().instruction_set(instructions)?;
+            for (found, expected) in simd.score_all(&data)?.iter().zip(&scores) {
+                assert_close(found.log_likelihood, expected.log_likelihood, 1e-12);
+            }
+            prop_assert_eq!(&simd.viterbi_all(&data)?, &paths);
+            let found = simd.expected_counts(&possible)?;
+            for (parameter, _) in model.parameters() {
+                assert_close(found.get(parameter).unwrap().value(), counts.get(parameter).unwrap().value(), 1e-12);
+            }
         }
     }
 

@@ -14,8 +14,7 @@ fn filter_follows_the_forward_table<M: Model<Emission: Emission<Observation = us
         assert!(model.filter().is_err());
         return Ok(());
     }
-    let (table, mut filter) =
-        (model.using::<Log>().forward(sequence)?, model.filter()?.tolerance(0.0)?);
+    let (table, mut filter) = (model.using::<Log>().forward(sequence)?, model.filter()?);
     for (t, &observation) in (1..).zip(sequence) {
         let (total, before) = (table.total(t).ln(), filter.belief());
         if total == f64::NEG_INFINITY {
@@ -137,8 +136,8 @@ fn a_capped_filter_reports_what_it_dropped() {
 }
 
 #[test]
-fn a_stable_queue_is_followed_in_bounded_memory() {
-    let mut filter = queue(0.5, 0.2, 0.2, 0.1).filter().unwrap();
+fn with_a_tolerance_a_stable_queue_is_followed_in_bounded_memory() {
+    let mut filter = queue(0.5, 0.2, 0.2, 0.1).filter().unwrap().tolerance(1e-30).unwrap();
     (0..5000).for_each(|_| filter.push(None).unwrap());
     assert!(filter.belief().counters.len() < 100 && filter.dropped() < 1e-25);
     assert_close(filter.belief().mean_counter(), 0.4 / 0.6, 1e-12);

@@ -1,7 +1,7 @@
 //! The command line's grammar.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use hpoca::{DataFormat, FinalCounter, Kind, Limits, MaxCounter, Objective, Split};
@@ -53,17 +53,15 @@ pub enum Command {
 }
 
 impl Command {
-    /// The model file and the data file that it reads.
-    pub fn paths(&self) -> (Option<&PathBuf>, Option<&PathBuf>) {
+    /// The model file that it reads.
+    pub fn model(&self) -> Option<&PathBuf> {
         match self {
             Command::Score(inputs)
             | Command::Decode { inputs, .. }
             | Command::Posterior(inputs)
-            | Command::Plot { inputs, .. } => (Some(&inputs.model), Some(&inputs.data)),
-            Command::Sample(Sampling { model, .. }) | Command::Graph { model, .. } => {
-                (Some(model), None)
-            }
-            Command::Fit(fitting) => (fitting.init.as_ref(), Some(&fitting.data)),
+            | Command::Plot { inputs, .. } => Some(&inputs.model),
+            Command::Sample(Sampling { model, .. }) | Command::Graph { model, .. } => Some(model),
+            Command::Fit(fitting) => fitting.init.as_ref(),
         }
     }
 }
@@ -95,7 +93,7 @@ pub struct Sampling {
 pub struct Fitting {
     /// A data file with a sequence on each line, or - for standard input
     pub data: PathBuf,
-    /// The model file to write
+    /// The model file to write, or - for standard output
     #[arg(short, long, value_name = "MODEL")]
     pub output: PathBuf,
     /// Start from this model alone, not from random ones
@@ -117,6 +115,9 @@ pub struct Fitting {
     /// What states emit [default: categorical]
     #[arg(long)]
     pub emission: Option<Family>,
+    /// The least variance of a gaussian state [default: from the data's resolution]
+    #[arg(long, value_name = "V", allow_negative_numbers = true)]
+    pub variance_floor: Option<f64>,
     /// Reject runs whose counter passes this number, or "half" their length
     #[arg(long, value_name = "M")]
     pub max_counter: Option<MaxCounter>,
@@ -132,9 +133,9 @@ pub struct Fitting {
     /// The number of random starts [default: 64]
     #[arg(long, value_name = "N")]
     pub restarts: Option<usize>,
-    /// The seed of the random starts
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
+    /// The seed of the random starts [default: 0]
+    #[arg(long)]
+    pub seed: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -157,7 +158,7 @@ pub struct Shared {
     #[arg(long, global = true)]
     pub json: bool,
     /// Each character is a symbol
-    #[arg(long, global = true, conflicts_with = "delimiter")]
+    #[arg(long, global = true)]
     chars: bool,
     /// Split lines at this character, not at white space
     #[arg(long, global = true, value_name = "CHAR", value_parser = character)]
@@ -177,13 +178,44 @@ pub struct Shared {
     /// Refuse work that needs more memory than this [default: 2048]
     #[arg(long, global = true, value_name = "MIB")]
     memory_limit: Option<usize>,
-    /// Refuse a sequence of more trellis cells than this [default: 100000000000]
+    /// Refuse a sequence that is more work than this many trellis cells [default: 100000000000]
     #[arg(long, global = true, value_name = "CELLS")]
     cell_limit: Option<u64>,
 }
 
 fn character(text: &str) -> Result<char, std::char::ParseCharError> {
     if text == "\\t" { Ok('\t') } else { text.parse() }
+}
+
+/// Whether a path stands for standard input or output.
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+impl Arguments {
+    /// Refuses options that contradict each other, and lists those that the command has no use for. The
+    /// parser cannot, as an option of every command may come before the command or after it.
+    pub fn unused(&self) -> anyhow::Result<Vec<&'static str>> {
+        let Arguments { command, shared } = self;
+        anyhow::ensure!(
+            !(shared.chars && shared.delimiter.is_some()),
+            "--chars cannot be used with --delimiter"
+        );
+        let is_graph = matches!(command, Command::Graph { .. });
+        let is_sample = matches!(command, Command::Sample(_));
+        let has_no_text = is_graph || (is_sample && shared.json);
+        let is_refit =
+            matches!(command, Command::Fit(Fitting { init: Some(_), seed: Some(_), .. }));
+        let options = [
+            ("--json", shared.json && (is_graph || matches!(command, Command::Plot { .. }))),
+            ("--chars", shared.chars && has_no_text),
+            ("--delimiter", shared.delimiter.is_some() && has_no_text),
+            ("--column", shared.column && has_no_text),
+            ("--missing", shared.missing.is_some() && (is_graph || is_sample)),
+            ("--seed", is_refit),
+        ];
+        Ok(options.into_iter().filter_map(|(name, is_unused)| is_unused.then_some(name)).collect())
+    }
 }
 
 impl Shared {

@@ -1,14 +1,15 @@
 //! The data file, and errors that name its lines.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use hpoca::{
-    Categorical, Error, Failure, Gaussian, Labels, Machine, Model, Poisson, Stored, Tokens,
+    Categorical, Error, Failure, Gaussian, Labels, Machine, Model, Poisson, Reader, Stored, Tokens,
 };
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Shared, is_standard};
 
 pub type Sequences<E> = Vec<Vec<Option<<E as hpoca::Emission>::Observation>>>;
 
@@ -47,48 +48,54 @@ impl Textual for Gaussian {
     }
 }
 
-/// The command's data file, if it has one.
+/// A data file, or a batch of its lines.
 pub struct Data {
     name: String,
-    tokens: Option<Tokens>,
+    pub tokens: Tokens,
 }
 
 impl Data {
-    pub fn read(Arguments { command, shared }: &Arguments) -> Result<Self> {
-        let Some(path) = command.paths().1 else {
-            return Ok(Data { name: String::new(), tokens: None });
+    fn open(path: &Path, shared: &Shared) -> Result<(String, Reader<Box<dyn Read>>)> {
+        let (name, input): (String, Box<dyn Read>) = if is_standard(path) {
+            ("standard input".into(), Box::new(io::stdin()))
+        } else {
+            let name = path.display().to_string();
+            (name.clone(), Box::new(File::open(path).context(name)?))
         };
-        let is_piped = path.as_os_str() == "-";
-        let name = if is_piped { "standard input".into() } else { path.display().to_string() };
-        let read = || {
-            let format = shared.format();
-            let tokens =
-                if is_piped { format.read(io::stdin()) } else { format.read(File::open(path)?) }?;
-            if matches!(command, Command::Fit(_)) {
-                tokens.check_for_training()?;
-            }
-            Ok::<Tokens, Error>(tokens)
-        };
-        Ok(Data { tokens: Some(read().context(name.clone())?), name })
+        Ok((name, shared.format().reader(input, shared.limits())))
+    }
+
+    pub fn whole(path: &Path, shared: &Shared) -> Result<Self> {
+        let (name, reader) = Self::open(path, shared)?;
+        Ok(Data { tokens: reader.all().context(name.clone())?, name })
+    }
+
+    pub fn batches(
+        path: &Path,
+        shared: &Shared,
+    ) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
+        let (name, reader) = Self::open(path, shared)?;
+        Ok(reader.map(move |tokens| {
+            Ok(Data { tokens: tokens.context(name.clone())?, name: name.clone() })
+        }))
     }
 
     /// Asks something of the tokens; an error names the file.
     pub fn with<T>(&self, ask: impl FnOnce(&Tokens) -> hpoca::Result<T>) -> Result<T> {
-        let tokens = self.tokens.as_ref().context("no data was given")?;
-        ask(tokens).context(self.name.clone())
+        ask(&self.tokens).context(self.name.clone())
     }
 
     pub fn sequences<E: Textual>(&self, model: &Machine<E>) -> Result<Sequences<E>> {
-        if self.tokens.is_none() { Ok(Vec::new()) } else { self.with(|t| model.emission().read(t)) }
+        self.with(|tokens| model.emission().read(tokens))
     }
 
     pub fn line(&self, sequence: usize, position: usize) -> usize {
-        self.tokens.as_ref().and_then(|tokens| tokens.line(sequence, position)).unwrap_or_default()
+        self.tokens.line(sequence, position).unwrap_or_default()
     }
 
     /// Rewords an error about a sequence, counted from `first`, as one about its line.
     pub fn locate(&self, error: anyhow::Error, first: usize) -> anyhow::Error {
-        let Some(inner) = error.downcast_ref::<Error>().filter(|_| self.tokens.is_some()) else {
+        let Some(inner) = error.downcast_ref::<Error>() else {
             return error;
         };
         let (position, reason) = match inner {
@@ -98,6 +105,9 @@ impl Data {
                 (position, format!("the sequence is impossible: {failure}"))
             }
             Error::Underflow { .. } => (0, "underflow in f64; use --backend scaled or log".into()),
+            Error::Precision { .. } => {
+                (0, "its outliers are too far out to be weighed against each other".into())
+            }
             _ => return error,
         };
         match inner.sequence() {

@@ -2,20 +2,41 @@
 
 use std::io::Write;
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use hpoca::{
-    AnyModel, Categorical, Emission, Fit, Gaussian, Kind, Labels, Machine, Model, ModelFile, Poca,
-    Poisson, Progress, Scalar, Tokens,
+    AnyModel, Categorical, Emission, Fit, Gaussian, Kind, Labels, Machine, Model, Poca, Poisson,
+    Progress, Scalar, Stop, Tokens,
 };
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::arguments::{Family, Fitting, Shared};
+use crate::arguments::{Family, Fitting, Shared, is_standard};
 use crate::data::{Data, Sequences, Textual};
-use crate::note;
+use crate::{note, output};
 
-/// The model whose shape the random starts take.
-pub fn template(fitting: &Fitting, data: &Data) -> Result<AnyModel> {
+/// The exit status after Ctrl-C, as shells have it.
+pub const INTERRUPTED: u8 = 130;
+
+/// The end of a fit that Ctrl-C stopped.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Interrupted(String);
+
+/// The model that a fit starts from: the `given` one, or one of the shape that the options ask for.
+pub fn template(fitting: &Fitting, given: Option<AnyModel>, data: &Data) -> Result<AnyModel> {
+    data.with(Tokens::check_for_training)?;
+    match (given.map_or_else(|| uniform(fitting, data), Ok)?, fitting.variance_floor) {
+        (model, None) => Ok(model),
+        (AnyModel::Gaussian(model), Some(floor)) => Ok(AnyModel::Gaussian(
+            model.with_emission(model.emission().with_variance_floor(floor)?)?,
+        )),
+        _ => anyhow::bail!("only a gaussian emission has a --variance-floor"),
+    }
+}
+
+fn uniform(fitting: &Fitting, data: &Data) -> Result<AnyModel> {
     let (kind, states) =
         fitting.kind.zip(fitting.states).context("--kind and --states are needed")?;
     let alphabet = || data.with(Tokens::alphabet);
@@ -46,7 +67,7 @@ fn shaped<E: Emission>(fitting: &Fitting, kind: Kind, emission: E) -> hpoca::Res
 }
 
 fn settings<S: Scalar>(fitting: &Fitting, shared: &Shared) -> Fit<S> {
-    let fit = Fit::new().using::<S>().seed(fitting.seed).limits(shared.limits());
+    let fit = Fit::new().using::<S>().seed(fitting.seed.unwrap_or(0)).limits(shared.limits());
     let fit = fitting.objective.into_iter().fold(fit, Fit::objective);
     let fit = fitting.iterations.into_iter().fold(fit, Fit::iterations);
     let fit = fitting.tolerance.into_iter().fold(fit, Fit::tolerance);
@@ -65,28 +86,32 @@ fn describe<E: Textual>(model: &Machine<E>, sequences: &Sequences<E>) -> String 
     text
 }
 
+/// When Ctrl-C was first pressed.
+static CTRL_C: OnceLock<Instant> = OnceLock::new();
+
+/// The fit stops after its present update. Pressed again later, Ctrl-C does not wait for that; a signal
+/// that is merely delivered twice comes sooner.
+fn on_ctrl_c() {
+    if CTRL_C.get_or_init(Instant::now).elapsed().as_secs() >= 1 {
+        std::process::exit(INTERRUPTED.into());
+    }
+}
+
 pub fn run<E: Textual, S: Scalar>(
     fitting: &Fitting,
     shared: &Shared,
     model: &Machine<E>,
-    sequences: &Sequences<E>,
+    data: &Data,
     out: &mut dyn Write,
 ) -> Result<()> {
-    // A long fit should not end in finding that it has nowhere to go.
-    let (output, whole_path) = (fitting.output.display(), std::path::absolute(&fitting.output)?);
-    anyhow::ensure!(!whole_path.is_dir(), "{output}: it is a folder");
-    anyhow::ensure!(
-        whole_path.parent().is_some_and(|p| p.is_dir()),
-        "{output}: there is no such folder"
-    );
-    let is_data =
-        |path: std::path::PathBuf| fitting.data.canonicalize().is_ok_and(|data| data == path);
-    anyhow::ensure!(!whole_path.canonicalize().is_ok_and(is_data), "{output}: it is the data file");
+    let (path, sequences) = (&fitting.output, &data.sequences(model)?);
+    output::check::<Machine<E>>(path, shared, data)?;
     let is_one_start = fitting.restarts.is_none_or(|restarts| restarts == 1);
     anyhow::ensure!(
         fitting.init.is_none() || is_one_start,
         "--init means one start; leave out --restarts"
     );
+    ctrlc::set_handler(on_ctrl_c)?;
     note(describe(model, sequences));
 
     // The bar draws itself only on a terminal.
@@ -102,7 +127,7 @@ pub fn run<E: Textual, S: Scalar>(
         bar.set_message(format!(
             "{starts} in the running, update {iteration}, objective {objective:.3}"
         ));
-        ControlFlow::Continue(())
+        if CTRL_C.get().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let fit = settings::<S>(fitting, shared);
     let fitted = match fitting.init {
@@ -110,20 +135,32 @@ pub fn run<E: Textual, S: Scalar>(
         None => fit.fit_with(model, sequences, show),
     };
     bar.finish_and_clear();
-    let fitted = fitted?;
-    fitted.model.save(&fitting.output).context(output.to_string())?;
+    let fitted = fitted.map_err(|error| data.locate(error.into(), 0))?;
 
+    // An unfinished model takes the place of no file.
     let (objective, stop, history) = (fitted.objective, fitted.stop, &fitted.history);
-    let (updates, value) = (history.len() - 1, history[history.len() - 1]);
-    note(format_args!(
-        "{stop} after {updates} updates, {objective} objective {value:.6}; wrote {output}"
-    ));
-    if shared.json {
-        writeln!(
-            out,
-            "{}",
-            serde_json::json!({"objective": objective, "stop": stop, "history": history})
-        )?;
+    let is_device = is_standard(path) || (path.exists() && !path.is_file());
+    let written = if stop == Stop::Interrupted && !is_device {
+        output::write_new(&fitted.model, path, "interrupted")?
+    } else {
+        output::write(&fitted.model, path, out).map(|()| path.clone())?
+    };
+    for state in &fitted.floored {
+        note(format_args!("state {state} sits on one value: its variance is at the floor"));
     }
+    if shared.json {
+        let floored = &fitted.floored;
+        let report = serde_json::json!({"objective": objective, "stop": stop, "history": history, "floored": floored});
+        writeln!(out, "{report}")?;
+    }
+    let (updates, value) = (history.len() - 1, history[history.len() - 1]);
+    let summary = format!(
+        "{stop} after {updates} updates, {objective} objective {value:.6}; wrote {}",
+        written.display()
+    );
+    if stop == Stop::Interrupted {
+        return Err(Interrupted(summary).into());
+    }
+    note(summary);
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 use std::f64::consts::LN_2;
 
-use crate::{Emission, Error, Infer, Model, Observation, Result, Sequence};
+use crate::{
+    Emission, Error, Evaluator, Infer, Limits, Model, Observation, Result, Scalar, Sequence,
+};
 
 /// How well a model fits some sequences, and at what cost in parameters.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,13 +39,15 @@ impl Assessment {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Divergence {
-    /// Infinite if the second model rules out a sequence of the first.
+    /// Infinite if the second model rules out a sequence of the first. Between models that are all but
+    /// equal, rounding or sampling can make it slightly negative.
     pub value: f64,
     /// `None` if the value is exact.
     pub standard_error: Option<f64>,
 }
 
-/// Model comparison. Every [`Model`] has these methods.
+/// Model comparison. Every [`Model`] has these methods. To set [`Limits`] or the scalar, call the methods
+/// of the same name on an [`Evaluator`].
 pub trait Compare: Model {
     /// The probabilities that are not zero, less one for each row, and the emission's own
     /// parameters. Zeros are taken as structure.
@@ -67,13 +71,7 @@ pub trait Compare: Model {
     /// # Errors
     /// [`Error::NoData`] if they have no observation, and those of [`Infer::score_all`].
     fn assess(&self, sequences: &[impl Sequence<Observation<Self>>]) -> Result<Assessment> {
-        let items = sequences.iter().flat_map(Sequence::items);
-        let observations = items.filter_map(|item| item.clone().into()).count();
-        if observations == 0 {
-            return Err(Error::NoData);
-        }
-        let log_likelihood = self.score_all(sequences)?.iter().map(|s| s.log_likelihood).sum();
-        Ok(Assessment { log_likelihood, observations, free_parameters: self.free_parameters() })
+        self.evaluator().assess(sequences)
     }
 
     /// KL(self ‖ other) over the sequences of one length, scoring at most `budget` of them. It is exact
@@ -90,13 +88,43 @@ pub trait Compare: Model {
         budget: usize,
         seed: u64,
     ) -> Result<Divergence> {
+        self.evaluator().divergence(other, length, budget, seed)
+    }
+}
+
+impl<M: Model> Compare for M {}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// [`Compare::assess`], with this scalar and these limits.
+    pub fn assess(&self, sequences: &[impl Sequence<E::Observation>]) -> Result<Assessment> {
+        let items = sequences.iter().flat_map(Sequence::items);
+        let observations = items.filter_map(|item| item.clone().into()).count();
+        if observations == 0 {
+            return Err(Error::NoData);
+        }
+        let log_likelihood = self.score_all(sequences)?.iter().map(|s| s.log_likelihood).sum();
+        Ok(Assessment {
+            log_likelihood,
+            observations,
+            free_parameters: self.machine.free_parameters(),
+        })
+    }
+
+    /// [`Compare::divergence`], with this scalar and these limits for both models.
+    pub fn divergence<M: Model<Emission: Emission<Observation = E::Observation>>>(
+        &self,
+        other: &M,
+        length: usize,
+        budget: usize,
+        seed: u64,
+    ) -> Result<Divergence> {
         if budget < 2 {
             return Err(Error::invalid("budget", "it must be at least 2"));
         }
-        if self.evaluator().log_acceptance(length)? == f64::NEG_INFINITY {
+        if self.log_acceptance(length)? == f64::NEG_INFINITY {
             return Err(Error::NothingAccepted { length });
         }
-        let listed = enumerate(self.emission(), length, budget)?;
+        let listed = enumerate(&self.machine.emission, length, budget, &self.limits)?;
         let is_exact = listed.is_some();
         let sequences = match listed {
             Some(all) => all,
@@ -108,21 +136,21 @@ pub trait Compare: Model {
         let (mine, sequences): (Vec<f64>, Vec<_>) = scored
             .filter(|(score, _)| score.log_likelihood.is_finite())
             .map(|(score, s)| {
-                (score.log_likelihood, translate(self.emission(), other.emission(), s))
+                (score.log_likelihood, translate(&self.machine.emission, other.emission(), s))
             })
             .unzip();
         let infinite = Divergence { value: f64::INFINITY, standard_error: None };
         let Some(sequences) = sequences.into_iter().collect::<Option<Vec<_>>>() else {
             return Ok(infinite);
         };
-        let theirs = other.score_all(&sequences)?;
+        let theirs = other.using::<S>().limits(self.limits).score_all(&sequences)?;
         let ratios: Vec<f64> = mine.iter().zip(theirs).map(|(p, q)| p - q.log_likelihood).collect();
         if ratios.contains(&f64::INFINITY) {
             return Ok(infinite);
         }
         if is_exact {
             let value: f64 = mine.iter().zip(&ratios).map(|(p, ratio)| p.exp() * ratio).sum();
-            return Ok(Divergence { value: value.max(0.0), standard_error: None });
+            return Ok(Divergence { value, standard_error: None });
         }
         let count = ratios.len() as f64;
         let value = ratios.iter().sum::<f64>() / count;
@@ -132,8 +160,6 @@ pub trait Compare: Model {
     }
 }
 
-impl<M: Model> Compare for M {}
-
 type Sequences<E> = Vec<Vec<<E as Emission>::Observation>>;
 
 /// Every sequence of a length, if there are at most `budget`.
@@ -141,13 +167,14 @@ fn enumerate<E: Emission>(
     emission: &E,
     length: usize,
     budget: usize,
+    limits: &Limits,
 ) -> Result<Option<Sequences<E>>> {
     let Some(symbols) = emission.alphabet().map(|alphabet| alphabet.names().len()) else {
         return Ok(None);
     };
     let count = u32::try_from(length).ok().and_then(|length| symbols.checked_pow(length));
     let Some(count) = count.filter(|&count| count <= budget) else { return Ok(None) };
-    crate::Limits::default().allow_bytes(count as f64 * (length as f64 * 24.0 + 128.0))?;
+    limits.allow_bytes(count as f64 * (length as f64 * 24.0 + 128.0))?;
     let sequence = |number: usize| {
         let digits = std::iter::successors(Some(number), |rest| Some(rest / symbols));
         digits.take(length).map(|rest| E::observation(rest % symbols)).collect()

@@ -6,8 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::climb::Point;
-use super::problem::{FreeRow, Problem};
+use super::problem::{FreeRow, Point, Problem};
 use crate::{Emission, Scalar};
 
 /// Past steps remembered.
@@ -21,8 +20,8 @@ fn add_scaled(to: &mut [f64], factor: f64, other: &[f64]) {
     to.iter_mut().zip(other).for_each(|(to, other)| *to += factor * other);
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Newton {
+#[derive(Default)]
+pub(super) struct Lbfgs {
     /// Signed roots of the parameters, up to a factor for each row; zero where not free.
     roots: Vec<f64>,
     gradient: Vec<f64>,
@@ -34,8 +33,8 @@ pub(super) struct Newton {
     boldness: f64,
 }
 
-impl Newton {
-    /// Notes that the climb is now at `point`, having aimed for `roots` if it took a proposal.
+impl Lbfgs {
+    /// Notes that the run is now at `point`, having aimed for `roots` if it took a proposal.
     pub fn arrive<E: Emission>(
         &mut self,
         problem: &Problem<E::Observation>,

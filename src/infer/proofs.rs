@@ -1,0 +1,195 @@
+//! The proofs that let the vector pass stand in for an exponent in every cell.
+//!
+//! # What all of them rest on
+//!
+//! Let `a[t]` and `b[t]` be the true forward and backward columns, and `P = a[t] · b[t]` the true
+//! total. The vector pass computes `â[t]` and `P̂`. Every 16 steps it divides its column by a power of
+//! two, so that the column sums to between 1 and 2; `s[t]` is the product of those divisors so far.
+//!
+//! **Assumptions.** No row of transitions sums to more than 1, or `1 / tilt` under a tilt, and no
+//! evidence is above 1. So a column never sums to more than `2 g`, with `g = tilt^-18`. The pass departs
+//! from the recurrence in two ways, both upwards: each sum starts from `f` = [`FLOOR`], and a positive
+//! density or tilted weight under `f` is [`rounded_up`] to it.
+//!
+//! **Inequality.** In one step a cell gains at most 21 floors (4 accumulators for its first link, 3 for
+//! each of 5 more, 1 with the evidence and 1 with a rescaling), and at most `f` times the column's sum
+//! from its density and from each of 3 moves. That is under `e = 32 f g`, the [`excess`]. The recurrence
+//! is linear, so
+//!
+//! ```text
+//! 0 ≤ P̂ − P ≤ e Σ_t s'[t] Σ_cell b[t][cell]                                     (1)
+//! ```
+//!
+//! where `s'[t]` is the larger of the scales before and after any rescaling at `t`.
+//!
+//! **Conclusion.** `P̂` is right to rounding wherever the sum in (1) is shown to be under
+//! [`NEGLIGIBLE`] times `P̂ / e`. Each [`Proof`] bounds that sum in its own way.
+
+use crate::scalar::Scalar;
+use crate::scalar::arithmetic::Quad;
+use crate::trellis::{Block, Floored, Job, Keep, RESCALE, Store, Sums, Visitor};
+use crate::{Limits, Result};
+
+pub(crate) const FLOOR: f64 = 1e-301;
+/// The relative error that a proof must stay under; rounding alone is a hundred times more.
+pub(crate) const NEGLIGIBLE: f64 = 1e-18;
+
+/// How a vector pass showed that it lost nothing, from the cheapest way to the dearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Proof {
+    /// The total is far above anything that the pass could have added. It serves short sequences.
+    Magnitude,
+    /// Each state of an HMM leads to every other, so an error is not amplified later.
+    Mixing,
+    /// The backward pass, which the query needed anyway, measured the error.
+    Backward,
+    /// A second forward pass, which added far more, gave the same total.
+    RaisedFloor,
+}
+
+/// A weight as the vector pass has it. `is_positive` is of the true one, which may have underflowed.
+#[inline]
+pub(crate) fn rounded_up(weight: f64, is_positive: bool) -> f64 {
+    if is_positive { weight.max(FLOOR) } else { 0.0 }
+}
+
+/// The most that one step adds to a cell, in the scale of its column.
+fn excess(job: &Job<f64>) -> f64 {
+    32.0 * FLOOR * job.weights.tilt.powi(-2 - RESCALE as i32)
+}
+
+/// Runs the vector forward pass, and gives the proof of each end's total, where there is one.
+pub(crate) fn forward(
+    engine: &Floored,
+    job: &Job<f64>,
+    store: &mut Store<f64>,
+    keep: Keep,
+    limits: &Limits,
+) -> Result<Vec<Option<Proof>>> {
+    store.forward(engine, job, keep, limits)?;
+    let mut proofs = vec![None; store.totals.len()];
+    let mut try_proof = |proof: Proof, holds: &dyn Fn(usize) -> bool| {
+        for (end, found) in proofs.iter_mut().enumerate() {
+            *found = found.or_else(|| holds(end).then_some(proof));
+        }
+        !proofs.contains(&None)
+    };
+    if try_proof(Proof::Magnitude, &by_magnitude(job, store))
+        || !engine.rescales
+        || try_proof(Proof::Mixing, &by_mixing(job, store))
+    {
+        return Ok(proofs);
+    }
+    try_proof(Proof::RaisedFloor, &by_raised_floor(engine, job, store, limits)?);
+    Ok(proofs)
+}
+
+/// **Assumption.** There is no tilt. Then every `b` is a probability, and no scale is above 1.
+///
+/// **Inequality.** By (1), `P̂ − P ≤ e · cells`.
+///
+/// **Conclusion.** `P̂` is proved if it is above `e · cells / NEGLIGIBLE`.
+fn by_magnitude(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
+    let (is_level, needed) = (job.weights.tilt == 1.0, excess(job) * job.cells() / NEGLIGIBLE);
+    move |end| is_level && store.totals[end].value().value() > needed
+}
+
+/// **Assumption.** There is no counter, and one matrix, whose least entry is `m`. Before the last
+/// step, each `b[t][i]` is then at least `m` times the highest of its column. At the last step `b` is 0
+/// or 1, and that does not hold.
+///
+/// **Inequality.** Write `c[t]` for the sum of a column and `p` for the accepted part of the last, both
+/// *before* any rescaling at that time and in the scale that they then have. Before the last step
+/// `P̂ ≥ â[t] · b[t] ≥ s'[t] c[t] m max b[t]`, so by (1)
+///
+/// ```text
+/// (P̂ − P) / P̂ ≤ e · cells / (m · min(p, min_t c[t]))
+/// ```
+///
+/// Columns only shrink between rescalings. So each `c[t]` is at least 1 over the highest factor that a
+/// rescaling applied, or else at least `p`.
+///
+/// **Conclusion.** `P̂` is proved if the right side is under `NEGLIGIBLE`.
+fn by_mixing(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
+    let (least, needed) = (least_transition(job), excess(job) * job.cells() / NEGLIGIBLE);
+    let highest_factor = store.factors.iter().copied().fold(1.0, f64::max);
+    move |end| {
+        let accepted = store.totals[end].mass / store.factor_at(job, &job.bundle.ends[end]);
+        accepted.min(1.0 / highest_factor) * least > needed
+    }
+}
+
+/// `m` of [`by_mixing`]; 0 where there is a counter, or a symbol picks the matrix.
+fn least_transition(job: &Job<f64>) -> f64 {
+    let weights = job.weights;
+    if job.bundle.band.cap > 0 || !job.evidence.tables.is_empty() {
+        return 0.0;
+    }
+    let rows =
+        (0..weights.states).map(|from| weights.row(&weights.forward, 0, Block::ZeroStay, from));
+    rows.flat_map(|row| (0..weights.states).map(|to| *Quad::cell(row, to))).fold(1.0, f64::min)
+}
+
+/// **Assumption.** A second pass has the floor `F = e · 0.001 / NEGLIGIBLE`, and the total `P̂₂`. Its
+/// cells are no smaller than the first's, and so neither are its scales. It adds at least `F` to every
+/// cell at every step, before a rescaling and again after it.
+///
+/// **Inequality.** `P̂₂ − P` is at least `F` times the sum in (1), so `P̂ − P ≤ (e / F) (P̂₂ − P)`.
+///
+/// **Conclusion.** `P̂` is proved if `P̂₂` is within a share of 0.001 of it.
+fn by_raised_floor(
+    engine: &Floored,
+    job: &Job<f64>,
+    store: &Store<f64>,
+    limits: &Limits,
+) -> Result<impl Fn(usize) -> bool> {
+    const AGREEMENT: f64 = 1e-3;
+    let (mut second, floor) = (Store::default(), excess(job) * AGREEMENT / NEGLIGIBLE);
+    second.forward(&Floored { floor, ..*engine }, job, Keep::None, limits)?;
+    Ok(move |end: usize| {
+        let ratio = second.totals[end].value() / store.totals[end].value();
+        (ratio.value() - 1.0).abs() < AGREEMENT
+    })
+}
+
+/// What a forward and a backward pass found.
+pub(crate) struct Smoothed {
+    /// The sum of each end's weight times its `log_joint`.
+    pub log_joint: f64,
+    /// The most by which the weighted posterior of any event is too high.
+    pub noise: f64,
+}
+
+/// Runs the vector forward and backward passes. Gives `None`, after it has spoilt `sums`, if
+/// [`Proof::Backward`] fails.
+///
+/// **Assumption.** The backward pass departs from its recurrence as the forward one does, so its
+/// columns `b̂` are upper bounds too. They share the forward scales, and start from each end's weight
+/// over its `P̂`.
+///
+/// **Inequality.** The two passes are exact for the true runs together with spurious ones, each of
+/// which begins or ends in a floor, or uses a weight that was rounded up. By (1), and as a forward
+/// column sums to at most `2 g`, the spurious runs weigh at most `noise = e (Σ b̂ + cells)`.
+///
+/// **Conclusion.** The totals and every posterior are proved if `noise` is under `NEGLIGIBLE` times the
+/// least weight of an end. A count over `T` steps is too high by at most `T · noise`.
+pub(crate) fn smooth(
+    engine: &Floored,
+    job: &Job<f64>,
+    store: &mut Store<f64>,
+    sums: Option<&mut Sums<f64>>,
+    visitor: Option<Visitor<f64>>,
+    limits: &Limits,
+) -> Result<Option<Smoothed>> {
+    store.forward(engine, job, Keep::All, limits)?;
+    let (mut log_joint, mut least, mut seeds) = (0.0, f64::INFINITY, Vec::with_capacity(32));
+    for (end, total) in job.bundle.ends.iter().zip(&store.totals) {
+        log_joint += end.weight * (total.value().ln() + job.offset(end)?);
+        least = least.min(end.weight);
+        seeds.push(end.weight / total.mass);
+    }
+    let backward = store.backward(engine, job, &seeds, sums, visitor);
+    let noise = excess(job) * (backward + seeds.iter().sum::<f64>() + job.cells());
+    Ok((noise < NEGLIGIBLE * least).then_some(Smoothed { log_joint, noise }))
+}
