@@ -1,7 +1,7 @@
 //! A family from outside the crate: points in the plane, from a normal distribution with a full
 //! covariance in each state. It is sampled, and learnt back from random starts.
 
-use hpoca::nalgebra::{Matrix2, Vector2, dmatrix, dvector};
+use hpoca::nalgebra::{self, Matrix2, Vector2, dmatrix, dvector};
 use hpoca::prelude::*;
 use hpoca::rand::Rng;
 use hpoca::rand::seq::IndexedRandom;

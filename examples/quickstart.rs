@@ -1,6 +1,6 @@
 //! Samples a queue, learns it back, decodes its hidden length, and compares with an HMM.
 
-use hpoca::nalgebra::dmatrix;
+use hpoca::nalgebra::{self, dmatrix};
 use hpoca::prelude::*;
 use hpoca::{Result, Sample};
 

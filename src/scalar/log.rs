@@ -7,7 +7,7 @@ use num_traits::{One, Zero};
 
 use super::Scalar;
 
-/// A non-negative number stored as its natural logarithm. Right on every input; the plain
+/// A non-negative number stored as its natural logarithm. Right at any length; the plain
 /// reference.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Log(pub(crate) f64);

@@ -11,8 +11,8 @@ use super::{Scalar, Tuning};
 const FRACTION_BITS: u32 = 52;
 const BIAS: i64 = 1023;
 
-/// A non-negative number with the precision of `f64` and no practical limit of range. Right on
-/// every input, and the default.
+/// A non-negative number with the precision of `f64` and no practical limit of range. Right at
+/// any length, and the default.
 ///
 /// Algorithms first run a vector pass that shares one exponent a column. A sequence for which that
 /// pass cannot prove that it lost nothing is run again with a `Scaled` in every cell.
