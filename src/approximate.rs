@@ -60,8 +60,9 @@ impl<M: Model<Emission: Numbers> + PartialEq> Numbers for M {
     }
 
     fn has_structure_of(&self, other: &Self) -> bool {
-        let rules =
-            |m: &Self| (m.kind(), m.states(), m.finals(), m.final_counter(), m.max_counter());
+        let rules = |m: &Self| {
+            (m.kind(), m.states(), m.finals(), m.final_counter(), m.max_counter(), m.capacity())
+        };
         rules(self) == rules(other) && self.emission().has_structure_of(other.emission())
     }
 }

@@ -16,7 +16,9 @@ pub mod testing;
 mod trellis;
 
 pub use compare::{Assessment, Compare, Divergence};
-pub use emission::{Alphabet, Categorical, Emission, Gaussian, Labels, Poisson, Sequence, Summary};
+pub use emission::{
+    Alphabet, Annotated, Categorical, Emission, Gaussian, Known, Labels, Poisson, Sequence, Summary,
+};
 pub use error::{Error, Failure, Result, Row};
 #[cfg(feature = "pictures")]
 pub use format::Draw;

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 use rand::Rng;
 
-use super::{Alphabet, Emission, rows};
+use super::{Alphabet, Emission, Summary, rows};
 use crate::{Error, Result, Row, random};
 
 /// Each state emits a symbol of an [`Alphabet`]. An observation is the symbol's index.
@@ -80,6 +80,23 @@ impl Emission for Categorical {
     #[inline]
     fn admits(&self, symbol: &usize) -> bool {
         *symbol < self.alphabet.names().len()
+    }
+
+    /// The share of each symbol.
+    fn summarise(&self, symbols: &[usize], shares: &[f64]) -> Vec<f64> {
+        let mut row = vec![0.0; self.alphabet.names().len()];
+        for (&symbol, share) in symbols.iter().zip(shares) {
+            row.get_mut(symbol).into_iter().for_each(|total| *total += share);
+        }
+        row
+    }
+
+    fn refit(&self, summaries: &[Option<Summary>]) -> Result<Self> {
+        let row = |state: usize| match summaries.get(state) {
+            Some(Some(summary)) => &summary.statistics,
+            _ => self.row(state),
+        };
+        self.with_table(&(0..self.states()).flat_map(row).copied().collect::<Vec<_>>())
     }
 
     fn alphabet(&self) -> Option<&Alphabet> {

@@ -1,10 +1,11 @@
 //! Measurements.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use rand::{Rng, RngExt};
 
-use super::resolution::resolution;
+use super::resolution::Resolution;
 use super::seeding::Seeds;
 use super::{Emission, Summary};
 use crate::{Error, Result};
@@ -22,12 +23,14 @@ const GLANCE: usize = 2048;
 ///
 /// | Data | Floor |
 /// |---|---|
-/// | rounded to multiples of `step` | `step² / 4`, as of a steady value that flickers between two readings |
+/// | rounded to a `step`, around the state's mean | `step² / 4`, as of a steady value that flickers between two readings |
 /// | not rounded | the same for a thousandth of the closest spacing |
 /// | a single value `x` | `1e-9 x²`, or `1e-9` for zero |
 ///
 /// A narrower state would put more than all its probability on the readings that can occur, and so make
-/// extra states look worth their cost. Up to 1% of strays between the readings do not change the step.
+/// extra states look worth their cost. Rounding shows in three or more neighbouring values that repeat or are
+/// evenly spaced; a few strays between them do not hide it. Up to five values that come in runs are taken as
+/// set-points, which are not rounded.
 #[derive(Clone, Debug)]
 pub struct Gaussian {
     means: Vec<f64>,
@@ -38,13 +41,25 @@ pub struct Gaussian {
     floor: Floor,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Floor {
     /// Each summary has that of its own values.
     Unknown,
-    /// Of the data being fitted.
-    Found(f64),
+    /// While a fit lasts: the resolution of its data, unless that is a single value.
+    Found(Option<Arc<Resolution>>),
     Given(f64),
+}
+
+impl Floor {
+    /// The floor of a state with this mean.
+    fn at(&self, mean: f64) -> Option<f64> {
+        match self {
+            Floor::Unknown => None,
+            Floor::Found(None) => Some(floor_of_constant(mean)),
+            Floor::Found(Some(resolution)) => Some(floor_of_step(resolution.at(mean))),
+            Floor::Given(floor) => Some(*floor),
+        }
+    }
 }
 
 impl PartialEq for Gaussian {
@@ -92,12 +107,9 @@ impl Gaussian {
         Ok(Gaussian { floor: Floor::Given(floor), ..Self::new(&self.means[..], variances)? })
     }
 
-    /// The floor that was set, or that the last fit found. A model file does not keep it.
+    /// The floor that was set. A model file does not keep it.
     pub fn variance_floor(&self) -> Option<f64> {
-        match self.floor {
-            Floor::Unknown => None,
-            Floor::Found(floor) | Floor::Given(floor) => Some(floor),
-        }
+        if let Floor::Given(floor) = self.floor { Some(floor) } else { None }
     }
 
     /// Each state's mean.
@@ -111,21 +123,12 @@ impl Gaussian {
     }
 }
 
-/// The floor that some values call for; `None` if they are all the same.
-fn floor_of(values: Vec<f64>) -> Option<f64> {
-    resolution(values).map(|step| (step * step / 4.0).max(LARGEST.powi(-2)))
+fn floor_of_step(step: f64) -> f64 {
+    (step * step / 4.0).max(LARGEST.powi(-2))
 }
 
 fn floor_of_constant(value: f64) -> f64 {
     1e-9 * if value == 0.0 { 1.0 } else { (value * value).max(1e9 * LARGEST.powi(-2)) }
-}
-
-/// The floor that summaries call for, when the values themselves are not at hand.
-fn floor_of_summaries(summaries: &[Option<Summary>]) -> f64 {
-    let statistics = summaries.iter().flatten().map(|summary| &summary.statistics);
-    let found = statistics.clone().filter_map(|s| s.get(2).copied()).filter(|&floor| floor > 0.0);
-    let constants = statistics.filter_map(|s| s.first().map(|&mean| floor_of_constant(mean)));
-    found.reduce(f64::min).unwrap_or_else(|| constants.fold(LARGEST * LARGEST, f64::min))
 }
 
 impl Emission for Gaussian {
@@ -191,8 +194,9 @@ impl Emission for Gaussian {
         let mean = pivot + weighted().map(|(value, share)| share * (value - pivot)).sum::<f64>();
         let variance = weighted().map(|(value, share)| share * (value - mean).powi(2)).sum();
         let floor = matches!(self.floor, Floor::Unknown).then(|| {
-            let own = weighted().filter(|&(_, &share)| share > 0.0).map(|(&value, _)| value);
-            floor_of(own.step_by(values.len() / GLANCE + 1).collect()).unwrap_or(0.0)
+            let glance: Vec<f64> =
+                values.iter().copied().step_by(values.len() / GLANCE + 1).collect();
+            Resolution::of(&glance).map_or(0.0, |resolution| floor_of_step(resolution.at(mean)))
         });
         [mean, variance].into_iter().chain(floor).collect()
     }
@@ -213,39 +217,48 @@ impl Emission for Gaussian {
     }
 
     fn refit(&self, summaries: &[Option<Summary>]) -> Result<Self> {
-        let floor = self.variance_floor().unwrap_or_else(|| floor_of_summaries(summaries));
         let (mut means, mut variances) = (self.means.clone(), self.variances.clone());
         for ((mean, variance), summary) in means.iter_mut().zip(&mut variances).zip(summaries) {
-            if let Some(&[new_mean, new_variance, ..]) = summary.as_ref().map(|s| &s.statistics[..])
+            if let Some(&[new_mean, new_variance, ref own @ ..]) =
+                summary.as_ref().map(|s| &s.statistics[..])
             {
+                let floor =
+                    self.floor.at(new_mean).or(own.first().copied().filter(|&own| own > 0.0));
+                let floor = floor.unwrap_or_else(|| floor_of_constant(new_mean));
                 // To raise a variance that began under the floor could lower the likelihood.
                 (*mean, *variance) = (new_mean, new_variance.max(floor.min(*variance)));
             }
         }
-        Ok(Gaussian { floor: self.floor, ..Self::new(means, variances)? })
+        Ok(Gaussian { floor: self.floor.clone(), ..Self::new(means, variances)? })
     }
 
     fn adapt(&self, values: &[f64]) -> Self {
-        let (Some(&first), Floor::Unknown | Floor::Found(_)) = (values.first(), self.floor) else {
-            return self.clone();
-        };
-        let floor = floor_of(values.to_vec()).unwrap_or_else(|| floor_of_constant(first));
-        Gaussian { floor: Floor::Found(floor), ..self.clone() }
+        let found = || Floor::Found(Resolution::of(values).map(Arc::new));
+        Gaussian { floor: self.variance_floor().map_or_else(found, Floor::Given), ..self.clone() }
+    }
+
+    fn release(&self) -> Self {
+        Gaussian {
+            floor: self.variance_floor().map_or(Floor::Unknown, Floor::Given),
+            ..self.clone()
+        }
     }
 
     fn restart(&self, values: &[f64], rng: &mut dyn Rng) -> Self {
         let Some(seeds) = Seeds::draw(values, |&value| value, self.states(), rng) else {
             return self.clone();
         };
-        let floor = self.variance_floor().unwrap_or(LARGEST.powi(-2));
-        let variance = |_| (seeds.spread * rng.random_range(0.5..2.0)).powi(2).max(floor);
-        let variances: Vec<f64> = (0..self.states()).map(variance).collect();
+        let floor = |mean: f64| self.floor.at(mean).unwrap_or(LARGEST.powi(-2));
+        let variance =
+            |&mean: &f64| (seeds.spread * rng.random_range(0.5..2.0)).powi(2).max(floor(mean));
+        let variances: Vec<f64> = seeds.centres.iter().map(variance).collect();
         let drawn = Self::new(seeds.centres, variances);
-        drawn.map_or_else(|_| self.clone(), |drawn| Gaussian { floor: self.floor, ..drawn })
+        drawn.map_or_else(|_| self.clone(), |drawn| Gaussian { floor: self.floor.clone(), ..drawn })
     }
 
     fn floored(&self) -> Vec<usize> {
-        let is_on_floor = |&state: &usize| self.variance_floor() >= Some(self.variances[state]);
+        let is_on_floor =
+            |&state: &usize| self.floor.at(self.means[state]) >= Some(self.variances[state]);
         (0..self.states()).filter(is_on_floor).collect()
     }
 }

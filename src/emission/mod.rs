@@ -3,6 +3,7 @@
 mod alphabet;
 mod categorical;
 mod gaussian;
+mod known;
 mod labels;
 mod poisson;
 mod resolution;
@@ -17,9 +18,10 @@ use rand::Rng;
 pub use alphabet::Alphabet;
 pub use categorical::Categorical;
 pub use gaussian::Gaussian;
+pub use known::Known;
 pub use labels::Labels;
 pub use poisson::Poisson;
-pub use sequence::Sequence;
+pub use sequence::{Annotated, Sequence};
 
 use crate::{Error, Result};
 
@@ -82,6 +84,11 @@ pub trait Emission: Clone + Debug + Send + Sync {
 
     /// Called once before a fit with all observations, for settings that depend on their scale.
     fn adapt(&self, _observations: &[Self::Observation]) -> Self {
+        self.clone()
+    }
+
+    /// Called once after a fit, to forget what [`adapt`](Self::adapt) kept of its data.
+    fn release(&self) -> Self {
         self.clone()
     }
 

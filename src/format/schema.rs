@@ -26,6 +26,8 @@ pub(super) struct Document<R> {
     #[serde(skip_serializing_if = "Option::is_none")]
     max_counter: Option<Cap>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    capacity: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     transition: Option<Rows>,
     #[serde(skip_serializing_if = "Option::is_none")]
     zero: Option<Zero>,
@@ -105,6 +107,7 @@ impl<R> Document<R> {
             initial: model.initial().as_slice().to_vec(),
             finals: model.finals.contains(&false).then(|| model.finals()),
             max_counter: model.max_counter.map(cap),
+            capacity: model.capacity,
             transition: None,
             zero: None,
             positive: None,
@@ -169,10 +172,12 @@ impl<R> Document<R> {
         if let Some(names) = self.state_names {
             model = model.with_state_names(names)?;
         }
-        model.with_max_counter(self.max_counter.map(|cap| match cap {
-            Cap::At(cap) => MaxCounter::At(cap),
-            Cap::Word(Half::Half) => MaxCounter::Half,
-        }))
+        model.with_capacity(self.capacity)?.with_max_counter(self.max_counter.map(
+            |cap| match cap {
+                Cap::At(cap) => MaxCounter::At(cap),
+                Cap::Word(Half::Half) => MaxCounter::Half,
+            },
+        ))
     }
 
     /// Takes the fields of a model whose transitions read symbols.

@@ -5,7 +5,7 @@
 
 use super::weights::{Detail, band};
 use crate::scalar::arithmetic::WIDTH;
-use crate::trellis::{Band, Bundle, End, Pool};
+use crate::trellis::{Band, Bundle, End, Mask, Pool};
 use crate::{Emission, Error, Machine, Result, Sequence, parallel};
 
 /// The work, in vector multiply-adds a pass, below which a shard is not worth a thread.
@@ -49,25 +49,36 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
             .collect();
         order.sort_by_key(|&id| std::cmp::Reverse(sizes[id].0));
 
+        let mut known = sequences.iter().flat_map(Sequence::known);
+        let detail = if known.any(|(_, known)| known.tells_counters_apart()) {
+            detail.unfolded()
+        } else {
+            detail
+        };
         let groups = group(machine, &order, |id| sizes[id].0, detail);
         let shards = parallel::map(split(machine, &groups), |groups| {
             let mut coder = Coder::new(&machine.emission);
             let bundle = |&(band, ids): &Group| {
                 let lanes = ids.len();
-                let mut codes = vec![0; band.length * lanes];
+                let (mut codes, mut masks) = (vec![0; band.length * lanes], Vec::new());
                 for (lane, &id) in ids.iter().enumerate() {
                     let lane_codes = codes.chunks_exact_mut(lanes).map(|codes| &mut codes[lane]);
                     for (code, item) in lane_codes.zip(sequences[id].items()) {
                         *code = coder.code::<E>(item.clone().into());
                     }
+                    for (position, known) in sequences[id].known() {
+                        masks.push(Mask { time: position + 1, lane, known: known.clone() });
+                    }
                 }
+                masks.sort_by_key(|mask| mask.time);
                 let end = |(lane, &id): (usize, &usize)| End {
                     time: sizes[id].0,
                     lane,
                     id,
                     weight: sizes[id].1,
                 };
-                Bundle { band, lanes, codes, ends: ids.iter().enumerate().rev().map(end).collect() }
+                let ends = ids.iter().enumerate().rev().map(end).collect();
+                Bundle { band, lanes, codes, ends, masks }
             };
             let bundles = groups.iter().map(bundle).collect();
             Shard { values: coder.values, bundles }
@@ -84,8 +95,13 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
             .collect();
         let shard = |ends: &[End]| {
             let band = band(machine, ends[ends.len() - 1].time, Detail::Narrow);
-            let bundle =
-                Bundle { band, lanes: 1, codes: vec![0; band.length], ends: ends.to_vec() };
+            let bundle = Bundle {
+                band,
+                lanes: 1,
+                codes: vec![0; band.length],
+                ends: ends.to_vec(),
+                masks: Vec::new(),
+            };
             Shard { values: Vec::new(), bundles: vec![bundle] }
         };
         let shards = ends.chunk_by(|a, b| machine.cap(a.time) == machine.cap(b.time)).map(shard);
@@ -127,6 +143,16 @@ pub(crate) fn check<E: Emission>(
                 format!("sequence {sequence}"),
                 "it has 2^32 steps or more",
             ));
+        }
+        for &(position, ref known) in sequences[sequence].known() {
+            if position >= items.len() {
+                let reason = format!(
+                    "something is known at position {position}, and it has {} steps",
+                    items.len()
+                );
+                return Err(Error::invalid(format!("sequence {sequence}"), reason));
+            }
+            known.check(sequence, position, emission.states())?;
         }
         for (position, item) in items.iter().enumerate() {
             if let Some(value) = item.clone().into().filter(|value| !emission.admits(value)) {

@@ -6,7 +6,7 @@ use super::stage::Stage;
 use super::weights::{Detail, band};
 use crate::scalar::arithmetic::Quad;
 use crate::scalar::has_range;
-use crate::trellis::{Bundle, End, Job, Keep, Store, Weights};
+use crate::trellis::{Bundle, End, Job, Keep, Mask, Store, Weights};
 use crate::{Emission, Error, Failure, Log, Result, Scalar};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
@@ -40,18 +40,24 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
 
     fn failure(&self, bundle: &Bundle, end: &End) -> Result<Option<Failure>> {
         let machine = self.evaluator.machine;
+        let masks = bundle.masks.iter().filter(|mask| mask.lane == end.lane);
+        let may_fold = !masks.clone().any(|mask| mask.known.tells_counters_apart());
+        let band = |detail: Detail| {
+            band(machine, end.time, if may_fold { detail } else { detail.unfolded() })
+        };
         let mut alone = Bundle {
-            band: band(machine, end.time, Detail::Narrow),
+            band: band(Detail::Narrow),
             lanes: 1,
             codes: bundle.codes_of(end).map(|code| code as u32).collect(),
             ends: vec![End { lane: 0, ..*end }],
+            masks: masks.map(|mask| Mask { lane: 0, ..mask.clone() }).collect(),
         };
         if self.possible(&alone)?[0] {
             return Ok(None);
         }
 
         // Accept every run, after every observation.
-        alone.band = band(machine, end.time, Detail::Survivors);
+        alone.band = band(Detail::Survivors);
         alone.ends = (1..=end.time).map(|time| End { time, lane: 0, ..*end }).collect();
         let accept = Quad::row(machine.layout.states, |_| Log::one()).collect();
         let weights =

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use num_traits::Zero;
+use rand::RngExt;
 
 use super::Evaluator;
 use super::stage::Stage;
 use crate::scalar::arithmetic::Quad;
 use crate::scalar::{has_range, is_precise, sum};
-use crate::trellis::{Band, Bundle, Job, Narrowing, PLAIN_COST, Weights, work};
-use crate::{Emission, Error, Failure, Limits, Machine, MaxCounter, Model, Result, Scalar, Scaled};
+use crate::trellis::{Band, Bundle, Job, Mask, Narrowing, PLAIN_COST, Weights, work};
+use crate::{
+    Emission, Error, Failure, Known, Limits, Machine, MaxCounter, Model, Result, Scalar, Scaled,
+    random,
+};
 
 /// Where a run is: its state and its counter, each as a distribution.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,8 +48,8 @@ impl Belief {
 /// counter play no part. Its distribution is a column of the [forward table](Evaluator::forward),
 /// normalised.
 ///
-/// With a numeric `max_counter`, its memory and its cost a step are constant: runs that pass the cap
-/// are rejected, and their share is reported in [`dropped`](Self::dropped). Without one it keeps every
+/// With a capacity or a numeric `max_counter`, its memory and its cost a step are constant. Runs that pass
+/// the latter are rejected, and their share is reported in [`dropped`](Self::dropped). With neither it keeps every
 /// level that a run can have reached, since later evidence can raise the least likely to certainty. A
 /// step then costs in proportion to the steps so far.
 ///
@@ -64,6 +68,8 @@ pub struct Filter<E, S = Scaled> {
     model: Arc<(Machine<E>, Weights<S>)>,
     /// It sums to 1.
     column: Vec<Quad<S>>,
+    /// The column again, with outliers' densities rounded another way; `None` while that changes nothing.
+    shadow: Option<Vec<Quad<S>>>,
     steps: usize,
     log_probability: f64,
     dropped: f64,
@@ -74,6 +80,7 @@ pub struct Filter<E, S = Scaled> {
 /// A step that is worked out but not yet taken. Its masses are of a filter that sums to 1 before it.
 pub(super) struct Next<S> {
     column: Vec<Quad<S>>,
+    shadow: Option<Vec<Quad<S>>>,
     /// The logarithm of the mass that was kept.
     pub log_mass: f64,
     /// The mass above `max_counter`, and that under the tolerance, less the evidence's offset.
@@ -99,6 +106,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         Ok(Filter {
             model,
             column,
+            shadow: None,
             steps: 0,
             log_probability: 0.0,
             dropped: 0.0,
@@ -158,7 +166,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     }
 
     /// The next column, not normalised, for the stage's one observation or for a gap.
-    fn advance(&self, stage: &Stage<E, S>) -> Vec<Quad<S>> {
+    fn advance(&self, column: &[Quad<S>], stage: &Stage<E, S>, known: &[Known]) -> Vec<Quad<S>> {
         // Any time at which the band has this many levels has the same step.
         let (time, cap) = match self.machine().layout.has_counter {
             true => (self.levels(), usize::MAX),
@@ -166,15 +174,17 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         };
         let band = Band { length: time, cap, narrowing: Narrowing::None };
         let codes = vec![stage.values.len() as u32; time];
-        let bundle = &Bundle { band, lanes: 1, codes, ends: Vec::new() };
+        let masks =
+            known.iter().map(|known| Mask { time, lane: 0, known: known.clone() }).collect();
+        let bundle = &Bundle { band, lanes: 1, codes, ends: Vec::new(), masks };
         let (weights, evidence) = (&self.model.1, stage.exact_evidence());
-        Job { weights, evidence, bundle }.step(time, &self.column)
+        Job { weights, evidence, bundle }.step(time, column)
     }
 
     /// The stage of an outlier, with its densities measured from the state that will hold most mass
     /// after it. The likeliest state may be out of reach; see [`centre`](super::centre).
-    fn centre<'s>(&self, mut stage: Stage<'s, E, S>) -> Result<Stage<'s, E, S>> {
-        let mut expected = self.advance(&Stage::new(stage.evaluator, &[])?);
+    fn centre<'s>(&self, mut stage: Stage<'s, E, S>, known: &[Known]) -> Result<Stage<'s, E, S>> {
+        let mut expected = self.advance(&self.column, &Stage::new(stage.evaluator, &[])?, known);
         let most = self.machine().cap(0).saturating_add(1);
         expected.truncate(most.saturating_mul(self.model.1.quads()));
         let expected = self.state_masses(&expected);
@@ -199,24 +209,64 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         Ok(stage)
     }
 
+    /// The shadow of the `next` column. A log-density of 1e12 is rounded by 1e-4, which shows once runs that
+    /// paid for different outliers meet again. The shadow moves each by a few roundings, at random.
+    fn shadow(
+        &self,
+        stage: &Stage<E, S>,
+        known: &[Known],
+        next: &[Quad<S>],
+    ) -> Result<Option<Vec<Quad<S>>>> {
+        if !(stage.is_deep || self.shadow.is_some()) {
+            return Ok(None);
+        }
+        let mut shadow = self.advance(self.shadow.as_ref().unwrap_or(&self.column), stage, known);
+        shadow.truncate(next.len());
+        if stage.is_deep {
+            let nudge = |&ln: &f64| {
+                let share =
+                    random::generator(ln.to_bits(), self.steps as u64).random_range(-1.0..1.0);
+                S::from_ln(if ln.is_finite() { 1e-15 * ln * share } else { 0.0 })
+            };
+            let nudges: Vec<S> = stage.log_densities(1).iter().map(nudge).collect();
+            for row in shadow.chunks_mut(self.model.1.quads()) {
+                let cells = row.iter_mut().flat_map(|quad| &mut quad.0);
+                cells.zip(&nudges).for_each(|(cell, nudge)| *cell = cell.times(nudge));
+            }
+        }
+        let (total, mut differs) = (sum(self.level_masses(&shadow)), false);
+        for (cell, own) in
+            shadow.iter_mut().flat_map(|quad| &mut quad.0).zip(next.iter().flat_map(|quad| &quad.0))
+        {
+            *cell = cell.clone() / total.clone();
+            if (cell.value() - own.value()).abs() > 1e-9 {
+                return Err(Error::Precision { sequence: Some(0) });
+            }
+            differs |= !own.is_zero() && (cell.clone() / own.clone()).ln().abs() > 1e-11;
+        }
+        Ok(differs.then_some(shadow))
+    }
+
     pub(super) fn next(
         &self,
         observation: Option<E::Observation>,
+        known: &[Known],
         tolerance: f64,
     ) -> Result<Next<S>> {
         let ((machine, weights), position) = (&*self.model, self.steps);
         if let Some(value) = observation.as_ref().filter(|value| !machine.emission.admits(value)) {
             return Err(Error::Observation { sequence: 0, position, value: format!("{value:?}") });
         }
+        known.iter().try_for_each(|known| known.check(0, position, weights.states))?;
         self.limits.allow_bytes(2.0 * size_of_val(&self.column[..]) as f64)?;
         self.limits.allow_cells(self.step_work(self.levels() as f64))?;
 
         let evaluator = Evaluator::new(machine);
         let mut stage = Stage::<E, S>::new(&evaluator, observation.as_slice())?;
         if stage.is_deep && has_range::<S>() {
-            stage = self.centre(stage)?;
+            stage = self.centre(stage, known)?;
         }
-        let mut column = self.advance(&stage);
+        let mut column = self.advance(&self.column, &stage, known);
         let masses = self.level_masses(&column);
         if masses.iter().any(S::is_lost) {
             return Err(Error::Underflow { sequence: Some(0) });
@@ -242,11 +292,12 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         }
         let overflow = overflow.to_scaled();
         let dropped = ((overflow + trimmed) / (overflow + trimmed + kept.to_scaled())).value();
-        Ok(Next { column, log_mass, overflow, trimmed, dropped })
+        let shadow = self.shadow(&stage, known, &column)?;
+        Ok(Next { column, shadow, log_mass, overflow, trimmed, dropped })
     }
 
     pub(super) fn take(&mut self, next: Next<S>) {
-        self.column = next.column;
+        (self.column, self.shadow) = (next.column, next.shadow);
         self.steps += 1;
         self.log_probability += next.log_mass;
         self.dropped += (1.0 - self.dropped) * next.dropped;
@@ -259,7 +310,19 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     /// revives runs that an earlier outlier all but ruled out, or a limit. An error leaves the filter as
     /// it was.
     pub fn push(&mut self, observation: impl Into<Option<E::Observation>>) -> Result<()> {
-        self.take(self.next(observation.into(), self.tolerance)?);
+        self.push_known(observation, &[])
+    }
+
+    /// [`push`](Self::push), with what is known of the run after this step.
+    ///
+    /// # Errors
+    /// Also [`Error::Invalid`] if that names no state of the model.
+    pub fn push_known(
+        &mut self,
+        observation: impl Into<Option<E::Observation>>,
+        known: &[Known],
+    ) -> Result<()> {
+        self.take(self.next(observation.into(), known, self.tolerance)?);
         Ok(())
     }
 

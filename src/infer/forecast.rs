@@ -37,7 +37,7 @@ impl<E: Emission, S: Scalar> Forecast<E, S> {
     /// # Errors
     /// [`Error::Observation`] if the emission does not admit it, or a limit.
     pub fn log_density(&self, observation: E::Observation) -> Result<f64> {
-        let found = match self.before.next(Some(observation.clone()), 0.0) {
+        let found = match self.before.next(Some(observation.clone()), &[], 0.0) {
             Err(Error::Impossible { .. }) => f64::NEG_INFINITY,
             next => next?.log_mass - self.log_survival,
         };
@@ -86,7 +86,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         let (mut before, mut budget) = (self.clone(), Budget::default());
         let (mut alive, mut overflow, mut dropped) = (1.0.to_scaled(), 0.0, Scaled::ZERO);
         let mut step = |filter: &mut Self| -> Result<f64> {
-            let next = filter.next(None, tolerance)?;
+            let next = filter.next(None, &[], tolerance)?;
             let log_mass = next.log_mass;
             overflow += (alive * next.overflow).value();
             dropped = dropped + alive * next.trimmed;

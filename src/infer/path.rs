@@ -1,10 +1,9 @@
 //! A run through a model.
 
 use super::Evaluator;
-use crate::model::Layout;
 use crate::scalar::sum;
 use crate::trellis::Trail;
-use crate::{Emission, Error, FinalCounter, Move, Result, Scalar, Sequence, When};
+use crate::{Emission, Error, FinalCounter, Machine, Move, Result, Scalar, Sequence, When};
 
 /// The configurations of a run, one after each observation.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,21 +22,27 @@ pub struct Path {
 #[derive(Clone, Copy)]
 pub(crate) struct Step {
     pub from: usize,
-    pub when: When,
-    pub step: Move,
+    /// Before the step.
+    pub counter: usize,
+    pub change: i8,
     pub to: usize,
 }
 
 impl Step {
-    /// Where the layout has the transitions that make this step while `symbol` is observed.
-    pub fn indices(
+    /// Each transition that makes this step while `symbol` is observed: where the layout has it, and the
+    /// symbol that it reads.
+    pub fn transitions<E: Emission>(
         self,
-        layout: Layout,
+        machine: &Machine<E>,
         symbol: Option<usize>,
-    ) -> impl Iterator<Item = usize> + Clone {
+    ) -> impl Iterator<Item = (usize, usize)> + Clone {
+        let (layout, moves) = (machine.layout, machine.moves(self.counter, self.change));
         let read = symbol.filter(|_| layout.labels > 0);
         let labels = read.map_or(0..layout.labels.max(1), |label| label..label + 1);
-        labels.map(move |label| layout.transition(self.from, self.when, label, self.step, self.to))
+        let index = move |label, step| {
+            layout.transition(self.from, When::at(self.counter), label, step, self.to)
+        };
+        labels.flat_map(move |label| moves.clone().map(move |step| (index(label, step), label)))
     }
 }
 
@@ -60,8 +65,8 @@ impl Path {
             Some(before) => (self.states[before], self.counters[before]),
             None => (self.start?, 0),
         };
-        let step = Move::between(counter, self.counters[position])?;
-        Some(Step { from, when: When::at(counter), step, to: self.states[position] })
+        let change = Move::between(counter, self.counters[position])?.change();
+        Some(Step { from, counter, change, to: self.states[position] })
     }
 }
 
@@ -81,7 +86,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     }
 
     /// The joint log-probability of the observations and one run, whatever its own
-    /// `log_probability` says. Minus infinity if the run is impossible or not accepted.
+    /// `log_probability` says. Minus infinity if the run is impossible, is not accepted, or goes against
+    /// what is known.
     ///
     /// # Errors
     /// If the path and the sequence differ in length, or the path names no state.
@@ -99,6 +105,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         if !machine.finals[*path.states.last().unwrap_or(&first)]
             || (is_open && machine.final_counter == FinalCounter::Zero)
             || path.counters.iter().any(|&counter| counter > machine.cap(items.len()))
+            || sequence
+                .known()
+                .iter()
+                .any(|(at, known)| !known.allows(path.states[*at], path.counters[*at]))
         {
             return Ok(f64::NEG_INFINITY);
         }
@@ -109,7 +119,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             total += match path.step(position) {
                 None if layout.has_counter => f64::NEG_INFINITY,
                 None => 0.0,
-                Some(step) => sum(step.indices(layout, symbol).map(|i| self.log_parameter(i))).ln(),
+                Some(step) => {
+                    sum(step.transitions(machine, symbol).map(|(i, _)| self.log_parameter(i))).ln()
+                }
             };
             total += match (observation, symbol) {
                 (_, Some(symbol)) if layout.symbols > 0 => {

@@ -11,10 +11,10 @@
 //! from the recurrence in two ways, both upwards: each sum starts from `f` = [`FLOOR`], and a positive
 //! density or tilted weight under `f` is [`rounded_up`] to it.
 //!
-//! **Inequality.** In one step a cell gains at most 21 floors (4 accumulators for its first link, 3 for
-//! each of 5 more, 1 with the evidence and 1 with a rescaling), and at most `f` times the column's sum
-//! from its density and from each of 3 moves. That is under `e = 32 f g`, the [`excess`]. The recurrence
-//! is linear, so
+//! **Inequality.** Each of `n` blocks has at most 3 links into a cell, counting those that fold. A cell
+//! starts from a floor, and gains 3 more with each link, 1 with the evidence and 1 with a rescaling. Its
+//! density and each block add at most `f` times the column's sum. That is at most `e = (11 n + 5) f g`,
+//! the [`excess`]. The recurrence is linear, so
 //!
 //! ```text
 //! 0 ≤ P̂ − P ≤ e Σ_t s'[t] Σ_cell b[t][cell]                                     (1)
@@ -27,7 +27,7 @@
 
 use crate::scalar::Scalar;
 use crate::scalar::arithmetic::Quad;
-use crate::trellis::{Block, Floored, Job, Keep, RESCALE, Store, Sums, Visitor};
+use crate::trellis::{Floored, Job, Keep, RESCALE, Store, Sums, Visitor};
 use crate::{Limits, Result};
 
 pub(crate) const FLOOR: f64 = 1e-301;
@@ -56,7 +56,7 @@ pub(crate) fn rounded_up(weight: f64, is_positive: bool) -> f64 {
 
 /// The most that one step adds to a cell, in the scale of its column.
 fn excess(job: &Job<f64>) -> f64 {
-    32.0 * FLOOR * job.weights.tilt.powi(-2 - RESCALE as i32)
+    (11 * job.weights.blocks.len() + 5) as f64 * FLOOR * job.weights.tilt.powi(-2 - RESCALE as i32)
 }
 
 /// Runs the vector forward pass, and gives the proof of each end's total, where there is one.
@@ -126,8 +126,7 @@ fn least_transition(job: &Job<f64>) -> f64 {
     if job.bundle.band.cap > 0 || !job.evidence.tables.is_empty() {
         return 0.0;
     }
-    let rows =
-        (0..weights.states).map(|from| weights.row(&weights.forward, 0, Block::ZeroStay, from));
+    let rows = (0..weights.states).map(|from| weights.row(&weights.forward, 0, 0, from));
     rows.flat_map(|row| (0..weights.states).map(|to| *Quad::cell(row, to))).fold(1.0, f64::min)
 }
 

@@ -146,7 +146,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let value = |index: usize| self.parameter(index).value();
         let symbol = match path.step(position) {
             Some(taken) if layout.labels > 0 => {
-                Some(random::draw(taken.indices(layout, None).map(value), rng))
+                let mut transitions = taken.transitions(self.machine, None);
+                let drawn = random::draw(transitions.clone().map(|(index, _)| value(index)), rng);
+                transitions.nth(drawn).map(|(_, label)| label)
             }
             _ if layout.symbols > 0 => {
                 let row = layout.emission(state, 0)..layout.emission(state + 1, 0);

@@ -2,11 +2,11 @@
 
 use super::Evaluator;
 use super::stage::Stage;
-use super::weights::{Detail, meaning};
+use super::weights::Detail;
 use crate::scalar::arithmetic::{Plain, Quad};
 use crate::scalar::sum;
 use crate::trellis::{Block, Bundle, Keep, Store, Weights};
-use crate::{Emission, Error, Move, Result, Scalar, Sequence, When};
+use crate::{Emission, Error, Move, Result, Scalar, Sequence};
 
 /// A number for each time from 0 to the sequence's length, each state and each counter that can be
 /// reached by then.
@@ -74,13 +74,15 @@ pub struct Xi<S> {
 
 impl<S: Scalar> Xi<S> {
     /// The probability that step `time`, counting from 1, left state `from` at `counter`, made the
-    /// move `step` and arrived in state `to`. Zero outside the table.
+    /// move `step` and arrived in state `to`. Zero outside the table. A move up that the capacity
+    /// blocked counts as staying.
     pub fn get(&self, time: usize, from: usize, counter: usize, step: Move, to: usize) -> S {
         let Xi { passes: Passes { forward, backward, evidence, tables, mass, .. }, weights } = self;
-        let is_it = |block: &&Block| meaning(**block) == (When::at(counter), step);
-        match (Block::ALL[..weights.blocks].iter().find(is_it), step.apply(counter)) {
-            (Some(&block), Some(after))
-                if (1..=forward.steps()).contains(&time) && from.max(to) < weights.states =>
+        let is_it = |block: &Block| block.zone.contains(&counter) && block.change == step.change();
+        match (weights.blocks.iter().position(is_it), step.apply(counter)) {
+            // The forward cell is zero outside the table, and where what is known rules it out.
+            (Some(block), Some(after))
+                if time > 0 && from < weights.states && !forward.get(time, to, after).is_zero() =>
             {
                 let row = weights.row(&weights.forward, tables[time - 1], block, from);
                 // With the quotient first, no partial product is smaller than the result.

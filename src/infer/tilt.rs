@@ -19,9 +19,9 @@ const LEAST_GAIN: f64 = 450.0;
 impl Weights<f64> {
     /// Multiplies `matrices`, which are laid out like `forward`, by the tilt of their moves.
     pub fn apply_tilt(&self, tilt: f64, matrices: &mut [Quad<f64>]) {
-        let blocks = matrices.chunks_exact_mut(self.matrix_quads()).zip(Block::ALL.iter().cycle());
+        let blocks = matrices.chunks_exact_mut(self.matrix_quads()).zip(self.blocks.iter().cycle());
         for (matrix, block) in blocks {
-            let factor = tilt.powi(block.change().into());
+            let factor = tilt.powi(block.change.into());
             for cell in matrix.iter_mut().flat_map(|quad| &mut quad.0) {
                 *cell = rounded_up(*cell * factor, *cell > 0.0);
             }
@@ -39,11 +39,17 @@ impl Weights<f64> {
     fn far_from_zero(&self, tilt: f64) -> Self {
         let ones: Vec<_> = Quad::row(self.states, |_| 1.0).collect();
         let (start, accept, forward, backward) = (ones.clone(), ones, Vec::new(), Vec::new());
-        let mut chain = Weights { blocks: 1, start, accept, forward, backward, ..*self };
-        for table in 0..self.forward.len() / (self.blocks * self.matrix_quads()) {
+        let mut chain =
+            Weights { blocks: vec![Block::FLAT], start, accept, forward, backward, ..*self };
+        for table in 0..self.forward.len() / (self.blocks.len() * self.matrix_quads()) {
             chain.push_table(|_, from, to| {
                 let weight = |block| Quad::cell(self.row(&self.forward, table, block, from), to);
-                weight(Block::Down) / tilt + weight(Block::Stay) + weight(Block::Up) * tilt
+                let far = self
+                    .blocks
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, b)| b.zone.contains(&(LEAST_LEVELS / 2)));
+                far.map(|(index, block)| weight(index) * tilt.powi(block.change.into())).sum()
             });
         }
         chain
@@ -62,7 +68,7 @@ pub(super) fn weights(
     }
     // Work that will be refused is not searched for a tilt first.
     Store::plan::<Floored>(bundle, job.weights.states, Keep::None, limits)?;
-    let flat = Bundle { band: Band { cap: 0, ..bundle.band }, ..bundle.clone() };
+    let flat = Bundle { band: Band { cap: 0, ..bundle.band }, masks: Vec::new(), ..bundle.clone() };
     let mut store = Store::default();
     // The logarithm of the mass of all runs, which is least where they have no drift.
     let mut mass = |tilt: f64| -> Result<f64> {

@@ -3,17 +3,15 @@
 use crate::scalar::arithmetic::Quad;
 use crate::scalar::sum;
 use crate::trellis::{Band, Block, Narrowing, Weights};
-use crate::{Emission, FinalCounter, Machine, Move, Scalar, When};
+use crate::{Emission, FinalCounter, Machine, Scalar, When};
 
-/// The table and the move of each block.
-pub(crate) fn meaning(block: Block) -> (When, Move) {
-    match block {
-        Block::ZeroStay => (When::Zero, Move::Stay),
-        Block::ZeroUp => (When::Zero, Move::Up),
-        Block::Down => (When::Positive, Move::Down),
-        Block::Stay => (When::Positive, Move::Stay),
-        Block::Up => (When::Positive, Move::Up),
-    }
+/// A block for each zone of a model, and each change of the counter that a step can make there.
+fn blocks<E: Emission>(machine: &Machine<E>) -> Vec<Block> {
+    let zones = machine.zones();
+    let all = [0, -1, 1]
+        .into_iter()
+        .flat_map(|change| zones.iter().map(move |zone| Block { zone: zone.clone(), change }));
+    all.filter(|block| machine.moves(block.zone.start, block.change).next().is_some()).collect()
 }
 
 /// The table of the transitions that read a symbol. Table 0 sums over all symbols.
@@ -30,7 +28,7 @@ pub(crate) fn convert<E: Emission, C: Scalar>(
     let flag = |is_set: bool| if is_set { C::one() } else { C::zero() };
     let mut weights = Weights {
         states,
-        blocks: if layout.has_counter { Block::ALL.len() } else { 1 },
+        blocks: blocks(machine),
         entry: (!layout.has_counter).then_some(1),
         zero_final: machine.final_counter == FinalCounter::Zero,
         tilt: 1.0,
@@ -39,9 +37,10 @@ pub(crate) fn convert<E: Emission, C: Scalar>(
         forward: Vec::new(),
         backward: Vec::new(),
     };
-    let weight = |label: usize, block: Block, from: usize, to: usize| {
-        let (when, step) = meaning(block);
-        parameter(layout.transition(from, when, label, step, to))
+    let weight = |label: usize, block: &Block, from: usize, to: usize| {
+        let (when, moves) =
+            (When::at(block.zone.start), machine.moves(block.zone.start, block.change));
+        sum(moves.map(|step| parameter(layout.transition(from, when, label, step, to))))
     };
     weights.push_table(|block, from, to| {
         sum((0..layout.labels.max(1)).map(|label| weight(label, block, from, to)))
@@ -67,6 +66,16 @@ pub(crate) enum Detail {
     All,
     /// None, but runs that cannot be accepted are followed too.
     Survivors,
+}
+
+impl Detail {
+    /// The same, with no levels folded into one.
+    pub fn unfolded(self) -> Self {
+        match self {
+            Detail::Narrow | Detail::Accepted => Detail::Accepted,
+            Detail::All | Detail::Survivors => Detail::All,
+        }
+    }
 }
 
 pub(crate) fn band<E: Emission>(machine: &Machine<E>, length: usize, detail: Detail) -> Band {

@@ -70,6 +70,23 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         Emitted::new(&self.template.emission, &self.observations, weights)
     }
 
+    /// What each state emits if every sequence passes through the states in order, at an even pace.
+    pub fn segments(&self) -> Vec<Emitted> {
+        let states = self.template.layout.states;
+        let segment = |state: usize| {
+            let (mut observations, mut weights) = (Vec::new(), Vec::new());
+            for (sequence, &weight) in self.sequences.iter().zip(&self.weights) {
+                let (items, border) =
+                    (sequence.items(), |q: usize| sequence.items().len() * q / states);
+                let items = &items[border(state)..border(state + 1)];
+                observations.extend(items.iter().filter_map(|item| item.clone().into()));
+                weights.resize(observations.len(), weight);
+            }
+            Emitted::new(&self.template.emission, &observations, weights.into_iter())
+        };
+        (0..states).map(segment).collect()
+    }
+
     /// A part of the data that costs at least as much as `steps` steps of a narrow band, with that cost;
     /// `None` if it is over half the work of the whole.
     pub fn part(&self, steps: f64) -> Result<Option<(TrainingProblem<'a, E>, f64)>> {
@@ -93,7 +110,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             template.max_counter = template.max_counter.filter(|&cap| cap != MaxCounter::Half);
         }
         let (sequences, weights): (Vec<_>, Vec<f64>) =
-            part.iter().map(|e| (e.observations(&self.sequences[e.sequence]), e.weight)).unzip();
+            part.iter().map(|e| (e.join(&self.sequences[e.sequence]), e.weight)).unzip();
         Ok(Some((self.hidden(template, &sequences, &weights, share)?, cost)))
     }
 

@@ -22,7 +22,7 @@ fn for_steps<E>(model: &Machine<E>, mut visit: impl FnMut(usize, usize, When, Mo
 }
 
 fn tilt(step: Move, ln_x: f64) -> f64 {
-    (ln_x * (step as i32 - 1) as f64).exp()
+    (ln_x * f64::from(step.change())).exp()
 }
 
 /// One table's moves, each tilted, summed into a `[from][to]` matrix.

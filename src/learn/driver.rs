@@ -132,7 +132,7 @@ impl<'a> Driver<'a> {
             } else {
                 model.emission.floored()
             },
-            model,
+            model: Machine { emission: model.emission.release(), ..model },
             objective: whole.problem.objective,
             history: run.history,
             stop: stop.unwrap_or(Stop::Interrupted),

@@ -26,7 +26,9 @@ fn sharpness<E: Emission>(emission: &E, state: usize) -> f64 {
 /// The objective, less the charge for thin states.
 pub(super) fn merit<E: Emission>(Point { model, counts, objective, .. }: &Point<E>) -> f64 {
     let weights = counts.emitted.iter().map(|emitted| emitted.weight.value()).enumerate();
-    let (unit, floored) = (counts.sequences() / counts.members as f64, model.emission.floored());
+    // An observation weighs 1, unless the weights are shares.
+    let (unit, floored) =
+        ((counts.sequences() / counts.members as f64).min(1.0), model.emission.floored());
     let least = |state: usize| unit * if floored.contains(&state) { THIN_IF_EQUAL } else { THIN };
     let (thin, others): (Vec<_>, Vec<_>) =
         weights.partition(|&(state, weight)| weight < least(state));

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rand::{Rng, RngExt};
 
-use crate::Sequence;
+use crate::{Annotated, Sequence};
 
 /// The fewest stretches in a part, unless that is over a quarter of all.
 const LEAST_STRETCHES: usize = 16;
@@ -91,15 +91,25 @@ impl Excerpt {
 
     /// The stretches, joined. Where something was skipped, the first steps after it are left blank, so
     /// that a run can get to wherever it then is.
-    pub fn observations<T>(&self, sequence: &impl Sequence<T>) -> Vec<Option<T>> {
+    pub fn join<T>(&self, sequence: &impl Sequence<T>) -> Annotated<Vec<Option<T>>> {
         let (mut joined, mut next) = (Vec::with_capacity(self.len()), 0);
+        // The positions that are kept, each run of them with its place in `joined`.
+        let mut kept = Vec::new();
         for stretch in &self.stretches {
             let blanks = if stretch.start == next { 0 } else { stretch.len().div_ceil(15) };
             joined.extend((0..blanks).map(|_| None));
-            let items = &sequence.items()[stretch.start + blanks..stretch.end];
-            joined.extend(items.iter().map(|item| item.clone().into()));
+            let positions = stretch.start + blanks..stretch.end;
+            kept.push((positions.clone(), joined.len()));
+            joined.extend(sequence.items()[positions].iter().map(|item| item.clone().into()));
             next = stretch.end;
         }
-        joined
+        let place = |position: usize| {
+            let (positions, first) =
+                kept.get(kept.partition_point(|(kept, _)| kept.end <= position))?;
+            Some(first + position.checked_sub(positions.start)?)
+        };
+        let known =
+            sequence.known().iter().filter_map(|(at, known)| Some((place(*at)?, known.clone())));
+        known.fold(Annotated::new(joined), |joined, (at, known)| joined.at(at, known))
     }
 }

@@ -72,10 +72,19 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
 
     fn draw(&self, start: usize) -> Result<Start<E>> {
         let (settings, template) = (self.driver.settings, &self.data.template);
-        let is_tied = settings.schedule == Schedule::Halving && template.layout.has_counter;
-        let style = if is_tied && start.is_multiple_of(2) { Style::Tied } else { Style::Flat };
+        let style = match (settings.schedule, template.layout.has_counter) {
+            (Schedule::Halving, true) if start.is_multiple_of(2) => Style::Tied,
+            (Schedule::Halving, false) if start == 1 => Style::Sticky,
+            _ => Style::Flat,
+        };
         let rng = &mut random::generator(settings.seed, start as u64);
-        starts::draw(&self.whole.problem, template, &self.data.observations, style, rng)
+        let problem = &self.whole.problem;
+        let drawn = starts::draw(problem, template, &self.data.observations, style, rng)?;
+        // Random starts seldom deal the regimes to a left-to-right chain in the right order.
+        if style == Style::Sticky && !problem.freezes_emission {
+            return Ok(drawn.emitting(problem, &self.data.segments()).unwrap_or(drawn));
+        }
+        Ok(drawn)
     }
 
     /// Refuses data that the template's zeros rule out, where every start has those zeros and no others.

@@ -21,6 +21,8 @@ pub(super) enum Style {
     Flat,
     /// Each state favours one symbol and one move that enters it, so the counter follows the symbols.
     Tied,
+    /// Each state favours staying, so that a run takes its time over each.
+    Sticky,
 }
 
 #[derive(Clone)]
@@ -49,7 +51,10 @@ pub(super) fn draw<E: Emission>(
     };
     let (of_state, of_symbol) = (deal(layout.states), deal(symbols));
     let bias = |index: usize| match layout.parameter(index) {
-        _ if style == Style::Flat => 1.0,
+        Parameter::Transition { from, to } if style == Style::Sticky && from == to => {
+            FAVOUR.powi(3)
+        }
+        _ if style != Style::Tied => 1.0,
         Parameter::Edge { step, to, .. } if step == of_state[to] => FAVOUR,
         Parameter::Read { symbol, step, .. } if step == of_symbol[symbol] => FAVOUR,
         Parameter::Emission { state, symbol } if of_state[state] == of_symbol[symbol] => FAVOUR,
@@ -70,6 +75,20 @@ pub(super) fn draw<E: Emission>(
 impl<E: Emission> Start<E> {
     pub fn trained(Point { model, counts, .. }: Point<E>) -> Self {
         Start { model, emitted: Some(counts.emitted) }
+    }
+
+    /// This start with states that emit about what `emitted` says.
+    pub fn emitting(&self, problem: &Problem<E::Observation>, emitted: &[Emitted]) -> Result<Self> {
+        let (model, chain) = (&self.model, self.model.layout.chain());
+        let emission =
+            model.emission.refit(&emitted.iter().map(Emitted::summary).collect::<Vec<_>>())?;
+        let mut values = model.values();
+        for row in problem.free_rows(&values).iter().filter(|row| row.indices[0] >= chain) {
+            let weight =
+                |&i: &usize| (emission.table()[i - chain] + REOPENED * model.value(i)).to_scaled();
+            row.assign(&mut values, row.indices.iter().map(weight));
+        }
+        Ok(Start { model: model.with_values(&values, &emission)?, emitted: None })
     }
 
     /// A run from here. `pooled` summarises all observations of the whole data.

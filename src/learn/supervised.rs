@@ -29,9 +29,10 @@ pub(super) fn path_counts<E: Emission>(
             let observation: Option<E::Observation> = item.clone().into();
             let symbol = observation.as_ref().and_then(E::symbol);
             if let Some(taken) = path.step(position) {
-                // Under a missing symbol, parallel transitions share the step.
-                let total: f64 = taken.indices(layout, symbol).map(|i| model.chain[i]).sum();
-                for index in taken.indices(layout, symbol) {
+                // Under a missing symbol, or at the capacity, several transitions share the step.
+                let indices = taken.transitions(model, symbol).map(|(index, _)| index);
+                let total: f64 = indices.clone().map(|index| model.chain[index]).sum();
+                for index in indices {
                     uses[index] += weight * (model.chain[index] / total);
                 }
             }

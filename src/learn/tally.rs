@@ -5,12 +5,12 @@ use num_traits::One;
 use super::counts::Emitted;
 use crate::infer::proofs::{self, FLOOR, Smoothed, rounded_up};
 use crate::infer::stage::Stage;
-use crate::infer::weights::{meaning, table_of};
+use crate::infer::weights::table_of;
 use crate::model::Layout;
 use crate::scalar::arithmetic::Quad;
 use crate::scalar::sum;
 use crate::trellis::{Block, Bundle, Floored, Job, Keep, Store, Sums};
-use crate::{Emission, Error, Log, Proof, Result, Scalar, Scaled};
+use crate::{Emission, Error, Log, Proof, Result, Scalar, Scaled, When};
 
 /// The passes that a tally is made with.
 #[derive(Clone, Copy, PartialEq)]
@@ -200,13 +200,17 @@ impl<S: Scalar> Tally<S> {
         emits: impl Fn(usize, &C) -> S,
     ) {
         let (layout, weights) = (stage.evaluator.machine.layout, job.weights);
+        let moves =
+            weights.blocks.iter().enumerate().flat_map(|(block, Block { zone, change })| {
+                let moves = stage.evaluator.machine.moves(zone.start, *change);
+                moves.map(move |step| (block, When::at(zone.start), step))
+            });
         let mut count = |index: usize, sum: C| {
             self.chain[index] = self.chain[index].clone() + uses(index, sum);
         };
         (0..layout.states).for_each(|state| count(state, Quad::cell(&sums.start, state).clone()));
         for label in 0..layout.labels.max(1) {
-            for &block in &Block::ALL[..weights.blocks] {
-                let (when, step) = meaning(block);
+            for (block, when, step) in moves.clone() {
                 for from in 0..layout.states {
                     let row = |table: usize| weights.row(&sums.transitions, table, block, from);
                     let tables = [Some(0), (layout.labels > 0).then(|| table_of(label))];

@@ -1,6 +1,7 @@
 //! A validated model of any kind.
 
 use std::fmt;
+use std::ops::Range;
 
 use nalgebra::DMatrix;
 
@@ -22,6 +23,7 @@ pub struct Machine<E = Categorical> {
     pub(crate) finals: Vec<bool>,
     pub(crate) final_counter: FinalCounter,
     pub(crate) max_counter: Option<MaxCounter>,
+    pub(crate) capacity: Option<usize>,
     pub(crate) names: Option<Alphabet>,
 }
 
@@ -74,9 +76,19 @@ impl<E: Emission> Machine<E> {
         }
         let must_return = matches!(kind, Kind::H1mm | Kind::Poca);
         let final_counter = if must_return { FinalCounter::Zero } else { FinalCounter::Any };
-        let (finals, max_counter, names) = (vec![true; layout.states], None, None);
-        Machine { kind, layout, chain, emission, finals, final_counter, max_counter, names }
-            .checked()
+        let (finals, max_counter, capacity, names) = (vec![true; layout.states], None, None, None);
+        Machine {
+            kind,
+            layout,
+            chain,
+            emission,
+            finals,
+            final_counter,
+            max_counter,
+            capacity,
+            names,
+        }
+        .checked()
     }
 
     fn checked(mut self) -> Result<Self> {
@@ -130,14 +142,42 @@ impl<E: Emission> Machine<E> {
         Machine { chain, emission, finals, names, ..*self }.checked()
     }
 
+    /// The highest counter that a step can lead to.
+    fn top(&self) -> usize {
+        if self.layout.has_counter { self.capacity.unwrap_or(usize::MAX) } else { 0 }
+    }
+
     /// The highest counter that a run of this length may have.
     pub(crate) fn cap(&self, length: usize) -> usize {
-        match self.max_counter {
-            _ if !self.layout.has_counter => 0,
+        self.top().min(match self.max_counter {
             None => usize::MAX,
             Some(MaxCounter::At(cap)) => cap,
             Some(MaxCounter::Half) => length / 2,
-        }
+        })
+    }
+
+    /// The ranges of levels that share their steps: zero, those between, and the top.
+    pub(crate) fn zones(&self) -> Vec<Range<usize>> {
+        let top = self.top();
+        let zones = [0..1, 1..top, top.max(1)..top.saturating_add(1)];
+        zones.into_iter().filter(|zone| !zone.is_empty()).collect()
+    }
+
+    /// The moves that change this counter by `change`. At the top, a move up leaves it as it is.
+    #[inline]
+    pub(crate) fn moves(
+        &self,
+        counter: usize,
+        change: i8,
+    ) -> impl Iterator<Item = Move> + Clone + use<E> {
+        let moves: &[Move] = match change {
+            -1 if counter > 0 => &[Move::Down],
+            0 if Some(counter) == self.capacity => &[Move::Stay, Move::Up],
+            0 => &[Move::Stay],
+            1 if counter < self.top() => &[Move::Up],
+            _ => &[],
+        };
+        moves.iter().copied()
     }
 
     /// Whether every run that keeps under `max_counter` is accepted.
@@ -150,7 +190,7 @@ impl<E: Emission> Machine<E> {
 
     /// Whether `Z` is 1 at this length.
     pub(crate) fn accepts_all(&self, length: usize) -> bool {
-        self.asks_nothing() && (!self.layout.has_counter || self.cap(length) >= length)
+        self.asks_nothing() && self.cap(length) >= length.min(self.top())
     }
 
     /// Whether this is an HMM's run of no steps, which has no state at all and probability 1.
@@ -162,6 +202,9 @@ impl<E: Emission> Machine<E> {
         write!(f, "{} with {} states, final {:?}", self.kind, self.states(), self.finals())?;
         if let Some(cap) = self.max_counter {
             write!(f, ", max_counter {cap}")?;
+        }
+        if let Some(capacity) = self.capacity {
+            write!(f, ", capacity {capacity}")?;
         }
         for (parameter, value) in self.parameters().filter(|&(_, value)| value > 0.0) {
             write!(f, "\n  {parameter} = ")?;

@@ -66,6 +66,11 @@ pub trait Model: Clone + Send + Sync {
         self.machine().max_counter
     }
 
+    /// The counter at which a move up is blocked, if there is one.
+    fn capacity(&self) -> Option<usize> {
+        self.machine().capacity
+    }
+
     /// The states' names, if they were given any.
     fn state_names(&self) -> Option<&[String]> {
         self.machine().names.as_ref().map(Alphabet::names)
@@ -115,6 +120,35 @@ pub trait Model: Clone + Send + Sync {
             return Err(Error::invalid("max_counter", "an HMM has no counter"));
         }
         Self::from_machine(Machine { max_counter, ..self.machine().clone() })
+    }
+
+    /// The model with another capacity, or none. At its capacity a counter cannot go up: such a step
+    /// still changes the state, and emits or reads as ever, but the counter stays. No run is rejected, as
+    /// it is under a [`max_counter`](Self::with_max_counter).
+    ///
+    /// ```
+    /// use hpoca::prelude::*;
+    ///
+    /// let shop = Hpoca::builder()
+    ///     .edge(0, When::Zero, Move::Up, 0, 0.6)
+    ///     .edge(0, When::Zero, Move::Stay, 0, 0.4)
+    ///     .edge(0, When::Positive, Move::Up, 0, 0.6)
+    ///     .edge(0, When::Positive, Move::Down, 0, 0.4)
+    ///     .build(Poisson::new([1.0])?)?
+    ///     .with_capacity(2)?;
+    /// let full = shop.filter()?.forecast(100)?.belief.counters[2];
+    /// assert!((full - 9.0 / 19.0).abs() < 1e-12);
+    /// # Ok::<(), hpoca::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a capacity is given to an HMM.
+    fn with_capacity(&self, capacity: impl Into<Option<usize>>) -> Result<Self> {
+        let capacity = capacity.into();
+        if capacity.is_some() && self.kind() == Kind::Hmm {
+            return Err(Error::invalid("capacity", "an HMM has no counter"));
+        }
+        Self::from_machine(Machine { capacity, ..self.machine().clone() })
     }
 
     /// The model with another emission of the same family.

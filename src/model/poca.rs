@@ -76,9 +76,9 @@ impl<const ZERO_FINAL: bool> TryFrom<&CounterModel<Categorical, ZERO_FINAL>> for
                 return Err(Error::invalid(parameter, "its probability is too small for f64"));
             }
         }
-        let Machine { finals, final_counter, max_counter, names, .. } = old.clone();
+        let Machine { finals, final_counter, max_counter, capacity, names, .. } = old.clone();
         let new = new.with_values(&values, &new.emission)?;
-        Ok(Poca(Machine { finals, final_counter, max_counter, names, ..new }))
+        Ok(Poca(Machine { finals, final_counter, max_counter, capacity, names, ..new }))
     }
 }
 

@@ -95,6 +95,10 @@ impl When {
 impl Move {
     pub(crate) const ALL: [Move; 3] = [Move::Down, Move::Stay, Move::Up];
 
+    pub(crate) fn change(self) -> i8 {
+        self as i8 - 1
+    }
+
     /// The move from one counter to the next, if they are at most one apart.
     pub fn between(before: usize, after: usize) -> Option<Self> {
         Self::ALL.into_iter().find(|step| step.apply(before) == Some(after))
@@ -102,7 +106,7 @@ impl Move {
 
     /// The counter after this move; `None` for a move down from zero.
     pub fn apply(self, counter: usize) -> Option<usize> {
-        counter.checked_add_signed(self as isize - 1)
+        counter.checked_add_signed(self.change().into())
     }
 }
 

@@ -23,6 +23,7 @@ pub fn runs<M: Model>(model: &M, sequence: &[Option<Observation<M>>]) -> Vec<Pat
         Some(MaxCounter::Half) => sequence.len() / 2,
         None => usize::MAX,
     };
+    let cap = cap.min(model.capacity().unwrap_or(usize::MAX));
     let start = |(state, p): (usize, &f64)| Path {
         log_probability: p.ln(),
         start: Some(state),
@@ -45,8 +46,20 @@ pub fn runs<M: Model>(model: &M, sequence: &[Option<Observation<M>>]) -> Vec<Pat
                         (true, _) if step != Move::Stay => continue,
                         (true, 0) if from != to => continue,
                         (true, 0) => 0.0,
-                        _ => weight(model, from, When::at(counter), step, to, observation.as_ref())
-                            .ln(),
+                        _ => {
+                            let weight = |step| {
+                                weight(
+                                    model,
+                                    from,
+                                    When::at(counter),
+                                    step,
+                                    to,
+                                    observation.as_ref(),
+                                )
+                            };
+                            let is_full = step == Move::Stay && model.capacity() == Some(counter);
+                            f64::ln(weight(step) + if is_full { weight(Move::Up) } else { 0.0 })
+                        }
                     };
                     if let Some(observation) = observation {
                         run.log_probability += model.emission().log_density(to, observation);

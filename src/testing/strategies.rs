@@ -16,7 +16,7 @@ fn weight(wild: bool) -> impl Strategy<Value = f64> {
     prop_oneof![4 => 0.05..1.0, 2 * u32::from(wild) => Just(0.0), u32::from(wild) => tiny]
 }
 
-/// Models with the kind, the size and the zeros of `template`, or more zeros. Half have ordinary
+/// Models with the kind, the size, the capacity and the zeros of `template`, or more zeros. Half have ordinary
 /// parameters, and half sparse and extreme ones. Their final states and `max_counter` vary too.
 pub fn variations<M: Model + std::fmt::Debug>(template: M) -> impl Strategy<Value = M> {
     let (states, parameters) = (template.states(), template.parameters().count());

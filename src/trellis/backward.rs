@@ -1,9 +1,18 @@
 //! The backward recurrence, which adds up expected counts on its way.
+//!
+//! ```text
+//! b[T][c][i]   = seed accept[c][i]
+//! b[t-1][c][i] = Σ_block Σ_j A[block][i][j] B[t][j] K[t][c + change][j] b[t][c + change][j]
+//!
+//! transitions[block][i][j] = Σ_t Σ_c a[t-1][c][i] B[t][j] K[t][c + change][j] b[t][c + change][j]
+//! visits[code][j]          = Σ_(t with that code) Σ_d a[t][d][j] b[t][d][j]
+//! ```
+//!
+//! The names are those of the [forward recurrence](super::forward).
 
 use std::ops::Range;
 
-use super::band::Link;
-use super::forward::{RESCALE, multiply};
+use super::forward::{RESCALE, clear_above, multiply};
 use super::kernel::{outer, product};
 use super::shape::{Shape, for_patches, with_shape};
 use super::{Engine, Job, Store};
@@ -93,7 +102,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let Store { cells, backward: [even, odd], factors, last, .. } = store;
     let (cells, mut after, mut before) = (&cells[..], &mut even[..], &mut odd[..]);
     let mut at = *last;
-    let mut links = [Link::BOTTOM; 8];
+    let (mut links, mut masks) = (Vec::new(), job.bundle.masks_in(steps.clone()));
     let mut sensitivity = a.floor();
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
@@ -114,6 +123,12 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             break;
         }
 
+        while let [rest @ .., mask] = masks
+            && mask.time == time
+        {
+            mask.apply(job, &a.unload(a.floor()).0[0], backward);
+            masks = rest;
+        }
         let visits = pass.sums.as_mut().map(|sums| &mut sums.visits[..]);
         let mut mass = absorb(a, shape, job, time, forward, backward, visits);
         if a.rescales() && time.is_multiple_of(RESCALE) {
@@ -131,12 +146,13 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 
         at -= shape.column(time - 1);
         let table = job.table(time);
-        for link in shape.links(time, false, &mut links) {
+        clear_above(a, shape.column(time), &mut before[..shape.column(time - 1)]);
+        for link in shape.links(&job.weights.blocks, time, &mut links) {
             let matrix = job.weights.matrix(table, link.block) * shape.matrix();
             let (rows, source) = (link.levels * lanes, link.source * level);
             let (weights, target) =
                 (&job.weights.backward[matrix..], &after[link.target * level..]);
-            product(a, shape, rows, target, weights, &mut before[source..], link.fresh);
+            product(a, shape, rows, target, weights, &mut before[source..], link.accum);
             if let Some(sums) = &mut pass.sums {
                 let sums = &mut sums.transitions[matrix..];
                 outer(a, shape, rows, &cells[at + source..], target, sums);

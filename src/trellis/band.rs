@@ -1,28 +1,22 @@
 //! Which counter levels each column holds, and how neighbouring columns connect.
 
-/// One of the five transition matrices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Block {
-    ZeroStay,
-    ZeroUp,
-    Down,
-    Stay,
-    Up,
+use std::ops::Range;
+
+use super::kernel::Accum;
+
+/// What one transition matrix does: it takes the runs in a *zone* of levels, and changes their counter.
+///
+/// A model's zones share out its levels. Each has a block that leaves the counter as it is, and those
+/// come first, from level 0 up. The band allows for changes of at most 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Block {
+    pub zone: Range<usize>,
+    pub change: i8,
 }
 
 impl Block {
-    pub const ALL: [Block; 5] =
-        [Block::ZeroStay, Block::ZeroUp, Block::Down, Block::Stay, Block::Up];
-
-    /// The change of the counter.
-    #[inline]
-    pub fn change(self) -> i8 {
-        match self {
-            Block::Down => -1,
-            Block::ZeroStay | Block::Stay => 0,
-            Block::ZeroUp | Block::Up => 1,
-        }
-    }
+    /// The one block of a model with no counter.
+    pub const FLAT: Block = Block { zone: 0..1, change: 0 };
 }
 
 /// What becomes of levels above the number of steps left.
@@ -46,18 +40,20 @@ pub(crate) struct Band {
 /// A run of levels that one matrix carries from a column to the next.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Link {
-    pub block: Block,
+    /// The index of the block.
+    pub block: usize,
+    pub change: i8,
     pub source: usize,
     pub target: usize,
     pub levels: usize,
-    /// Whether this is the first link to write its levels, in the direction asked for.
-    pub fresh: bool,
+    /// In either direction, the first link to write a level replaces it, and the others add to it.
+    pub accum: Accum,
 }
 
 impl Link {
     /// The link that every step has, and the only one without a counter.
     pub const BOTTOM: Link =
-        Link { block: Block::ZeroStay, source: 0, target: 0, levels: 1, fresh: true };
+        Link { block: 0, change: 0, source: 0, target: 0, levels: 1, accum: Accum::Replace };
 
     /// The level that this link carries to `target`, if it does.
     #[inline(always)]
@@ -92,40 +88,50 @@ impl Band {
         }
     }
 
-    /// The links from column `time - 1` to column `time`, fresh ones before those that add to them.
+    /// The links from column `time - 1` to column `time`. The first ones replace each level that both
+    /// columns have; a level that only one has is only added to.
     #[inline(always)]
-    pub fn links<'a>(&self, time: usize, forward: bool, links: &'a mut [Link; 8]) -> &'a [Link] {
-        let (from, to) = (self.levels(time - 1) - 1, self.levels(time) - 1);
-        links[0] = Link::BOTTOM;
-        let mut count = 1;
-        let mut link = |block: Block, source: usize, target: usize, levels: usize, fresh: bool| {
-            if levels > 0 {
-                links[count] = Link { block, source, target, levels, fresh };
-                count += 1;
+    pub fn links<'a>(&self, blocks: &[Block], time: usize, links: &'a mut Vec<Link>) -> &'a [Link] {
+        let (from, to) = (self.levels(time - 1), self.levels(time));
+        links.clear();
+        for (block, &Block { ref zone, change }) in blocks.iter().enumerate() {
+            // The sources from `inside` on would land above the column.
+            let (source, end) = (zone.start, zone.end.min(from));
+            let inside = end.min(to.wrapping_sub(change as usize)).max(source);
+            if source < inside {
+                let (target, levels) = (source.wrapping_add(change as usize), inside - source);
+                let accum = if change == 0 { Accum::Replace } else { Accum::Add };
+                links.push(Link { block, change, source, target, levels, accum });
             }
-        };
-        if !forward {
-            link(Block::Down, 1, 0, from, true);
         }
-        link(Block::ZeroUp, 0, 1, to.min(1), forward);
-        link(Block::Up, 1, 2, to.saturating_sub(1), forward);
-        if forward {
-            link(Block::Down, 1, 0, from, false);
-        }
-        link(Block::Stay, 1, 1, from.min(to), false);
         if self.narrowing == Narrowing::Fold && from >= to {
-            link(if to == 0 { Block::ZeroUp } else { Block::Up }, to, to, 1, false);
-            link(Block::Stay, from, to, from - to, false);
-            link(Block::Up, from, to, from - to, false);
+            for (block, &Block { ref zone, change }) in blocks.iter().enumerate() {
+                for source in zone.start.max(to.wrapping_sub(change as usize))..zone.end.min(from) {
+                    links.push(Link {
+                        block,
+                        change,
+                        source,
+                        target: to - 1,
+                        levels: 1,
+                        accum: Accum::Add,
+                    });
+                }
+            }
         }
-        &links[..count]
+        links
     }
 
-    /// The links into column `time`. Those into any one level are in order of source, then move.
-    pub fn ordered_links<'a>(&self, time: usize, links: &'a mut [Link; 8]) -> &'a [Link] {
-        let count = self.links(time, true, links).len();
-        let key = |link: &Link| (link.source as isize - link.target as isize, link.block.change());
-        links[..count].sort_unstable_by_key(key);
-        &links[..count]
+    /// The links into column `time`. Those into any one level are in order of source, then change.
+    pub fn ordered_links<'a>(
+        &self,
+        blocks: &[Block],
+        time: usize,
+        links: &'a mut Vec<Link>,
+    ) -> &'a [Link] {
+        self.links(blocks, time, links);
+        links.sort_unstable_by_key(|link| {
+            (link.source as isize - link.target as isize, link.change)
+        });
+        links
     }
 }

@@ -1,4 +1,13 @@
 //! The forward recurrence. Under max-product arithmetic it is Viterbi's.
+//!
+//! ```text
+//! a[0][0][j] = start[j]
+//! a[t][d][j] = B[t][j] K[t][d][j] Σ_block Σ_i a[t-1][d - change][i] A[block][i][j]
+//! ```
+//!
+//! `d` is a level, and `i` and `j` are states. The sum is over the blocks whose zone has the level
+//! `d - change`. `B` is the evidence of the observation, and `K` is 0 where what is known of the run rules
+//! a cell out, and otherwise 1.
 
 use std::ops::Range;
 
@@ -61,7 +70,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let cells = &mut cells[..];
     let next_end = |read: usize| job.bundle.ends.get(read).map_or(usize::MAX, |end| end.time);
     let mut due = next_end(totals.len());
-    let mut links = [Link::BOTTOM; 8];
+    let (mut links, mut masks) = (Vec::new(), job.bundle.masks_in(steps.clone()));
     let turn = shape.band.widest() * shape.level();
     let mut at = 0;
     let mut held = Held::new(a, shape, cells);
@@ -80,6 +89,12 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             let after = &mut after[..shape.column(time)];
             let copy = held.column(a);
             step(a, shape, job, time, if FORM == SOLO { &copy } else { before }, after, &mut links);
+            while let [mask, rest @ ..] = masks
+                && mask.time == time
+            {
+                mask.apply(job, &a.unload(a.floor()).0[0], after);
+                masks = rest;
+            }
             held = Held::new(a, shape, after);
             if a.rescales() && time.is_multiple_of(RESCALE) {
                 let is_new = factors.len() < time / RESCALE * shape.lanes();
@@ -110,12 +125,13 @@ impl<S: Scalar> Job<'_, S> {
         let (states, lanes, band) = (self.weights.states, self.bundle.lanes, self.bundle.band);
         let shape = Shape::<0, ANY> { states, lanes, band };
         let mut after = vec![Quad::zero(); shape.column(time)];
-        step(Plain::<S>::NEW, shape, self, time, before, &mut after, &mut [Link::BOTTOM; 8]);
+        step(Plain::<S>::NEW, shape, self, time, before, &mut after, &mut Vec::new());
+        self.bundle.masks.iter().for_each(|mask| mask.apply(self, &S::zero(), &mut after));
         after
     }
 }
 
-/// One step: `after = (before * transitions) * evidence`.
+/// One step of the recurrence, without `K`.
 #[inline(always)]
 fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
@@ -124,13 +140,14 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     time: usize,
     before: &[Quad<A::Cell>],
     after: &mut [Quad<A::Cell>],
-    links: &mut [Link; 8],
+    links: &mut Vec<Link>,
 ) {
     let (quads, level, table) = (shape.quads(), shape.level(), job.table(time));
-    for link in shape.links(time, true, links) {
+    clear_above(a, shape.column(time - 1), after);
+    for link in shape.links(&job.weights.blocks, time, links) {
         let matrix = &job.weights.forward[job.weights.matrix(table, link.block) * shape.matrix()..];
         let (source, target) = (&before[link.source * level..], &mut after[link.target * level..]);
-        product(a, shape, link.levels * shape.lanes(), source, matrix, target, link.fresh);
+        product(a, shape, link.levels * shape.lanes(), source, matrix, target, link.accum);
     }
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
     let levels = shape.levels(time);
@@ -141,6 +158,14 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
             p.store(p.mul_add(&p.load(cells), &evidence, p.floor()), cells);
         }
     });
+}
+
+/// Starts the sums of the levels that the neighbouring column, of `quads`, does not have.
+#[inline(always)]
+pub(super) fn clear_above<A: Arithmetic>(a: A, quads: usize, column: &mut [Quad<A::Cell>]) {
+    for cells in column.get_mut(quads..).unwrap_or_default() {
+        *cells = a.unload(a.floor());
+    }
 }
 
 /// Brings one lane of a column back to a mass near one, and returns the factor.

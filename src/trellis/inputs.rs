@@ -1,10 +1,12 @@
 //! What a pass reads: weights, evidence and sequences, already in the working scalar.
 
-use super::{Band, Block};
+use std::ops::Range;
+
+use super::band::{Band, Block};
 use crate::scalar::Scalar;
 use crate::scalar::arithmetic::{Quad, WIDTH};
 use crate::scalar::patch::Patch;
-use crate::{Error, Result};
+use crate::{Error, Known, Result};
 
 /// A model's transitions as padded matrices.
 ///
@@ -13,8 +15,7 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub(crate) struct Weights<C> {
     pub states: usize,
-    /// Blocks to a table: one without a counter, otherwise five.
-    pub blocks: usize,
+    pub blocks: Vec<Block>,
     pub entry: Option<usize>,
     pub zero_final: bool,
     /// What the moves up were multiplied by, and the moves down divided by. It is at most 1.
@@ -29,9 +30,9 @@ pub(crate) struct Weights<C> {
 
 impl<C: Scalar> Weights<C> {
     /// Appends a table, given the weight of each `(block, from, to)`.
-    pub fn push_table(&mut self, weight: impl Fn(Block, usize, usize) -> C) {
+    pub fn push_table(&mut self, weight: impl Fn(&Block, usize, usize) -> C) {
         let states = self.states;
-        for &block in &Block::ALL[..self.blocks] {
+        for block in &self.blocks {
             for row in 0..self.quads() * WIDTH {
                 let cell =
                     |from, to| if row < states { weight(block, from, to) } else { C::zero() };
@@ -54,13 +55,13 @@ impl<C: Scalar> Weights<C> {
 
     /// The number of a matrix among all tables and blocks.
     #[inline(always)]
-    pub fn matrix(&self, table: usize, block: Block) -> usize {
-        table * self.blocks + block as usize
+    pub fn matrix(&self, table: usize, block: usize) -> usize {
+        table * self.blocks.len() + block
     }
 
     /// One row of a matrix, in anything that is laid out like `forward`.
     #[inline(always)]
-    pub fn row<'a, Q>(&self, all: &'a [Q], table: usize, block: Block, row: usize) -> &'a [Q] {
+    pub fn row<'a, Q>(&self, all: &'a [Q], table: usize, block: usize, row: usize) -> &'a [Q] {
         let quads = self.quads();
         &all[(self.matrix(table, block) * quads * WIDTH + row) * quads..][..quads]
     }
@@ -105,6 +106,28 @@ pub(crate) struct End {
     pub weight: f64,
 }
 
+/// What is known of one lane's run at one time.
+#[derive(Clone, Debug)]
+pub(crate) struct Mask {
+    pub time: usize,
+    pub lane: usize,
+    pub known: Known,
+}
+
+impl Mask {
+    /// Sets the cells of a column that are ruled out to `nothing`.
+    #[cold]
+    pub fn apply<C: Scalar>(&self, job: &Job<C>, nothing: &C, column: &mut [Quad<C>]) {
+        let rows = column.chunks_exact_mut(job.weights.quads()).skip(self.lane);
+        for (level, row) in rows.step_by(job.bundle.lanes).enumerate() {
+            let cells = row.iter_mut().flat_map(|quad| &mut quad.0).enumerate();
+            for (_, cell) in cells.filter(|&(state, _)| !self.known.allows(state, level)) {
+                cell.clone_from(nothing);
+            }
+        }
+    }
+}
+
 /// Sequences of near lengths that run together on the band of the longest.
 #[derive(Clone, Debug)]
 pub(crate) struct Bundle {
@@ -114,9 +137,18 @@ pub(crate) struct Bundle {
     pub codes: Vec<u32>,
     /// In order of time.
     pub ends: Vec<End>,
+    /// In order of time.
+    pub masks: Vec<Mask>,
 }
 
 impl Bundle {
+    /// The masks of some times.
+    #[inline]
+    pub fn masks_in(&self, times: Range<usize>) -> &[Mask] {
+        let before = |time: usize| self.masks.partition_point(|mask| mask.time < time);
+        &self.masks[before(times.start)..before(times.end)]
+    }
+
     /// The codes of an end's sequence.
     pub fn codes_of(&self, end: &End) -> impl Iterator<Item = usize> {
         let codes = self.codes.iter().skip(end.lane).step_by(self.lanes);

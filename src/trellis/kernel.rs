@@ -40,7 +40,16 @@ macro_rules! for_tiles {
     }};
 }
 
-/// Adds `source * matrix` to `target`, or to the floor if `fresh`, for `rows` rows.
+/// What a product does with the cells that it writes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Accum {
+    /// `target = floor + source * matrix`.
+    Replace,
+    /// `target += source * matrix`.
+    Add,
+}
+
+/// `target[r][j] = Σ_i source[r][i] matrix[i][j]` for `rows` rows, or that added to it.
 #[inline(always)]
 pub(super) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
@@ -49,7 +58,7 @@ pub(super) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     source: &[Quad<A::Cell>],
     matrix: &[Quad<A::Cell>],
     target: &mut [Quad<A::Cell>],
-    fresh: bool,
+    accum: Accum,
 ) {
     let size @ (_, quads) = (shape.states(), shape.quads());
     let (mut source, mut target) = (&source[..rows * quads], &mut target[..rows * quads]);
@@ -66,16 +75,16 @@ pub(super) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     }
     if const { A::DOUBLES && N == WIDTH } {
         by_rows!(2 * ROWS, from, to => {
-            product_tile::<A, _, ROWS, 1>(a.double::<2>(), size, 0, from, matrix, to, fresh)
+            product_tile::<A, _, ROWS, 1>(a.double::<2>(), size, 0, from, matrix, to, accum)
         });
     }
     if const { A::UNROLLS && FORM != SOLO } {
         by_rows!(ROWS, from, to => for_tiles!(A, a, N, quads, p, first, C => {
-            product_tile::<A, _, ROWS, C>(p, size, first, from, matrix, to, fresh)
+            product_tile::<A, _, ROWS, C>(p, size, first, from, matrix, to, accum)
         }));
     }
     by_rows!(1, from, to => for_tiles!(A, a, N, quads, p, first, C => {
-        product_tile::<A, _, 1, C>(p, size, first, from, matrix, to, fresh)
+        product_tile::<A, _, 1, C>(p, size, first, from, matrix, to, accum)
     }));
 }
 
@@ -87,11 +96,11 @@ fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize
     source: &[Quad<A::Cell>],
     matrix: &[Quad<A::Cell>],
     target: &mut [Quad<A::Cell>],
-    fresh: bool,
+    accum: Accum,
 ) {
     let (stride, width) = (P::ROWS * quads, C * P::ROWS * P::QUADS);
     let mut sums = p.floors::<R, C>();
-    if !fresh {
+    if accum == Accum::Add {
         for r in 0..R {
             let row = &target[r * stride + first..][..width];
             for c in 0..C {
@@ -99,7 +108,7 @@ fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize
             }
         }
     }
-    // A lone row waits on its own sums, so it deals the states out to several.
+    // One row is bound by FMA latency, so use up to four accumulators.
     let ways = if const { A::UNROLLS && R == 1 } { WIDTH / C.next_power_of_two() } else { 1 };
     let mut parts = [sums, p.floors(), p.floors(), p.floors()];
     let mut rows = [source; R];

@@ -22,7 +22,7 @@ pub(crate) use backward::{Sums, Visitor};
 pub(crate) use band::{Band, Block, Narrowing};
 pub(crate) use engine::{Best, Engine, Floored};
 pub(crate) use forward::RESCALE;
-pub(crate) use inputs::{Bundle, End, Evidence, Job, Weights};
+pub(crate) use inputs::{Bundle, End, Evidence, Job, Mask, Weights};
 pub use instructions::InstructionSet;
 pub use limits::Limits;
 pub(crate) use limits::{PLAIN_COST, work};

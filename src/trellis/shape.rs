@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::band::{Band, Link};
+use super::band::{Band, Block, Link};
 use crate::scalar::arithmetic::WIDTH;
 
 /// Any number of levels and lanes.
@@ -68,8 +68,8 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
     }
 
     #[inline(always)]
-    pub fn links(self, time: usize, forward: bool, room: &mut [Link; 8]) -> &[Link] {
-        if FORM != ANY { &[Link::BOTTOM] } else { self.band.links(time, forward, room) }
+    pub fn links<'a>(self, blocks: &[Block], time: usize, room: &'a mut Vec<Link>) -> &'a [Link] {
+        if FORM != ANY { &[Link::BOTTOM] } else { self.band.links(blocks, time, room) }
     }
 }
 

@@ -87,7 +87,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     trails: &mut [Trail],
 ) {
     let (weights, quads, mut at) = (job.weights, shape.quads(), store.last);
-    let (ends, mut room) = (&job.bundle.ends[..shape.lanes()], [Link::BOTTOM; 8]);
+    let (ends, mut room) = (&job.bundle.ends[..shape.lanes()], Vec::new());
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
         let column = &store.cells[at..];
@@ -108,8 +108,11 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         }
         at -= shape.column(time - 1);
         let (before, table) = (&store.cells[at..], job.table(time));
-        let links =
-            if FORM == ANY { shape.band.ordered_links(time, &mut room) } else { &[Link::BOTTOM] };
+        let links = if FORM == ANY {
+            shape.band.ordered_links(&weights.blocks, time, &mut room)
+        } else {
+            &[Link::BOTTOM]
+        };
         for (end, trail) in ends.iter().zip(&mut *trails) {
             if end.time < time {
                 continue;
@@ -128,7 +131,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                             let row = &weights.backward[first..][..shape.matrix()]
                                 [$state * quads..][..quads];
                             Some((
-                                (source, block.change()),
+                                (source, links[link].change),
                                 &before[shape.row(source, end.lane)],
                                 row,
                             ))

@@ -57,7 +57,7 @@ impl<C: Scalar> Cursor<'_, C> {
                 let row = weights.row(&weights.backward, self.table, link.block, state);
                 let weight = Quad::cell(self.row(self.before, level, lane), from)
                     .times(Quad::cell(row, from));
-                ways.push(Way { level, state: from, change: link.block.change(), weight });
+                ways.push(Way { level, state: from, change: link.change, weight });
             }
         }
     }
@@ -72,13 +72,13 @@ impl<C: Scalar> Store<C> {
         mut visit: impl FnMut(&Cursor<C>),
     ) {
         let band = job.bundle.band;
-        let mut room = [Link::BOTTOM; 8];
+        let mut room = Vec::new();
         self.rewind(engine, job, |store, steps| {
             let mut at = store.last;
             for time in steps.clone().rev() {
                 let column = &store.cells[at..];
                 at -= band.levels(time - 1) * job.level();
-                let links = band.ordered_links(time, &mut room);
+                let links = band.ordered_links(&job.weights.blocks, time, &mut room);
                 let (before, table) = (&store.cells[at..], job.table(time));
                 visit(&Cursor { job, time, column, before, table, links });
             }

@@ -123,6 +123,26 @@ fn what_rounding_would_decide_is_an_error() {
     assert!(matches!(narrow.viterbi(&[1e150]), Err(Error::Precision { .. })));
 }
 
+#[test]
+fn a_filter_is_right_or_refuses_where_runs_that_paid_for_different_outliers_meet() {
+    let spikes = Gaussian::new([0.0, 0.0], [0.04, 1e4]).unwrap();
+    let spikes = Hmm::new(&dvector![1.0, 0.0], &dmatrix![0.9, 0.1; 1.0, 0.0], spikes).unwrap();
+    let pair = mixture(Gaussian::new([0.0, 1.0], [1.0, 1.0]).unwrap());
+    for digits in 2..16 {
+        let far = 10f64.powi(digits);
+        for (model, stream, expected) in [
+            (&spikes, vec![0.0, far.sqrt(), far.sqrt()], 10.0 / 19.0),
+            (&pair, vec![far, 1.0 - far], 0.5),
+        ] {
+            let mut filter = model.filter().unwrap();
+            match stream.into_iter().try_for_each(|value| filter.push(value)) {
+                Ok(()) => assert_close(filter.belief().states[0], expected, 2e-9),
+                Err(error) => assert!(digits > 5 && matches!(error, Error::Precision { .. })),
+            }
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 

@@ -8,7 +8,7 @@ use crate::common::{alphabet, assert_close, categorical};
 use hpoca::prelude::*;
 use hpoca::rand::rngs::ChaCha8Rng;
 use hpoca::rand::{Rng, RngExt, SeedableRng};
-use hpoca::{Emission, Limits, Summary};
+use hpoca::{Emission, Limits, Parameter, Summary};
 
 /// So many observations of each state in turn, and their log-likelihood with those changes of state.
 fn regimes<E: Emission>(truth: &E, lengths: &[usize]) -> (Vec<E::Observation>, f64) {
@@ -163,18 +163,83 @@ fn whole_number_readings_do_not_call_for_more_states() {
     }
 }
 
+/// The variance that a fit to `values` leaves a state that has seen nothing but `at`.
+fn floor(values: impl IntoIterator<Item = f64>, at: f64) -> f64 {
+    let start =
+        Hmm::uniform(Gaussian::new([at], [1e30]).unwrap().adapt(&Vec::from_iter(values))).unwrap();
+    Fit::new()
+        .maximise(&start, &start.evaluator().expected_counts(&[[at]]).unwrap())
+        .unwrap()
+        .emission()
+        .variances()[0]
+}
+
 #[test]
-fn the_floor_is_that_of_the_step_whatever_its_spelling() {
-    let floor =
-        |values: Vec<f64>| Gaussian::standard(1).unwrap().adapt(&values).variance_floor().unwrap();
+fn the_floor_is_that_of_the_step_around_a_state() {
+    let noise = |mean: f64, variance: f64| {
+        regimes(&Gaussian::new([mean], [variance]).unwrap(), &[2000]).0.into_iter()
+    };
     let tenths = || (0..2000).map(|at| f64::from(at % 13) / 10.0);
     let differences =
         tenths().zip(0..).map(|(value, at)| (value + f64::from(at % 7)) - f64::from(at % 7));
-    for values in
-        [tenths().collect(), differences.collect(), tenths().chain([0.6027; 200]).collect()]
-    {
-        assert_close(floor(values) * 400.0, 1.0, 1e-9);
+    let two_digits = || {
+        noise(5.0, 0.25)
+            .map(|v| (v * 10.0).round() / 10.0)
+            .chain(noise(150.0, 64.0).map(|v| (v / 10.0).round() * 10.0))
+    };
+    let halves = (0..5)
+        .flat_map(|k| noise(1e10 + 10.0 * f64::from(k), 0.09))
+        .map(|v| (v * 2.0).round() / 2.0);
+    for (found, step) in [
+        (floor(tenths(), 0.6), 0.1),
+        (floor(differences, 0.6), 0.1),
+        (floor(tenths().chain([0.6027; 200]), 0.6), 0.1),
+        (floor(noise(20.0, 1.0).map(f64::round).chain(noise(20.0, 1.0).take(20)), 20.0), 1.0),
+        (floor(noise(20.0, 1.0).map(f64::round).chain([-9999.0; 50]), -9999.0), 1.0),
+        (floor(two_digits(), 5.0), 0.1),
+        (floor(two_digits(), 150.0), 10.0),
+        (floor(halves, 1e10 + 20.0), 0.5),
+        (floor((0..9).map(f64::from), 4.0), 1.0),
+        (floor(noise(20.0, 9.0).map(|v| v.round().ln()), 20f64.ln()), (21.0 / 20f64).ln()),
+    ] {
+        assert_close(2.0 * found.sqrt() / step, 1.0, 1e-6);
     }
+    let set_points = [0.0, 50.0, 100.0].into_iter().flat_map(|value| [value; 300]);
+    assert!(floor(set_points, 50.0) < 1e-3 && floor(noise(0.0, 1.0), 0.0) < 1e-12);
+}
+
+#[test]
+fn a_fitted_model_keeps_no_floor_from_its_data() {
+    let fine = regimes(&Gaussian::new([20.0], [1e-4]).unwrap(), &[500]).0;
+    let coarse = Fit::new()
+        .restarts(1)
+        .fit(&gaussian_template(1), &[[19.0, 20.0, 21.0, 20.0]])
+        .unwrap()
+        .model;
+    let next = Fit::new()
+        .maximise(&coarse, &coarse.evaluator().expected_counts(&[fine]).unwrap())
+        .unwrap();
+    assert_close(next.emission().variances()[0] / 1e-4, 1.0, 0.2);
+}
+
+#[test]
+fn a_left_to_right_chain_gets_its_regimes_in_order() {
+    fn finds<E: Emission>(truth: E, template: E) {
+        let (data, least) = regimes(&truth, &vec![500; truth.states()]);
+        let chain = |parameter, p| match parameter {
+            Parameter::Initial { state } => f64::from(state == 0),
+            Parameter::Transition { from, to } => f64::from(to == from || to == from + 1),
+            _ => p,
+        };
+        let template = Hmm::uniform(template).unwrap().reweighted(chain).unwrap();
+        for seed in 0..3 {
+            let fitted = Fit::new().seed(seed).restarts(8).fit(&template, &[&data]).unwrap();
+            assert!(fitted.model.log_likelihood(&data).unwrap() >= least);
+        }
+    }
+    finds(levels(&[0.0, 9.0, 3.0, 6.0]), Gaussian::standard(4).unwrap());
+    let favours: Vec<f64> = (0..25).map(|at| if at % 6 == 0 { 0.6 } else { 0.1 }).collect();
+    finds(categorical("abcde", &favours), Categorical::uniform(alphabet("abcde"), 5).unwrap());
 }
 
 #[test]

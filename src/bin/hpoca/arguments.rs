@@ -98,7 +98,7 @@ pub struct Fitting {
     pub output: PathBuf,
     /// Start from this model alone, not from random ones
     #[arg(long, value_name = "MODEL")]
-    #[arg(conflicts_with_all = ["kind", "states", "finals", "emission", "max_counter"])]
+    #[arg(conflicts_with_all = ["kind", "states", "finals", "emission", "max_counter", "capacity"])]
     pub init: Option<PathBuf>,
     /// hpoca, h1mm, hmm or poca
     #[arg(long, required_unless_present = "init")]
@@ -121,6 +121,9 @@ pub struct Fitting {
     /// Reject runs whose counter passes this number, or "half" their length
     #[arg(long, value_name = "M")]
     pub max_counter: Option<MaxCounter>,
+    /// Block a move up when the counter is at this number
+    #[arg(long, value_name = "N")]
+    pub capacity: Option<usize>,
     /// conditional or joint [default: conditional, or joint if acceptance asks nothing]
     #[arg(long)]
     pub objective: Option<Objective>,

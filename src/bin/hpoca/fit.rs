@@ -63,6 +63,7 @@ fn uniform(fitting: &Fitting, data: &Data) -> Result<AnyModel> {
 
 fn shaped<E: Emission>(fitting: &Fitting, kind: Kind, emission: E) -> hpoca::Result<Machine<E>> {
     let model = Machine::uniform(kind, emission)?.with_max_counter(fitting.max_counter)?;
+    let model = model.with_capacity(fitting.capacity)?;
     model.with_finals(fitting.finals.as_ref().unwrap_or(&model.finals()))
 }
 

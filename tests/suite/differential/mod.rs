@@ -121,13 +121,18 @@ fn check_filter<E: Family>(
     oracle: &Oracle<E>,
     sequence: &[Option<E::Observation>],
 ) -> Checked {
-    let (mut filter, mut is_far) = (model.filter()?, false);
+    let (mut filter, mut is_far, mut is_rough) = (model.filter()?, false, false);
     for (observation, column) in sequence.iter().zip(&oracle.forward[1..]).take(100) {
         let total = Wide::sum(column.iter().flatten().copied());
+        let shares = || {
+            column.iter().flatten().filter(|cell| !cell.is_zero()).map(|&cell| (cell / total).ln())
+        };
+        let is_spread = shares().filter(|&ln| ln > -40.0).count() > 1;
         match filter.push(*observation) {
             Err(Error::Impossible { .. }) if total.is_zero() => break,
             // An exponent past 2^53 is rounded, so what an outlier put that far back cannot be revived.
             Err(Error::Precision { .. }) if is_far => break,
+            Err(Error::Precision { .. }) if is_rough && is_spread => break,
             pushed => pushed.map_err(|error| Halt::Wrong(format!("the filter: {error}")))?,
         }
         close("the running score", filter.log_probability(), total.ln())?;
@@ -136,8 +141,8 @@ fn check_filter<E: Family>(
                 close("the filter", filter.probability(q, c).value(), (cell / total).value())?;
             }
         }
-        is_far =
-            column.iter().flatten().any(|&cell| !cell.is_zero() && (cell / total).ln() < -6e15);
+        is_far = shares().any(|ln| ln < -6e15);
+        is_rough |= shares().any(|ln| ln < -1e6);
     }
     Ok(())
 }

@@ -1,0 +1,66 @@
+//! What is known of a hidden run.
+
+use std::ops::{Bound, Range, RangeBounds};
+
+use crate::{Error, Result};
+
+/// What is known of the state or the counter after one observation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Known {
+    /// `None` for any.
+    states: Option<Vec<usize>>,
+    counters: Range<usize>,
+}
+
+impl Known {
+    /// The run is in this state.
+    pub fn state(state: usize) -> Self {
+        Self::states([state])
+    }
+
+    /// The run is in one of these states.
+    pub fn states(states: impl IntoIterator<Item = usize>) -> Self {
+        Known { states: Some(states.into_iter().collect()), counters: 0..usize::MAX }
+    }
+
+    /// The counter is this.
+    pub fn counter(counter: usize) -> Self {
+        Self::counters(counter..=counter)
+    }
+
+    /// The counter is in this range, such as `1..` for a queue that is not empty.
+    pub fn counters(counters: impl RangeBounds<usize>) -> Self {
+        let first = match counters.start_bound() {
+            Bound::Included(&first) => first,
+            Bound::Excluded(before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match counters.end_bound() {
+            Bound::Included(last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => usize::MAX,
+        };
+        Known { states: None, counters: first..end }
+    }
+
+    /// Whether a run may be in this state with this counter.
+    pub fn allows(&self, state: usize, counter: usize) -> bool {
+        self.counters.contains(&counter)
+            && self.states.as_ref().is_none_or(|all| all.contains(&state))
+    }
+
+    pub(crate) fn tells_counters_apart(&self) -> bool {
+        self.counters != (0..usize::MAX)
+    }
+
+    /// Checks that it names only states of a model that has `states`.
+    pub(crate) fn check(&self, sequence: usize, position: usize, states: usize) -> Result<()> {
+        match self.states.iter().flatten().find(|&&state| state >= states) {
+            Some(state) => Err(Error::invalid(
+                format_args!("sequence {sequence}, position {position}"),
+                format_args!("there is no state {state}; they are 0 to {}", states - 1),
+            )),
+            None => Ok(()),
+        }
+    }
+}
