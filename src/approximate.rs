@@ -3,7 +3,7 @@
 use approx::{AbsDiffEq, RelativeEq};
 
 use crate::{
-    Categorical, CounterModel, Emission, Gaussian, Hmm, Labels, Machine, Model, Poca, Poisson,
+    Categorical, CounterModel, Emission, Gaussian, Hmm, Labels, Machine, Poca, Poisson, Tabular,
 };
 
 /// Something that is a structure and a list of numbers.
@@ -54,9 +54,9 @@ impl Numbers for Gaussian {
     }
 }
 
-impl<M: Model<Emission: Numbers> + PartialEq> Numbers for M {
+impl<M: Tabular<Emission: Numbers> + PartialEq> Numbers for M {
     fn numbers(&self) -> Vec<f64> {
-        [self.machine().chain.clone(), self.emission().numbers()].concat()
+        [self.process().chain.clone(), self.emission().numbers()].concat()
     }
 
     fn has_structure_of(&self, other: &Self) -> bool {

@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 
 use crate::{
-    Emission, Error, Evaluator, Infer, Limits, Model, Observation, Result, Scalar, Sequence,
+    Emission, Error, Evaluator, Group, Infer, Limits, Model, Observation, Result, Scalar, Sequence,
 };
 
 /// How well a model fits some sequences, and at what cost in parameters.
@@ -52,18 +52,20 @@ pub trait Compare: Model {
     /// The probabilities that are not zero, less one for each row, and the emission's own
     /// parameters. Zeros are taken as structure.
     fn free_parameters(&self) -> usize {
-        let machine = self.machine();
-        let rows = machine.layout.rows().filter_map(|(_, row)| machine.chain.get(row));
+        let process = self.process();
+        let rows = (0..process.layout().chain_rows()).map(|row| process.row(row));
         let free = |row: &[f64]| row.iter().filter(|&&p| p > 0.0).count().saturating_sub(1);
-        rows.map(free).sum::<usize>() + machine.emission.free_parameters()
+        rows.map(free).sum::<usize>() + process.emission.free_parameters()
     }
 
     /// The size of an HMM with as many parameters, by the 2024 paper's rule: a counter model has five
     /// transition matrices to an HMM's one, so the HMM gets √5 ≈ 2.24 times the states.
     fn equal_hmm_states(&self) -> usize {
-        let layout = self.machine().layout;
-        let matrices = if layout.has_counter { 5 * layout.labels.max(1) } else { 1 };
-        (layout.states as f64 * (matrices as f64).sqrt()).round() as usize
+        let (layout, start_rows) = (self.process().layout(), self.process().structure().start_rows);
+        let steps = layout
+            .parameters()
+            .filter(|&(at, _)| layout.group(start_rows, at) == Group::Transitions);
+        (steps.count() as f64).sqrt().round() as usize
     }
 
     /// The likelihood of some sequences, with the criteria that follow from it.
@@ -106,7 +108,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok(Assessment {
             log_likelihood,
             observations,
-            free_parameters: self.machine.free_parameters(),
+            free_parameters: self.process.free_parameters(),
         })
     }
 
@@ -124,7 +126,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         if self.log_acceptance(length)? == f64::NEG_INFINITY {
             return Err(Error::NothingAccepted { length });
         }
-        let listed = enumerate(&self.machine.emission, length, budget, &self.limits)?;
+        let listed = enumerate(&self.process.emission, length, budget, &self.limits)?;
         let is_exact = listed.is_some();
         let sequences = match listed {
             Some(all) => all,
@@ -136,7 +138,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let (mine, sequences): (Vec<f64>, Vec<_>) = scored
             .filter(|(score, _)| score.log_likelihood.is_finite())
             .map(|(score, s)| {
-                (score.log_likelihood, translate(&self.machine.emission, other.emission(), s))
+                (score.log_likelihood, translate(&self.process.emission, other.emission(), s))
             })
             .unzip();
         let infinite = Divergence { value: f64::INFINITY, standard_error: None };

@@ -16,9 +16,15 @@ pub enum Error {
     /// A parameter is negative, infinite or NaN.
     #[error("{place} is {value}, which is not a probability")]
     Probability { place: String, value: f64 },
-    /// A distribution is more than 1e-6 away from summing to 1.
+    /// A distribution is more than 1e-6 away from summing to 1, or a dynamics' weights are more than 1e-9.
     #[error("{row} sums to {sum}, not 1")]
     RowSum { row: Row, sum: f64 },
+    /// A [`Dynamics`](crate::Dynamics) gave an answer that makes no sense.
+    #[error("{row}: {reason}")]
+    Dynamics { row: Row, reason: String },
+    /// A step's inputs are missing or malformed, or the model is not valid with them.
+    #[error("sequence {sequence}, position {position}: {reason}")]
+    Inputs { sequence: usize, position: usize, reason: Box<Error> },
     /// Some other part of a model, or a setting, makes no sense.
     #[error("{place}: {reason}")]
     Invalid { place: String, reason: String },
@@ -87,9 +93,15 @@ impl Error {
         Ok(())
     }
 
+    /// This error, as one that the inputs of a position caused.
+    pub(crate) fn at(self, sequence: usize, position: usize) -> Self {
+        Error::Inputs { sequence, position, reason: Box::new(self) }
+    }
+
     /// The error of a batch whose first sequence is number `first` of a longer list.
     pub(crate) fn counted_from(mut self, first: usize) -> Self {
         if let Error::Observation { sequence, .. }
+        | Error::Inputs { sequence, .. }
         | Error::Impossible { sequence, .. }
         | Error::Underflow { sequence: Some(sequence) }
         | Error::Precision { sequence: Some(sequence) } = &mut self
@@ -102,9 +114,9 @@ impl Error {
     /// The sequence of a batch that the error is about, if it is about one.
     pub fn sequence(&self) -> Option<usize> {
         match *self {
-            Error::Observation { sequence, .. } | Error::Impossible { sequence, .. } => {
-                Some(sequence)
-            }
+            Error::Observation { sequence, .. }
+            | Error::Inputs { sequence, .. }
+            | Error::Impossible { sequence, .. } => Some(sequence),
             Error::Underflow { sequence } | Error::Precision { sequence } => sequence,
             _ => None,
         }
@@ -124,12 +136,15 @@ pub enum Failure {
     /// Runs reach a final state, but none with the counter at zero: a bracket is left open.
     #[error("runs survive to the end, but none is accepted: the counter is not back at zero")]
     CounterNotZero,
+    /// The same, in a model that accepts other counters than zero.
+    #[error("runs survive to the end, but none is accepted: none has a final counter")]
+    CounterNotFinal,
     /// Runs produce every observation, but none ends in a final state.
     #[error("runs survive to the end, but none is accepted: none is in a final state")]
     NotFinal,
 }
 
-/// One of a model's distributions. The number is a state.
+/// One of a model's distributions. A lone number is a state, and a zone is named by its first level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum Row {
@@ -148,4 +163,15 @@ pub enum Row {
     /// A categorical emission's symbol.
     #[error("emission row {0}")]
     Emission(usize),
+    /// One of the rows that [`Process::new`](crate::Process::new) was given.
+    #[error("parameter row {0}")]
+    Parameters(usize),
+    /// The steps that a dynamics gives.
+    #[error("the row of state {state} in the zone from level {zone}")]
+    #[expect(missing_docs, reason = "the message shows what the fields are")]
+    Steps { state: usize, zone: usize },
+    /// The end weight that a dynamics gives.
+    #[error("the end of state {state} in the zone from level {zone}")]
+    #[expect(missing_docs, reason = "the message shows what the fields are")]
+    End { state: usize, zone: usize },
 }

@@ -6,6 +6,7 @@ mod emission;
 mod error;
 mod format;
 mod infer;
+mod kernel;
 mod learn;
 mod model;
 mod parallel;
@@ -26,16 +27,17 @@ pub use format::Draw;
 pub use format::{AnyModel, ModelFile, Stored};
 pub use format::{DataFormat, Reader, Split, Tokens};
 pub use infer::{
-    Belief, Evaluator, Filter, Forecast, Infer, Observation, Path, Proof, Rung, Sample, Score,
-    Table, Xi,
+    Belief, Evaluator, Filter, Forecast, Infer, Observation, Prepared, Sample, Score, Xi,
 };
-pub use learn::{Counts, Fit, Fitted, Group, Objective, Progress, Stop};
+pub use kernel::InstructionSet;
+pub use learn::{Counts, Fit, Fitted, Objective, Progress, Stop};
 pub use model::{
-    Builder, CounterModel, FinalCounter, H1mm, Hmm, Hpoca, Kind, Machine, MaxCounter, Model, Move,
-    Parameter, Poca, PocaBuilder, Tables, When,
+    Builder, Configuration, CounterModel, Dynamics, Ending, FinalCounter, Group, H1mm, Hmm, Hpoca,
+    Kind, Machine, MaxCounter, Model, Move, Parameter, Path, Poca, PocaBuilder, Process, Starts,
+    Steps, Structure, Tables, Tabular, Weight, When,
 };
 pub use scalar::{Log, Scalar, Scaled};
-pub use trellis::{InstructionSet, Limits};
+pub use trellis::{Limits, Proof, Rung, Table, Trellis};
 pub use {approx, nalgebra, num_traits, rand};
 
 /// The traits that give models their methods, and the everyday types.
@@ -46,7 +48,7 @@ pub mod prelude {
     pub use crate::ModelFile;
     pub use crate::{
         Alphabet, Categorical, Compare, Fit, Gaussian, H1mm, Hmm, Hpoca, Infer, MaxCounter, Model,
-        Move, Poca, Poisson, When,
+        Move, Poca, Poisson, Tabular, When,
     };
 }
 

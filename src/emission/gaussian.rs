@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use rand::{Rng, RngExt};
 
+use super::family::{Emission, Summary, check_each, rounded};
 use super::resolution::Resolution;
 use super::seeding::Seeds;
-use super::{Emission, Summary};
 use crate::{Error, Result};
 
 /// Squares of observations beyond this would overflow.
@@ -76,10 +76,8 @@ impl Gaussian {
     pub fn new(means: impl Into<Vec<f64>>, variances: impl Into<Vec<f64>>) -> Result<Self> {
         let (means, variances) = (means.into(), variances.into());
         Error::check_size("variances", means.len(), variances.len())?;
-        super::check_each("means", &means, "finite", |_| true)?;
-        super::check_each("variances", &variances, "finite and positive", |variance| {
-            variance > 0.0
-        })?;
+        check_each("means", &means, "finite", |_| true)?;
+        check_each("variances", &variances, "finite and positive", |variance| variance > 0.0)?;
         let peaks = variances.iter().map(|variance| -0.5 * (TAU.ln() + variance.ln())).collect();
         Ok(Gaussian { means, variances, peaks, floor: Floor::Unknown })
     }
@@ -182,7 +180,7 @@ impl Emission for Gaussian {
 
     fn describe(&self, state: usize) -> Option<String> {
         let [mean, deviation] =
-            [*self.means.get(state)?, self.variances[state].sqrt()].map(super::rounded);
+            [*self.means.get(state)?, self.variances[state].sqrt()].map(rounded);
         Some(format!("{mean} ± {deviation}"))
     }
 

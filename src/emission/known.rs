@@ -2,8 +2,6 @@
 
 use std::ops::{Bound, Range, RangeBounds};
 
-use crate::{Error, Result};
-
 /// What is known of the state or the counter after one observation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Known {
@@ -53,14 +51,7 @@ impl Known {
         self.counters != (0..usize::MAX)
     }
 
-    /// Checks that it names only states of a model that has `states`.
-    pub(crate) fn check(&self, sequence: usize, position: usize, states: usize) -> Result<()> {
-        match self.states.iter().flatten().find(|&&state| state >= states) {
-            Some(state) => Err(Error::invalid(
-                format_args!("sequence {sequence}, position {position}"),
-                format_args!("there is no state {state}; they are 0 to {}", states - 1),
-            )),
-            None => Ok(()),
-        }
+    pub(crate) fn named_states(&self) -> &[usize] {
+        self.states.as_deref().unwrap_or_default()
     }
 }

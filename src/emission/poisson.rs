@@ -4,9 +4,9 @@ use std::f64::consts::TAU;
 
 use rand::{Rng, RngExt};
 
+use super::family::{Emission, Summary, check_each, rounded};
 use super::rows::LEAST;
 use super::seeding::Seeds;
-use super::{Emission, Summary};
 use crate::Result;
 
 /// Each state emits a count from a Poisson distribution.
@@ -24,7 +24,7 @@ impl Poisson {
     /// If a rate is negative or not finite.
     pub fn new(rates: impl Into<Vec<f64>>) -> Result<Self> {
         let rates = rates.into();
-        super::check_each("rates", &rates, "finite and not negative", |rate| rate >= 0.0)?;
+        check_each("rates", &rates, "finite and not negative", |rate| rate >= 0.0)?;
         Ok(Poisson { rates })
     }
 
@@ -108,7 +108,7 @@ impl Emission for Poisson {
     }
 
     fn describe(&self, state: usize) -> Option<String> {
-        Some(format!("rate {}", super::rounded(*self.rates.get(state)?)))
+        Some(format!("rate {}", rounded(*self.rates.get(state)?)))
     }
 
     fn summarise(&self, counts: &[u64], shares: &[f64]) -> Vec<f64> {

@@ -15,6 +15,22 @@ pub trait Sequence<T>: Sync {
     fn known(&self) -> &[(usize, Known)] {
         &[]
     }
+
+    /// The inputs of each step; empty for a model that takes none. See [`Annotated`].
+    fn inputs(&self) -> &[Vec<f64>] {
+        &[]
+    }
+}
+
+/// The inputs of one step, which are none if the sequence has none.
+#[inline]
+pub(crate) fn inputs_at<T>(sequence: &(impl Sequence<T> + ?Sized), position: usize) -> &[f64] {
+    sequence.inputs().get(position).map_or(&[], Vec::as_slice)
+}
+
+/// The sequence with every observation missing and nothing known. Only its inputs stay.
+pub(crate) fn blanked<T>(sequence: &(impl Sequence<T> + ?Sized)) -> Annotated<Vec<Option<T>>> {
+    Annotated::new(sequence.items().iter().map(|_| None).collect()).with_inputs(sequence.inputs())
 }
 
 impl<T, O: Clone + Into<Option<T>> + Sync> Sequence<T> for [O] {
@@ -51,10 +67,15 @@ impl<T, Q: Sequence<T> + ?Sized> Sequence<T> for &Q {
     fn known(&self) -> &[(usize, Known)] {
         (**self).known()
     }
+
+    fn inputs(&self) -> &[Vec<f64>] {
+        (**self).inputs()
+    }
 }
 
-/// A sequence with something known of its hidden run. Every query and every fit then sums over the runs
-/// that agree with it, so a score is that of the observations and the knowledge together.
+/// A sequence with inputs for its steps, or with something known of its hidden run. Every query and every fit
+/// sums over the runs that agree with what is known, so a score is that of the observations and the knowledge
+/// together.
 ///
 /// ```
 /// use hpoca::prelude::*;
@@ -66,17 +87,25 @@ impl<T, Q: Sequence<T> + ?Sized> Sequence<T> for &Q {
 /// assert!(path.states[1] == 2 && path.counters[3] >= 3);
 /// # Ok::<(), hpoca::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Annotated<Q> {
-    sequence: Q,
+    /// The observations. Their own inputs, and what they know, count unless others are given here.
+    pub sequence: Q,
     known: Vec<(usize, Known)>,
+    inputs: Vec<Vec<f64>>,
 }
 
 impl<Q> Annotated<Q> {
-    /// The observations of a sequence, of whose run nothing is known yet.
+    /// A sequence with no inputs, of whose run nothing is known yet.
     pub fn new(sequence: Q) -> Self {
-        Annotated { sequence, known: Vec::new() }
+        Annotated { sequence, known: Vec::new(), inputs: Vec::new() }
+    }
+
+    /// Sets the inputs: a row of numbers for each observation, missing ones included. The step that leads to an
+    /// observation and its emission see its row, and the start sees the first.
+    pub fn with_inputs(self, rows: impl IntoIterator<Item = impl AsRef<[f64]>>) -> Self {
+        Annotated { inputs: rows.into_iter().map(|row| row.as_ref().to_vec()).collect(), ..self }
     }
 
     /// Adds what is known after the observation at `position`. Everything given for a position holds.
@@ -94,6 +123,10 @@ impl<T, Q: Sequence<T>> Sequence<T> for Annotated<Q> {
     }
 
     fn known(&self) -> &[(usize, Known)] {
-        &self.known
+        if self.known.is_empty() { self.sequence.known() } else { &self.known }
+    }
+
+    fn inputs(&self) -> &[Vec<f64>] {
+        if self.inputs.is_empty() { self.sequence.inputs() } else { &self.inputs }
     }
 }

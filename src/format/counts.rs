@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::learn::counts::Emitted;
+use crate::learn::emitted::Emitted;
 use crate::model::Layout;
 use crate::{Counts, Scaled};
 
@@ -14,10 +14,7 @@ type Number = (f64, f64);
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Record {
-    states: u32,
-    has_counter: bool,
-    labels: u32,
-    symbols: u32,
+    layout: Layout,
     values: Vec<Number>,
     emitted: Vec<(Number, Vec<f64>)>,
     lengths: Vec<(u32, f64)>,
@@ -28,14 +25,9 @@ struct Record {
 impl Record {
     /// `None` unless it could have come from an E-step.
     fn into_counts<E>(self) -> Option<Counts<E>> {
-        let [states, labels, symbols] =
-            [self.states, self.labels, self.symbols].map(|n| n as usize);
-        let layout = Layout { states, has_counter: self.has_counter, labels, symbols };
-        // The first test keeps the layout's arithmetic from overflowing.
-        let is_sound = states as f64 * (states as f64 * labels.max(1) as f64 + symbols as f64)
-            <= self.values.len() as f64
-            && self.values.len() == layout.len()
-            && self.emitted.len() == if layout.has_densities() { states } else { 0 }
+        let layout = self.layout;
+        let is_sound = layout.has_len(self.values.len())
+            && self.emitted.len() == if layout.has_densities() { layout.emitters } else { 0 }
             && self.lengths.iter().all(|&(_, weight)| weight > 0.0 && weight.is_finite());
         let emitted = |(weight, statistics)| {
             Some(Emitted { weight: Scaled::from_parts(weight)?, statistics })
@@ -58,12 +50,8 @@ impl Record {
 
 impl<E> Serialize for Counts<E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Layout { states, has_counter, labels, symbols } = self.layout;
         let record = Record {
-            states: states as u32,
-            has_counter,
-            labels: labels as u32,
-            symbols: symbols as u32,
+            layout: self.layout.clone(),
             values: self.values.iter().map(|value| value.to_parts()).collect(),
             emitted: self
                 .emitted

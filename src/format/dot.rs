@@ -13,9 +13,9 @@ fn label(lines: &[String]) -> String {
 }
 
 pub(super) fn graph<E: Emission>(model: &Machine<E>, least: f64) -> String {
-    let symbols = model.emission.alphabet().map_or(&[][..], Alphabet::names);
+    let symbols = model.emission().alphabet().map_or(&[][..], Alphabet::names);
     let mut nodes: Vec<Vec<String>> =
-        (0..model.states()).map(|q| vec![state_name(model, q)]).collect();
+        (0..model.states()).map(|q| vec![state_name(model.process(), q)]).collect();
     let mut edges: BTreeMap<(usize, usize, bool), Vec<String>> = BTreeMap::new();
     let mut lines = vec![
         "digraph {".to_owned(),
@@ -44,14 +44,15 @@ pub(super) fn graph<E: Emission>(model: &Machine<E>, least: f64) -> String {
             Parameter::Read { from, when, symbol, step, to } => {
                 edge(from, when, format!("‘{}’ ", printable(&symbols[symbol])), step, to);
             }
+            Parameter::Entry { .. } => {}
             Parameter::Emission { state, symbol } => {
                 nodes[state].push(format!("‘{}’ {p}", printable(&symbols[symbol])));
             }
         }
     }
     for (state, mut text) in nodes.into_iter().enumerate() {
-        text.extend(model.emission.describe(state).as_deref().map(printable));
-        let borders = 1 + usize::from(model.finals[state]);
+        text.extend(model.emission().describe(state).as_deref().map(printable));
+        let borders = 1 + usize::from(model.process().finals[state]);
         lines.push(format!("  {state} [label={}, peripheries={borders}]", label(&text)));
     }
     for ((from, to, is_at_zero), text) in edges {

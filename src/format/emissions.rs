@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::rows::{Rows, to_matrix, to_rows};
-use crate::model::terms::words;
+use crate::model::words::words;
 use crate::{Alphabet, Categorical, Emission, Error, Gaussian, Labels, Poisson, Result};
 
 /// An emission that a model file can hold. Implement it to save models with a family of your own.
@@ -21,7 +21,8 @@ pub trait Stored: Emission {
     /// If the record is not valid.
     fn from_record(record: Self::Record) -> Result<Self>;
 
-    #[doc(hidden)]
+    /// The family as which a `poca`'s file is read, if it [is labels](Emission::is_labels). With the default,
+    /// such a file is refused.
     fn from_labels(_labels: Labels) -> Option<Self> {
         None
     }

@@ -12,12 +12,12 @@ use super::replace;
 use super::schema::{Document, check_version};
 use super::text::{MOST_BYTES, to_text, too_large};
 use crate::{
-    Categorical, CounterModel, Error, Gaussian, Hmm, Kind, Machine, Model, Poca, Poisson, Result,
+    Categorical, CounterModel, Error, Gaussian, Hmm, Kind, Machine, Poca, Poisson, Result, Tabular,
 };
 
-/// Model files. Every [`Model`] with a [`Stored`] emission has these methods, and the crate's own
+/// Model files. Every [`Tabular`] model with a [`Stored`] emission has these methods, and the crate's own
 /// also implement `Serialize` and `Deserialize` with the same format and the same checks.
-pub trait ModelFile: Model<Emission: Stored> {
+pub trait ModelFile: Tabular<Emission: Stored> {
     /// The text of the model's file. Reading it back gives the same bits.
     ///
     /// # Errors
@@ -60,7 +60,7 @@ pub trait ModelFile: Model<Emission: Stored> {
     }
 }
 
-impl<M: Model<Emission: Stored>> ModelFile for M {}
+impl<M: Tabular<Emission: Stored>> ModelFile for M {}
 
 /// A model from a file whose kind and emission are not known beforehand.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! Pictures of models and of sequences.
 
-use crate::{Emission, Infer, Model, Observation, Result, Sequence};
+use crate::{Emission, Infer, Model, Observation, Result, Sequence, Tabular};
 
 /// Pictures, behind the feature `pictures`. Every [`Model`] has these methods. Names of states and
 /// symbols are shown as text, whatever characters they hold; a control character is shown as its escape.
@@ -9,7 +9,10 @@ pub trait Draw: Model {
     ///
     /// A final state has a double border. A step at counter zero is dashed; one that moves the counter
     /// is marked `+1` or `−1`.
-    fn to_dot(&self, least: f64) -> String {
+    fn to_dot(&self, least: f64) -> String
+    where
+        Self: Tabular,
+    {
         super::dot::graph(self.machine(), least)
     }
 
@@ -35,6 +38,6 @@ pub(super) fn printable(text: &str) -> String {
         .collect()
 }
 
-pub(super) fn state_name<E: Emission>(model: &crate::Machine<E>, state: usize) -> String {
+pub(super) fn state_name<E: Emission>(model: &crate::Process<E>, state: usize) -> String {
     model.state_names().map_or_else(|| state.to_string(), |names| printable(&names[state]))
 }

@@ -7,7 +7,7 @@ use super::emissions::Stored;
 use super::rows::{Rows, to_matrix, to_rows};
 use crate::{
     Alphabet, Error, FinalCounter, H1mm, Hmm, Hpoca, Kind, Labels, Machine, MaxCounter, Model,
-    Move, Parameter, Result, Tables, When,
+    Move, Parameter, Result, Tables, Tabular, When,
 };
 
 pub(super) const VERSION: u64 = 1;
@@ -102,26 +102,26 @@ impl<R> Document<R> {
             |cap| if let MaxCounter::At(cap) = cap { Cap::At(cap) } else { Cap::Word(Half::Half) };
         let mut document = Document {
             version: VERSION,
-            kind: model.kind,
+            kind: model.kind(),
             state_names: model.state_names().map(<[String]>::to_vec),
             initial: model.initial().as_slice().to_vec(),
-            finals: model.finals.contains(&false).then(|| model.finals()),
-            max_counter: model.max_counter.map(cap),
-            capacity: model.capacity,
+            finals: Some(model.finals()).filter(|finals| finals.len() < model.states()),
+            max_counter: model.max_counter().map(cap),
+            capacity: model.capacity(),
             transition: None,
             zero: None,
             positive: None,
-            emission: model.emission.to_record(),
+            emission: model.emission().to_record(),
             final_counter: None,
             alphabet: None,
             transitions: None,
         };
         let rows = |when, step| to_rows(&model.matrix(when, step));
         use Move::{Down, Stay, Up};
-        match model.kind {
+        match model.kind() {
             Kind::Hmm => document.transition = Some(rows(When::Zero, Stay)),
             Kind::Poca => {
-                let names = model.emission.alphabet().map_or(&[][..], Alphabet::names);
+                let names = model.emission().alphabet().map_or(&[][..], Alphabet::names);
                 let rule = |(parameter, probability): (Parameter, f64)| match parameter {
                     Parameter::Read { from, when, symbol, step, to } if probability > 0.0 => {
                         Some(Rule {
@@ -137,7 +137,7 @@ impl<R> Document<R> {
                 };
                 document.transitions = Some(model.parameters().filter_map(rule).collect());
                 document.alphabet = Some(names.to_vec());
-                document.final_counter = Some(model.final_counter);
+                document.final_counter = Some(model.final_counter());
             }
             Kind::Hpoca | Kind::H1mm => {
                 let positive = |step| rows(When::Positive, step);
@@ -200,7 +200,7 @@ impl<R> Document<R> {
             parameters.push((Parameter::Read { from, when, symbol, step, to }, probability));
         }
         let final_counter = need("final_counter", &mut self.final_counter)?;
-        Ok(Machine { final_counter, ..Machine::new(Kind::Poca, parameters, labels)? })
+        Machine::new(Kind::Poca, parameters, labels)?.ending_with(final_counter)
     }
 
     /// Takes the fields of a model whose states emit.

@@ -115,7 +115,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<String> {
-        let (model, items) = (self.machine, sequence.items());
+        let (model, items) = (self.process(), sequence.items());
         let (posterior, path) = (self.counter_posterior(sequence)?, self.viterbi(sequence)?);
         let names = model.emission.alphabet().filter(|_| items.len() <= MOST_SYMBOLS);
         let name = |observation: Option<E::Observation>| {
@@ -127,7 +127,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             )
         };
         let symbols = items.iter().filter_map(|item| name(item.clone().into())).collect();
-        let states = (0..model.layout.states).map(|state| state_name(model, state)).collect();
+        let states = (0..model.structure().states).map(|state| state_name(model, state)).collect();
 
         let mut svg = String::new();
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();

@@ -6,12 +6,12 @@
 //! not. Subtracting a constant from one position's log-densities changes neither, so centring measures
 //! them from the state that the best run is in at that position.
 
-use super::stage::{DEEP, Stage};
-use super::{Path, Rung, weights};
-use crate::scalar::arithmetic::Plain;
+use super::densities::DEEP;
+use super::stage::Stage;
+use crate::emission::Observed;
 use crate::scalar::has_range;
-use crate::trellis::{Bundle, Job, Keep, Store};
-use crate::{Emission, Error, Result, Scalar, Scaled};
+use crate::trellis::{Bundle, Job, Keep, Plain, Rung, Store};
+use crate::{Emission, Error, Path, Result, Scalar, Scaled};
 
 /// A round settles outliers across 13 orders of magnitude, and `f64` has 308.
 const MOST_ROUNDS: usize = 32;
@@ -25,7 +25,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         bundle: &Bundle,
         work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
     ) -> Result<R> {
-        if self.is_deep && self.is_off_centre(bundle, &self.best_runs(bundle)?) {
+        if self.densities.is_deep && self.is_off_centre(bundle, &self.best_runs(bundle)?) {
             self.on_centre(bundle, work)
         } else {
             work(self, bundle)
@@ -34,7 +34,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
 
     /// Whether centring would help, given the best run to each end.
     pub(super) fn is_off_centre(&self, bundle: &Bundle, runs: &[Option<Path>]) -> bool {
-        self.is_deep && has_range::<S>() && self.deep_steps(bundle, runs).next().is_some()
+        self.densities.is_deep && has_range::<S>() && self.deep_steps(bundle, runs).next().is_some()
     }
 
     /// Runs `work` on the bundle, centred. Each of its observations then has a code of its own.
@@ -43,17 +43,22 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         bundle: &Bundle,
         work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
     ) -> Result<R> {
-        let (mut bundle, mut values) = (bundle.clone(), Vec::new());
+        let (mut bundle, mut observed) = (bundle.clone(), Observed::default());
         for code in bundle.codes.iter_mut().filter(|code| **code > 0) {
-            values.push(self.values[*code as usize - 1].clone());
-            *code = values.len() as u32;
+            let at = *code as usize - 1;
+            observed.push(
+                &self.process.emission,
+                self.observed.values[at].clone(),
+                self.observed.inputs(at),
+            );
+            *code = observed.values.len() as u32;
         }
-        let (mut centres, mut unsettled) = (vec![None; values.len()], 0);
+        let (mut centres, mut unsettled) = (vec![None; observed.values.len()], 0);
         for _ in 0..MOST_ROUNDS {
-            let stage = Stage::centred_on(self.evaluator, &values, &centres)?;
+            let stage = self.centred_on(&observed, &centres)?;
             let (runs, mut is_settled) = (stage.best_runs(&bundle)?, true);
-            for (sequence, code, state) in stage.deep_steps(&bundle, &runs) {
-                (centres[code - 1], unsettled, is_settled) = (Some(state), sequence, false);
+            for (sequence, code, emitter) in stage.deep_steps(&bundle, &runs) {
+                (centres[code - 1], unsettled, is_settled) = (Some(emitter), sequence, false);
             }
             if is_settled {
                 stage.check_rivals(&bundle)?;
@@ -65,10 +70,10 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 
     fn best_runs(&self, bundle: &Bundle) -> Result<Vec<Option<Path>>> {
-        self.decode(&self.evaluator.max_product(), &self.best(bundle), &mut Store::default())
+        self.decode(&self.evaluator.max_product(), &self.best(bundle)?, &mut Store::default())
     }
 
-    /// The sequence, the code and the state of each step of `runs` that is far from its centre.
+    /// The sequence, the code and the emitter of each step of `runs` that is far from its centre.
     fn deep_steps(
         &self,
         bundle: &Bundle,
@@ -76,9 +81,14 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     ) -> impl Iterator<Item = (usize, usize, usize)> {
         let runs = bundle.ends.iter().zip(runs).filter_map(|(end, run)| Some((end, run.as_ref()?)));
         let steps = runs.flat_map(|(end, run)| {
-            bundle.codes_of(end).zip(&run.states).map(|(code, &state)| (end.id, code, state))
+            let emitter = |position: usize| self.process.rules.emitter(run.at(position));
+            bundle
+                .codes_of(end)
+                .enumerate()
+                .map(move |(position, code)| (end.id, code, emitter(position)))
         });
-        steps.filter(|&(_, code, state)| code > 0 && self.log_densities(code)[state].abs() > DEEP)
+        steps
+            .filter(|&(_, code, emitter)| code > 0 && self.densities.of(code)[emitter].abs() > DEEP)
     }
 
     /// Refuses a sequence whose best run has a rival that pays for *other* outliers, and about as much.
@@ -88,8 +98,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// on top, and once not at all. If the totals agree, such runs hold under 1e-14 of the posterior.
     fn check_rivals(&self, bundle: &Bundle) -> Result<()> {
         let evaluator = self.evaluator;
-        let parameter = |index: usize| evaluator.log_parameter(index).to_scaled();
-        let weights = &weights::convert(evaluator.machine, parameter);
+        let parameter = |index: usize| evaluator.scaled_parameter(index);
+        let weights = &self.weights(parameter)?;
         let totals = |rough: fn(f64) -> f64| -> Result<_> {
             let weight = |ln: f64| {
                 Scaled::from_ln(if ln.is_finite() && ln.abs() > ROUGH { rough(ln) } else { ln })

@@ -1,43 +1,113 @@
 //! A model prepared for one scalar.
 
-use std::sync::OnceLock;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::rung::{Rung, Rungs};
-use super::weights;
+use super::lower::Use;
 use crate::scalar::Tuning;
-use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Best, Bundle, Floored, Keep, Store, Weights};
+use crate::trellis::{
+    Best, Bundle, Floored, Keep, Ladder, Plain, Rung, Rungs, Store, Weights, proofs,
+};
 use crate::{
-    Emission, Error, InstructionSet, Limits, Log, Machine, Model, Parameter, Result, Scalar, Scaled,
+    Emission, Error, InstructionSet, Limits, Log, Model, Parameter, Process, Result, Scalar, Scaled,
 };
 
-/// A model prepared for computing with the scalar `S`. It converts the parameters once, so keep it
-/// for repeated calls. It can be shared between threads.
+/// A model prepared for computing with the scalar `S`. It converts the parameters once and remembers `ln Z`,
+/// so keep it for repeated calls. It can be shared between threads. It borrows its model, unless it is a
+/// [`Prepared`].
 ///
 /// Besides the errors that each method lists, any may give [`Error::Observation`] for an observation
-/// that the emission does not admit, [`Error::MemoryLimit`] or [`Error::CellLimit`] for work past
-/// the [`Limits`], [`Error::Precision`] for outliers that `f64` cannot weigh against each other, and,
-/// if `S` has a limited range, [`Error::Underflow`].
+/// that the emission does not admit, [`Error::Inputs`] for inputs that the model cannot take,
+/// [`Error::MemoryLimit`] or [`Error::CellLimit`] for work past the [`Limits`], [`Error::Precision`] for
+/// outliers that `f64` cannot weigh against each other, and, if `S` has a limited range, [`Error::Underflow`].
 #[derive(Clone, Debug)]
-pub struct Evaluator<'m, E, S = Scaled> {
-    pub(crate) machine: &'m Machine<E>,
+pub struct Evaluator<'m, E: Clone, S = Scaled> {
+    pub(crate) process: Cow<'m, Process<E>>,
     /// The user's own values of the parameters, in the order of the layout.
     own: Option<Vec<S>>,
     pub(crate) limits: Limits,
     instructions: InstructionSet,
     pub(super) rungs: Rungs,
-    exact: OnceLock<Weights<S>>,
-    fast: OnceLock<Weights<f64>>,
-    best: OnceLock<Weights<Log>>,
+    /// It stays empty if the dynamics takes inputs.
+    pub(super) lowered: Arc<Lowered<S>>,
+}
+
+/// An [`Evaluator`] that owns its model, and so can live in a struct or an `Arc`.
+///
+/// ```
+/// use hpoca::Prepared;
+/// use hpoca::prelude::*;
+///
+/// struct Service {
+///     scorer: Prepared<Categorical>,
+/// }
+///
+/// let service = Service { scorer: H1mm::random(3, &Alphabet::chars("ab")?, 0)?.prepare() };
+/// let score = std::thread::spawn(move || service.scorer.log_likelihood(&[0, 1, 1, 0]));
+/// assert!(score.join().unwrap()?.is_finite());
+/// # Ok::<(), hpoca::Error>(())
+/// ```
+pub type Prepared<E, S = Scaled> = Evaluator<'static, E, S>;
+
+/// What is worked out from a model and some inputs, each when it is first needed.
+#[derive(Debug)]
+pub(super) struct Lowered<S> {
+    pub exact: OnceLock<Weights<S>>,
+    pub fast: OnceLock<Weights<f64>>,
+    pub best: OnceLock<Weights<Log>>,
+    pub exact_uses: OnceLock<Vec<Use<S>>>,
+    pub scaled_uses: OnceLock<Vec<Use<Scaled>>>,
+    /// `ln Z` by length.
+    pub log_acceptances: Mutex<BTreeMap<usize, f64>>,
+}
+
+impl<S> Default for Lowered<S> {
+    fn default() -> Self {
+        let (exact, fast, best, exact_uses, scaled_uses, log_acceptances) = Default::default();
+        Lowered { exact, fast, best, exact_uses, scaled_uses, log_acceptances }
+    }
 }
 
 impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     /// Prepares a model. [`Infer::using`](crate::Infer::using) is the short way to call this.
     pub fn new(model: &'m impl Model<Emission = E>) -> Self {
-        let (machine, limits) = (model.machine(), Limits::default());
-        let (instructions, (rungs, exact, fast, best)) =
-            (InstructionSet::widest(), Default::default());
-        Evaluator { machine, own: None, limits, instructions, rungs, exact, fast, best }
+        Self::sharing(model.process(), Arc::default())
+    }
+
+    /// An evaluator that uses what another has worked out from the same process.
+    pub(super) fn sharing(process: &'m Process<E>, lowered: Arc<Lowered<S>>) -> Self {
+        let (limits, instructions, rungs) =
+            (Limits::default(), InstructionSet::widest(), Rungs::default());
+        Evaluator {
+            process: Cow::Borrowed(process),
+            own: None,
+            limits,
+            instructions,
+            rungs,
+            lowered,
+        }
+    }
+
+    /// The evaluator with a copy of its model, and all its settings.
+    pub fn into_owned(self) -> Prepared<E, S>
+    where
+        E: 'static,
+    {
+        let Evaluator { process, own, limits, instructions, rungs, lowered } = self;
+        Evaluator {
+            process: Cow::Owned(process.into_owned()),
+            own,
+            limits,
+            instructions,
+            rungs,
+            lowered,
+        }
+    }
+
+    /// The model that it computes with.
+    pub fn process(&self) -> &Process<E> {
+        &self.process
     }
 
     /// Prepares a model with parameters given in `S` itself: exact fractions, say, or dual numbers
@@ -47,10 +117,10 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         model: &'m impl Model<Emission = E>,
         mut value: impl FnMut(Parameter, f64) -> S,
     ) -> Self {
-        let machine = model.machine();
-        let mut own = vec![S::zero(); machine.layout.len()];
-        for (index, parameter) in machine.layout.parameters() {
-            own[index] = value(parameter, machine.value(index));
+        let process = model.process();
+        let mut own = vec![S::zero(); process.layout().len()];
+        for (index, parameter) in process.layout().parameters() {
+            own[index] = value(parameter, process.value(index));
         }
         Evaluator { own: Some(own), ..Self::new(model) }
     }
@@ -106,7 +176,9 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             Some(_) => Store::plan::<Floored>,
             None => Store::plan::<Plain<S>>,
         };
-        bundles.try_for_each(|b| plan(b, self.machine.layout.states, keep, &self.limits).map(drop))
+        bundles.try_for_each(|bundle| {
+            plan(bundle, self.process.states(), keep, &self.limits).map(drop)
+        })
     }
 
     /// The vector max-product pass, on logarithms.
@@ -122,35 +194,32 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     /// The vector pass that may stand in for `S`.
     pub(crate) fn tuned(&self) -> Option<Floored> {
         let rescales = S::TUNING == Tuning::Rescaled;
-        let engine =
-            Floored { instructions: self.instructions, floor: super::proofs::FLOOR, rescales };
+        let engine = Floored { instructions: self.instructions, floor: proofs::FLOOR, rescales };
         (S::TUNING != Tuning::None && self.is_stochastic()).then_some(engine)
+    }
+
+    pub(crate) fn ladder(&self) -> Ladder<'_> {
+        Ladder { vector: self.tuned(), limits: &self.limits, rungs: &self.rungs }
     }
 
     /// The parameter at an index of the layout.
     pub(crate) fn parameter(&self, index: usize) -> S {
-        match &self.own {
-            Some(own) => own[index].clone(),
-            None => S::from_value(self.machine.value(index)),
-        }
+        self.parameter_as(index, S::clone)
     }
 
     pub(crate) fn log_parameter(&self, index: usize) -> Log {
+        self.parameter_as(index, |own| Log::from_ln(own.ln()))
+    }
+
+    pub(crate) fn scaled_parameter(&self, index: usize) -> Scaled {
+        self.parameter_as(index, S::to_scaled)
+    }
+
+    #[inline]
+    fn parameter_as<C: Scalar>(&self, index: usize, convert: impl Fn(&S) -> C) -> C {
         match &self.own {
-            Some(own) => Log::from_ln(own[index].ln()),
-            None => Log::from_value(self.machine.value(index)),
+            Some(own) => convert(&own[index]),
+            None => C::from_value(self.process.value(index)),
         }
-    }
-
-    pub(crate) fn exact_weights(&self) -> &Weights<S> {
-        self.exact.get_or_init(|| weights::convert(self.machine, |index| self.parameter(index)))
-    }
-
-    pub(crate) fn fast_weights(&self) -> &Weights<f64> {
-        self.fast.get_or_init(|| weights::convert(self.machine, |index| self.machine.value(index)))
-    }
-
-    pub(crate) fn best_weights(&self) -> &Weights<Log> {
-        self.best.get_or_init(|| weights::convert(self.machine, |index| self.log_parameter(index)))
     }
 }

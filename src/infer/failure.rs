@@ -2,24 +2,23 @@
 
 use num_traits::{One, Zero};
 
+use super::lower::{Detail, band};
 use super::stage::Stage;
-use super::weights::{Detail, band};
-use crate::scalar::arithmetic::Quad;
 use crate::scalar::has_range;
-use crate::trellis::{Bundle, End, Job, Keep, Mask, Store, Weights};
+use crate::trellis::{Bundle, End, Frame, Job, Keep, Mask, Store};
 use crate::{Emission, Error, Failure, Log, Result, Scalar};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
-    /// The max-product pass on the [`support`](Self::support).
-    fn reach(&self, weights: &Weights<Log>, bundle: &Bundle) -> Result<Store<Log>> {
-        let (job, mut store) = (Job { weights, ..self.support(bundle) }, Store::default());
-        store.forward(&self.evaluator.max_product(), &job, Keep::None, &self.evaluator.limits)?;
+    /// The max-product pass on a job of the [`support`](Self::support).
+    fn reach(&self, job: &Job<Log>) -> Result<Store<Log>> {
+        let mut store = Store::default();
+        store.forward(&self.evaluator.max_product(), job, Keep::None, &self.evaluator.limits)?;
         Ok(store)
     }
 
     /// Whether each end has an accepted run.
     pub fn possible(&self, bundle: &Bundle) -> Result<Vec<bool>> {
-        let store = self.reach(self.evaluator.best_weights(), bundle)?;
+        let store = self.reach(&self.support(bundle)?)?;
         Ok(store.totals.iter().map(|total| !total.mass.is_zero()).collect())
     }
 
@@ -39,15 +38,21 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 
     fn failure(&self, bundle: &Bundle, end: &End) -> Result<Option<Failure>> {
-        let machine = self.evaluator.machine;
         let masks = bundle.masks.iter().filter(|mask| mask.lane == end.lane);
         let may_fold = !masks.clone().any(|mask| mask.known.tells_counters_apart());
         let band = |detail: Detail| {
-            band(machine, end.time, if may_fold { detail } else { detail.unfolded() })
+            band(
+                self.process,
+                bundle.band.start,
+                end.time,
+                if may_fold { detail } else { detail.unfolded() },
+            )
         };
         let mut alone = Bundle {
             band: band(Detail::Narrow),
             lanes: 1,
+            start: bundle.start,
+            inputs: bundle.inputs.clone(),
             codes: bundle.codes_of(end).map(|code| code as u32).collect(),
             ends: vec![End { lane: 0, ..*end }],
             masks: masks.map(|mask| Mask { lane: 0, ..mask.clone() }).collect(),
@@ -59,21 +64,25 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         // Accept every run, after every observation.
         alone.band = band(Detail::Survivors);
         alone.ends = (1..=end.time).map(|time| End { time, lane: 0, ..*end }).collect();
-        let accept = Quad::row(machine.layout.states, |_| Log::one()).collect();
-        let weights =
-            &Weights { accept, zero_final: false, ..self.evaluator.best_weights().clone() };
-        let store = self.reach(weights, &alone)?;
+        let job = self.support(&alone)?;
+        let (mut weights, Frame { states, zones, highest_end, .. }) =
+            (job.weights.clone(), &job.weights.frame);
+        weights.edges.end.update(|_, _, _| Log::one());
+        weights.frame.highest_end = usize::MAX;
+        let store = self.reach(&Job { weights: &weights, ..job })?;
         if let Some(position) = store.totals.iter().position(|total| total.mass.is_zero()) {
             return Ok(Some(Failure::NoRunSurvives { position }));
         }
-        let is_final = |row: &[Quad<Log>]| {
-            (0..weights.states)
-                .any(|state| machine.finals[state] && !Quad::cell(row, state).is_zero())
+        let last = store.last_column(&job, end.time);
+        let is_reached =
+            |state: usize| (0..last.rows()).any(|level| !last.get(level, state).is_zero());
+        let is_final = |state: usize| {
+            (0..zones.len()).any(|zone| !job.weights.edges.end.get(zone, state).is_zero())
         };
-        let reaches_final = store
-            .last_column(&self.support(&alone), end.time)
-            .chunks(weights.quads())
-            .any(is_final);
-        Ok(Some(if reaches_final { Failure::CounterNotZero } else { Failure::NotFinal }))
+        Ok(Some(match (0..*states).any(|state| is_reached(state) && is_final(state)) {
+            false => Failure::NotFinal,
+            true if *highest_end == 0 => Failure::CounterNotZero,
+            true => Failure::CounterNotFinal,
+        }))
     }
 }

@@ -1,7 +1,9 @@
 //! Looking ahead from a filter.
 
-use super::filter::{Belief, Filter};
-use super::proofs::NEGLIGIBLE;
+use super::belief::Belief;
+use super::filter::Filter;
+use crate::emission::given;
+use crate::trellis::proofs::NEGLIGIBLE;
 use crate::{Emission, Error, Result, Scalar, Scaled};
 
 /// The share of a column that a forecast may drop from its top at each step. No evidence follows that
@@ -23,6 +25,8 @@ pub struct Forecast<E, S = Scaled> {
     pub overflow: f64,
     /// The filter that made the forecast.
     origin: Filter<E, S>,
+    /// The inputs of each step; empty if the model takes none.
+    inputs: Vec<Vec<f64>>,
     /// The filter one step short of the belief.
     before: Filter<E, S>,
     /// The logarithm of the mass that survives the last step.
@@ -37,20 +41,20 @@ impl<E: Emission, S: Scalar> Forecast<E, S> {
     /// # Errors
     /// [`Error::Observation`] if the emission does not admit it, or a limit.
     pub fn log_density(&self, observation: E::Observation) -> Result<f64> {
-        let found = match self.before.next(Some(observation.clone()), &[], 0.0) {
+        let row = self.inputs.last().map_or(&[][..], Vec::as_slice);
+        let found = match self.before.next(Some(observation.clone()), row, &[], 0.0) {
             Err(Error::Impossible { .. }) => f64::NEG_INFINITY,
             next => next?.log_mass - self.log_survival,
         };
-        let machine = self.origin.machine();
-        let densities =
-            (0..machine.layout.states).map(|q| machine.emission.log_density(q, &observation));
+        let emission = given(&self.origin.process.emission, row)?;
+        let densities = (0..emission.states()).map(|q| emission.log_density(q, &observation));
         let highest = densities.fold(f64::NEG_INFINITY, f64::max);
         if self.error == 0.0 || f64::ln(self.error / NEGLIGIBLE) + highest <= found {
             return Ok(found);
         }
         // The observation is so unlikely that the dropped runs could matter to it.
         let steps = self.before.steps() + 1 - self.origin.steps();
-        self.origin.look_ahead(steps, 0.0)?.log_density(observation)
+        self.origin.look_ahead(steps, &self.inputs, 0.0)?.log_density(observation)
     }
 
     /// The probability of each symbol on the last of the steps; empty for a model with no alphabet.
@@ -58,7 +62,7 @@ impl<E: Emission, S: Scalar> Forecast<E, S> {
     /// # Errors
     /// A limit, or [`Error::Underflow`] if `S` has a limited range.
     pub fn symbols(&self) -> Result<Vec<f64>> {
-        let count = self.origin.machine().emission.alphabet().map_or(0, |a| a.names().len());
+        let count = self.origin.process.emission.alphabet().map_or(0, |a| a.names().len());
         (0..count)
             .filter_map(E::observation)
             .map(|symbol| Ok(self.log_density(symbol)?.exp()))
@@ -72,21 +76,42 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     /// # Errors
     /// If `steps` is 0, no run lives that long, or the work is past the limits.
     pub fn forecast(&self, steps: usize) -> Result<Forecast<E, S>> {
+        self.forecast_over(steps, &[])
+    }
+
+    /// A [`forecast`](Self::forecast) of a model with inputs, as many steps ahead as these have rows.
+    ///
+    /// # Errors
+    /// Also [`Error::Inputs`].
+    pub fn forecast_with(&self, inputs: &[impl AsRef<[f64]>]) -> Result<Forecast<E, S>> {
+        self.forecast_over(
+            inputs.len(),
+            &inputs.iter().map(|row| row.as_ref().to_vec()).collect::<Vec<_>>(),
+        )
+    }
+
+    fn forecast_over(&self, steps: usize, inputs: &[Vec<f64>]) -> Result<Forecast<E, S>> {
         if steps == 0 {
             return Err(Error::invalid("steps", "a forecast looks at least 1 ahead"));
         }
-        match self.look_ahead(steps, TOLERANCE) {
+        match self.look_ahead(steps, inputs, TOLERANCE) {
             Ok(forecast) if forecast.error < NEGLIGIBLE => Ok(forecast),
-            Ok(_) | Err(Error::Impossible { .. }) => self.look_ahead(steps, 0.0),
+            Ok(_) | Err(Error::Impossible { .. }) => self.look_ahead(steps, inputs, 0.0),
             error => error,
         }
     }
 
-    fn look_ahead(&self, steps: usize, tolerance: f64) -> Result<Forecast<E, S>> {
+    fn look_ahead(
+        &self,
+        steps: usize,
+        inputs: &[Vec<f64>],
+        tolerance: f64,
+    ) -> Result<Forecast<E, S>> {
         let (mut before, mut budget) = (self.clone(), Budget::default());
         let (mut alive, mut overflow, mut dropped) = (1.0.to_scaled(), 0.0, Scaled::ZERO);
         let mut step = |filter: &mut Self| -> Result<f64> {
-            let next = filter.next(None, &[], tolerance)?;
+            let row = inputs.get(filter.steps() - self.steps()).map_or(&[][..], Vec::as_slice);
+            let next = filter.next(None, row, &[], tolerance)?;
             let log_mass = next.log_mass;
             overflow += (alive * next.overflow).value();
             dropped = dropped + alive * next.trimmed;
@@ -106,6 +131,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             survival,
             overflow,
             origin: self.clone(),
+            inputs: inputs.to_vec(),
             before,
             log_survival,
             error,
@@ -136,7 +162,7 @@ impl Budget {
             let drift = (mean - std::mem::replace(&mut self.mean, mean)) / (0.5 * done as f64);
             // The first steps say little, as a stable counter also climbs until it settles.
             if self.spent > 1e-3 * limits.cells as f64 {
-                let top = filter.machine().cap(0) as f64 + 1.0;
+                let top = filter.process.cap(0) as f64 + 1.0;
                 levels = (levels + 0.5 * drift.max(0.0) * left as f64).min(top);
             }
         }

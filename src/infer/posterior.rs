@@ -2,12 +2,11 @@
 
 use nalgebra::DMatrix;
 
+use super::evaluator::Evaluator;
+use super::lower::Detail;
 use super::stage::Stage;
-use super::weights::Detail;
-use super::{Evaluator, Proof, proofs};
-use crate::scalar::arithmetic::{Quad, WIDTH};
-use crate::trellis::{Bundle, Floored, Job, Store};
-use crate::{Emission, Result, Scalar, Sequence};
+use crate::trellis::{Bundle, Floored, Job, Proof, Store, View, proofs};
+use crate::{Emission, Model, Result, Scalar, Sequence};
 
 /// What a posterior is over.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,12 +16,10 @@ enum Over {
 }
 
 /// One column's posterior, summed over states or over levels.
-fn marginal<C: Scalar>(over: Over, states: usize, a: &[Quad<C>], b: &[Quad<C>]) -> Vec<f64> {
-    let quads = states.div_ceil(WIDTH);
-    let mut sums = vec![C::zero(); if over == Over::States { states } else { a.len() / quads }];
-    for (level, (a, b)) in a.chunks_exact(quads).zip(b.chunks_exact(quads)).enumerate() {
-        for state in 0..states {
-            let (a, b) = (Quad::cell(a, state), Quad::cell(b, state));
+fn marginal<C: Scalar>(over: Over, states: usize, a: &View<C>, b: &View<C>) -> Vec<f64> {
+    let mut sums = vec![C::zero(); if over == Over::States { states } else { a.rows() }];
+    for level in 0..a.rows() {
+        for (state, (a, b)) in a.row(level).zip(b.row(level)).enumerate() {
             // A product of sound factors can only underflow to nothing that matters here.
             let term = a.times(b);
             if !term.is_lost() || (a.is_lost() || b.is_lost()) {
@@ -36,25 +33,31 @@ fn marginal<C: Scalar>(over: Over, states: usize, a: &[Quad<C>], b: &[Quad<C>]) 
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     fn posterior(&self, bundle: &Bundle, over: Over) -> Result<Vec<Vec<f64>>> {
-        let (band, states) = (bundle.band, self.evaluator.machine.layout.states);
+        let (band, states) = (bundle.band, self.process.states());
         let cells =
             if over == Over::States { (band.length * 2 * states) as f64 } else { band.area() };
         self.evaluator.limits.allow_bytes(cells * 8.0 + band.length as f64 * 40.0)?;
         let blank = || vec![Vec::new(); band.length + 1];
         let vector = |engine: &Floored, job: &Job<f64>| {
             let (mut rows, store) = (blank(), &mut Store::default());
-            let mut visit = |t: usize, a: &[_], b: &[_]| rows[t] = marginal(over, states, a, b);
+            let mut visit =
+                |t: usize, a: &View<_>, b: &View<_>| rows[t] = marginal(over, states, a, b);
             let limits = &self.evaluator.limits;
             let smoothed = proofs::smooth(engine, job, store, None, Some(&mut visit), limits)?;
             Ok(smoothed.map(|smoothed| ((rows, smoothed.noise), Proof::Backward)))
         };
         let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
             let mut rows = blank();
-            let mut visit = |t: usize, a: &[_], b: &[_]| rows[t] = marginal(over, states, a, b);
+            let mut visit =
+                |t: usize, a: &View<_>, b: &View<_>| rows[t] = marginal(over, states, a, b);
             stage.exact_smooth(bundle, &mut Store::default(), None, Some(&mut visit))?;
             Ok((rows, 0.0))
         };
-        let (mut rows, noise) = self.ladder(bundle, vector, || self.centred(bundle, exact))?;
+        let (mut rows, noise) = self.evaluator.ladder().climb(
+            || self.fast(bundle),
+            vector,
+            || self.centred(bundle, exact),
+        )?;
         rows.remove(0);
         for row in &mut rows {
             // Dividing by the row's own total takes out the rounding that all its cells share.
@@ -80,7 +83,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<DMatrix<f64>> {
         let rows = self.on_one(sequence, Detail::Narrow, |s, b| s.posterior(b, Over::States))?;
         let rows = rows.unwrap_or_default();
-        Ok(DMatrix::from_fn(rows.len(), self.machine.layout.states, |t, state| rows[t][state]))
+        Ok(DMatrix::from_fn(rows.len(), self.process.states(), |t, state| rows[t][state]))
     }
 
     /// The probability of each counter after each observation, `[position][counter]`. Trailing zeros

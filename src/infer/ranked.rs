@@ -3,37 +3,39 @@
 //! A Viterbi cell is exactly the best that any run up to it can do. So walking back with the k best
 //! endings so far, each judged with the cell that it has reached, loses none of the k best runs.
 
+use super::evaluator::Evaluator;
+use super::lower::Detail;
 use super::stage::Stage;
-use super::weights::Detail;
-use super::{Evaluator, Path};
 use crate::scalar::Tuning;
-use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Bundle, Engine, Job, PLAIN_COST, Store, Trail, Way, tie};
-use crate::{Emission, Result, Scalar, Sequence};
+use crate::trellis::{Backtrace, Bundle, Engine, Job, PLAIN_COST, Plain, Predecessor, Store, tie};
+use crate::{Emission, Path, Result, Scalar, Sequence};
 
 /// The end of a run, from some cell on.
 #[derive(Clone)]
 struct Ending {
     /// The cell. Its weight is how far the best run with this ending falls short of the best of all.
-    way: Way<f64>,
+    cell: Predecessor<f64>,
     /// The index of the ending that this one extends, a step later.
     rest: usize,
 }
 
 /// Adds each possible way of extending ending number `rest`, which falls `short`.
-fn extend<C: Scalar>(endings: &mut Vec<Ending>, ways: &[Way<C>], rest: usize, short: f64) {
-    let highest = ways.iter().map(|way| way.weight.ln()).fold(f64::NEG_INFINITY, f64::max);
-    for &Way { level, state, change, ref weight } in
-        ways.iter().filter(|way| way.weight.ln().is_finite())
+fn extend<C: Scalar>(endings: &mut Vec<Ending>, cells: &[Predecessor<C>], rest: usize, short: f64) {
+    let highest = cells.iter().map(|cell| cell.weight.ln()).fold(f64::NEG_INFINITY, f64::max);
+    for &Predecessor { level, state, change, ref weight } in
+        cells.iter().filter(|cell| cell.weight.ln().is_finite())
     {
         let loss = Some(highest - weight.ln()).filter(|&loss| loss > tie(highest)).unwrap_or(0.0);
-        endings.push(Ending { way: Way { level, state, change, weight: short + loss }, rest });
+        endings.push(Ending {
+            cell: Predecessor { level, state, change, weight: short + loss },
+            rest,
+        });
     }
 }
 
 /// The indices of the endings from the best down. Those that tie stay in their order.
 fn ranking(endings: &[Ending], tolerance: f64) -> Vec<usize> {
-    let short = |index: &usize| endings[*index].way.weight;
+    let short = |index: &usize| endings[*index].cell.weight;
     let mut order: Vec<usize> = (0..endings.len()).collect();
     order.sort_by(|a, b| short(a).total_cmp(&short(b)));
     order.chunk_by_mut(|a, b| short(b) - short(a) <= tolerance).for_each(<[usize]>::sort_unstable);
@@ -60,32 +62,33 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             kept.into_iter().map(|index| endings[index].clone()).collect::<Vec<_>>()
         };
         // The endings from each time on, from the last time back to 0.
-        let (mut layers, mut ways) = (Vec::<Vec<Ending>>::new(), Vec::new());
+        let (mut layers, mut cells) = (Vec::<Vec<Ending>>::new(), Vec::new());
         store.trace(engine, job, |cursor| {
             if layers.is_empty() {
                 let mut endings = Vec::new();
-                cursor.endings(0, &mut ways);
-                extend(&mut endings, &ways, 0, 0.0);
+                cursor.endings(&mut cells);
+                extend(&mut endings, &cells, 0, 0.0);
                 layers.push(best(endings));
             }
             if cursor.time > 0 {
                 let mut longer = Vec::new();
-                for (rest, Ending { way, .. }) in layers[layers.len() - 1].iter().enumerate() {
-                    cursor.sources(0, way.level, way.state, &mut ways);
-                    extend(&mut longer, &ways, rest, way.weight);
+                for (rest, Ending { cell, .. }) in layers[layers.len() - 1].iter().enumerate() {
+                    cursor.sources(cell.level, cell.state, &mut cells);
+                    extend(&mut longer, &cells, rest, cell.weight);
                 }
                 layers.push(best(longer));
             }
         });
         let path = |mut index: usize| {
-            let mut ways = Vec::new();
+            let mut cells = Vec::new();
             for layer in layers.iter().rev() {
-                ways.push(&layer[index].way);
+                cells.push(&layer[index].cell);
                 index = layer[index].rest;
             }
-            let mut trail = Trail::new(end.time, ways[end.time].level, ways[end.time].state);
-            (1..=end.time).rev().for_each(|time| trail.retreat(time, ways[time - 1]));
-            Path::new(trail, self.evaluator.machine.layout.has_counter, score - ways[0].weight)
+            let mut backtrace =
+                Backtrace::new(end.time, cells[end.time].level, cells[end.time].state);
+            (1..=end.time).rev().for_each(|time| backtrace.step_back(time, cells[time - 1]));
+            self.evaluator.path(backtrace, score - cells[0].weight)
         };
         Ok(ranking(&layers[end.time], tolerance).into_iter().map(path).collect())
     }
@@ -102,17 +105,20 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         count: usize,
     ) -> Result<Vec<Path>> {
-        let (length, layout) = (sequence.items().len() as f64, self.machine.layout);
-        let branches = (layout.states * if layout.has_counter { 3 } else { 1 }) as f64;
-        let most = (count as f64).min(branches.powf(length + 1.0));
-        self.limits
-            .allow_bytes(most * (length + 2.0 * branches) * (size_of::<Ending>() + 16) as f64)?;
-        self.limits.allow_cells(PLAIN_COST * most * length * branches)?;
         let ranked = |stage: &Stage<E, S>, bundle: &Bundle| match S::TUNING {
-            Tuning::None => stage.ranked(&Plain::<S, true>::NEW, &stage.exact(bundle), count),
-            _ => stage.ranked(&self.max_product(), &stage.best(bundle), count),
+            Tuning::None => stage.ranked(&Plain::<S, true>::NEW, &stage.exact(bundle)?, count),
+            _ => stage.ranked(&self.max_product(), &stage.best(bundle)?, count),
         };
-        let paths = self.on_one(sequence, Detail::Narrow, |s, bundle| s.centred(bundle, ranked))?;
+        let paths = self.on_one(sequence, Detail::Narrow, |stage, bundle| {
+            let (band, states) = (bundle.band, self.process.structure().states);
+            let (length, branches) = (band.length as f64, (states * band.changes()) as f64);
+            let most = (count as f64).min((band.start + 1) as f64 * branches.powf(length + 1.0));
+            self.limits.allow_bytes(
+                most * (length + 2.0 * branches) * (size_of::<Ending>() + 16) as f64,
+            )?;
+            self.limits.allow_cells(PLAIN_COST * most * length * branches)?;
+            stage.centred(bundle, ranked)
+        })?;
         Ok(paths.unwrap_or_else(|| vec![Path::default(); count.min(1)]))
     }
 }

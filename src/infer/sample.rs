@@ -4,12 +4,16 @@ use std::cell::RefCell;
 
 use rand::Rng;
 
+use super::check::check;
+use super::evaluator::Evaluator;
+use super::lower::Detail;
 use super::stage::Stage;
-use super::weights::Detail;
-use super::{Evaluator, Path, proofs};
-use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Store, Trail, Way};
-use crate::{Emission, Error, Result, Scalar, Sequence, random};
+use crate::emission::{given, inputs_at};
+use crate::model::Walker;
+use crate::trellis::{
+    Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Plain, Predecessor, Store, proofs,
+};
+use crate::{Annotated, Emission, Error, Model, Path, Result, Scalar, Sequence, random};
 
 /// A run that a model drew. As a [`Sequence`] it is its observations, so samples can be scored or
 /// fitted as they are.
@@ -29,12 +33,17 @@ impl<T: Clone + Sync> Sequence<T> for Sample<T> {
     }
 }
 
-fn draw<'a, C: Scalar>(ways: &'a [Way<C>], shares: &mut Vec<f64>, rng: &mut dyn Rng) -> &'a Way<C> {
-    let highest = ways.iter().map(|way| &way.weight).filter(|weight| !weight.is_lost());
-    let highest = highest.reduce(|a, b| if b > a { b } else { a }).unwrap_or(&ways[0].weight);
+fn draw<'a, C: Scalar>(
+    cells: &'a [Predecessor<C>],
+    shares: &mut Vec<f64>,
+    rng: &mut dyn Rng,
+) -> &'a Predecessor<C> {
+    let highest = cells.iter().map(|cell| &cell.weight).filter(|weight| !weight.is_lost());
+    let highest = highest.reduce(|a, b| if b > a { b } else { a }).unwrap_or(&cells[0].weight);
     shares.clear();
-    shares.extend(ways.iter().map(|way| (way.weight.clone() / highest.clone()).value().max(0.0)));
-    &ways[random::draw(shares.iter().copied(), rng)]
+    shares
+        .extend(cells.iter().map(|cell| (cell.weight.clone() / highest.clone()).value().max(0.0)));
+    &cells[random::draw(shares.iter().copied(), rng)]
 }
 
 fn walk<C: Scalar>(
@@ -43,26 +52,31 @@ fn walk<C: Scalar>(
     store: &mut Store<C>,
     count: usize,
     rng: &mut dyn Rng,
-) -> Vec<Trail> {
-    let (mut trails, mut ways, mut shares) = (Vec::new(), Vec::new(), Vec::new());
+) -> Vec<Backtrace> {
+    let (mut backtraces, mut cells, mut shares) = (Vec::new(), Vec::new(), Vec::new());
     store.trace(engine, job, |cursor| {
         if cursor.time == job.bundle.band.length {
-            cursor.endings(0, &mut ways);
+            cursor.endings(&mut cells);
             for _ in 0..count {
-                let Way { level, state, .. } = *draw(&ways, &mut shares, rng);
-                trails.push(Trail::new(cursor.time, level, state));
+                let Predecessor { level, state, .. } = *draw(&cells, &mut shares, rng);
+                backtraces.push(Backtrace::new(cursor.time, level, state));
             }
         }
-        for trail in trails.iter_mut().filter(|_| cursor.time > 0) {
-            cursor.sources(0, trail.level, trail.state, &mut ways);
-            trail.retreat(cursor.time, draw(&ways, &mut shares, rng));
+        for backtrace in backtraces.iter_mut().filter(|_| cursor.time > 0) {
+            cursor.sources(backtrace.level, backtrace.state, &mut cells);
+            backtrace.step_back(cursor.time, draw(&cells, &mut shares, rng));
         }
     });
-    trails
+    backtraces
 }
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
-    fn draw_trails(&self, bundle: &Bundle, count: usize, rng: &mut dyn Rng) -> Result<Vec<Trail>> {
+    fn draw_backtraces(
+        &self,
+        bundle: &Bundle,
+        count: usize,
+        rng: &mut dyn Rng,
+    ) -> Result<Vec<Backtrace>> {
         let rng = RefCell::new(rng);
         let vector = |engine: &Floored, job: &Job<f64>| {
             let store = &mut Store::default();
@@ -72,9 +86,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
             let store = &mut Store::default();
             stage.exact_trellis(bundle, store)?;
-            Ok(walk(&Plain::<S>::NEW, &stage.exact(bundle), store, count, *rng.borrow_mut()))
+            Ok(walk(&Plain::<S>::NEW, &stage.exact(bundle)?, store, count, *rng.borrow_mut()))
         };
-        self.ladder(bundle, vector, || self.centred(bundle, exact))
+        self.evaluator.ladder().climb(|| self.fast(bundle), vector, || self.centred(bundle, exact))
     }
 }
 
@@ -82,7 +96,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn allow_paths(&self, length: usize, count: usize) -> Result<()> {
         let step = (2 * size_of::<usize>() + size_of::<E::Observation>()) as f64;
         self.limits.allow_bytes(count.max(1) as f64 * (length as f64 * step + 256.0))?;
-        let cells = count as f64 * length as f64 * self.machine.layout.states as f64;
+        let cells = count as f64 * length as f64 * self.process.states() as f64;
         self.limits.allow_cells(PLAIN_COST * cells)
     }
 
@@ -93,9 +107,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         count: usize,
         rng: &mut dyn Rng,
     ) -> Result<Vec<Path>> {
-        let trails = self.on_one(sequence, Detail::Narrow, |s, b| s.draw_trails(b, count, rng))?;
-        let trails = trails.unwrap_or_else(|| vec![Trail::default(); count]);
-        Ok(trails.into_iter().map(|t| Path::new(t, self.machine.layout.has_counter, 0.0)).collect())
+        let backtraces =
+            self.on_one(sequence, Detail::Narrow, |s, b| s.draw_backtraces(b, count, rng))?;
+        let backtraces = backtraces.unwrap_or_else(|| vec![Backtrace::default(); count]);
+        Ok(backtraces.into_iter().map(|t| self.path(t, 0.0)).collect())
     }
 
     /// Draws `count` runs from the posterior over the accepted runs of a sequence.
@@ -110,13 +125,15 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<Vec<Path>> {
         self.allow_paths(sequence.items().len(), count)?;
         let mut paths = self.draw_paths(sequence, count, &mut random::generator(seed, 0))?;
+        let walker = &mut Walker::new(self.process());
         for path in &mut paths {
-            path.log_probability = self.log_path_probability(sequence, path)?;
+            path.log_probability = self.score_path(walker, sequence, path)?;
         }
         Ok(paths)
     }
 
-    /// Draws `count` accepted runs of `length` steps, with their observations.
+    /// Draws `count` accepted runs of `length` steps, with their observations. A model with inputs needs
+    /// [`sample_with`](Self::sample_with).
     ///
     /// # Errors
     /// [`Error::NothingAccepted`] if no run of that length is accepted.
@@ -127,35 +144,80 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         seed: u64,
     ) -> Result<Vec<Sample<E::Observation>>> {
         self.allow_paths(length, count)?;
-        let rng = &mut random::generator(seed, 0);
-        let blank = vec![None::<E::Observation>; length];
-        let paths = self.draw_paths(&blank, count, rng).map_err(|error| match error {
+        self.draw_samples(&vec![None; length], count, seed)
+    }
+
+    /// Draws `count` accepted runs with these inputs, a row for each step. Each sample keeps the inputs, so it
+    /// can be scored or fitted as it is.
+    ///
+    /// # Errors
+    /// [`Error::NothingAccepted`] if no run with those inputs is accepted.
+    pub fn sample_with(
+        &self,
+        inputs: &[impl AsRef<[f64]>],
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<Annotated<Sample<E::Observation>>>> {
+        self.allow_paths(inputs.len().saturating_mul(3 + self.process.inputs()), count)?;
+        let samples = self.draw_samples(
+            &Annotated::new(vec![None; inputs.len()]).with_inputs(inputs),
+            count,
+            seed,
+        )?;
+        Ok(samples.into_iter().map(|sample| Annotated::new(sample).with_inputs(inputs)).collect())
+    }
+
+    fn draw_samples(
+        &self,
+        blank: &impl Sequence<E::Observation, Item = Option<E::Observation>>,
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<Sample<E::Observation>>> {
+        let (rng, length) = (&mut random::generator(seed, 0), blank.items().len());
+        let paths = self.draw_paths(blank, count, rng).map_err(|error| match error {
             Error::Impossible { .. } => Error::NothingAccepted { length },
             error => error,
         })?;
+        let walker = &mut Walker::new(self.process());
         let sample = |mut path: Path| {
-            let observations: Vec<_> = (0..length).map(|at| self.emit(&path, at, rng)).collect();
-            path.log_probability = self.log_path_probability(&observations, &path)?;
+            let emit = |at: usize| self.emit(walker, &path, at, inputs_at(blank, at), rng);
+            let observations = (0..length).map(emit).collect::<Result<Vec<_>>>()?;
+            let annotated = Annotated::new(&observations).with_inputs(blank.inputs());
+            check(&self.process, &[&annotated], None)?;
+            path.log_probability = self.score_path(walker, &annotated, &path)?;
             Ok(Sample { observations, path })
         };
         paths.into_iter().map(sample).collect()
     }
 
-    fn emit(&self, path: &Path, position: usize, rng: &mut dyn Rng) -> E::Observation {
-        let (layout, state) = (self.machine.layout, path.states[position]);
-        let value = |index: usize| self.parameter(index).value();
-        let symbol = match path.step(position) {
-            Some(taken) if layout.labels > 0 => {
-                let mut transitions = taken.transitions(self.machine, None);
-                let drawn = random::draw(transitions.clone().map(|(index, _)| value(index)), rng);
-                transitions.nth(drawn).map(|(_, label)| label)
+    fn emit(
+        &self,
+        walker: &mut Walker<E>,
+        path: &Path,
+        position: usize,
+        inputs: &[f64],
+        rng: &mut dyn Rng,
+    ) -> Result<E::Observation> {
+        let (process, layout) = (self.process(), self.process.layout());
+        let emitter = process.rules.emitter(path.at(position));
+        let symbol = match path.before(position) {
+            Some(from) if layout.labels > 0 => {
+                let (terms, taken) = walker.step(from, path.at(position), None, inputs)?;
+                let weights =
+                    taken.iter().map(|term| terms.weight(term, |at| self.scaled_parameter(at)));
+                let total = crate::scalar::sum(weights.clone());
+                let drawn = random::draw(weights.map(|weight| (weight / total).value()), rng);
+                taken.get(drawn).and_then(|term| term.symbol)
             }
             _ if layout.symbols > 0 => {
-                let row = layout.emission(state, 0)..layout.emission(state + 1, 0);
-                Some(random::draw(row.map(value), rng))
+                let row = layout.emission(emitter, 0)..layout.emission(emitter + 1, 0);
+                Some(random::draw(row.map(|index| self.parameter(index).value()), rng))
             }
             _ => None,
         };
-        symbol.and_then(E::observation).unwrap_or_else(|| self.machine.emission.sample(state, rng))
+        match symbol.and_then(E::observation) {
+            Some(observation) => Ok(observation),
+            None => Ok(given(&process.emission, inputs)?.sample(emitter, rng)),
+        }
     }
 }

@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::PoisonError;
 
 use super::corpus::Corpus;
+use super::evaluator::Evaluator;
+use super::lower::Detail;
 use super::stage::Stage;
-use super::weights::Detail;
-use super::{Evaluator, proofs};
-use crate::trellis::{Bundle, End, Floored, Job, Keep, Store};
+use crate::emission::blanked;
+use crate::trellis::{Bundle, End, Floored, Job, Keep, Store, proofs};
 use crate::{Emission, Error, Result, Scalar, Sequence, parallel};
 
 /// A sequence's two scores. Both are minus infinity if it is impossible.
@@ -17,6 +19,14 @@ pub struct Score {
     pub log_joint: f64,
     /// ln P(observations | accepted, length): `log_joint` less `ln Z`.
     pub log_likelihood: f64,
+}
+
+impl Score {
+    fn new(log_joint: f64, log_acceptance: f64) -> Self {
+        let log_likelihood =
+            if log_joint.is_finite() { log_joint - log_acceptance } else { log_joint };
+        Score { log_joint, log_likelihood }
+    }
 }
 
 /// The probability `mass * exp(offset)`.
@@ -51,9 +61,14 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             let dearest = proofs.into_iter().flatten().max();
             Ok(dearest.filter(|_| masses.iter().all(Option::is_some)).map(|proof| ((), proof)))
         };
-        self.ladder(bundle, vector, || self.exact_masses(bundle, &mut masses.borrow_mut()))?;
+        self.evaluator.ladder().climb(
+            || self.fast(bundle),
+            vector,
+            || self.exact_masses(bundle, &mut masses.borrow_mut()),
+        )?;
         let joint = |(end, mass): (&End, S)| {
-            let offset = if mass.is_zero() { 0.0 } else { bundle.offset(&self.offsets, end)? };
+            let offset =
+                if mass.is_zero() { 0.0 } else { bundle.offset(&self.densities.offsets, end)? };
             Ok(Joint { mass, offset })
         };
         bundle.ends.iter().zip(masses.into_inner().into_iter().flatten()).map(joint).collect()
@@ -91,24 +106,30 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn joints(&self, corpus: &Corpus<E::Observation>) -> Result<Vec<Joint<S>>> {
         self.allow(corpus.bundles(), Keep::None)?;
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
-            let stage = Stage::new(self, &shard.values)?;
+            let stage = Stage::new(self, &shard.observed, &shard.inputs)?;
             corpus.stores.lend(|store| {
                 shard.bundles.iter().map(|bundle| stage.joints(bundle, store)).collect()
             })
         })?;
-        Ok(corpus.in_order(by_shard, Joint { mass: S::one(), offset: 0.0 }))
+        Ok(corpus.in_order(by_shard, Joint { mass: self.process.stateless(), offset: 0.0 }))
     }
 
     fn joint_of(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Joint<S>> {
-        let corpus = Corpus::new(self.machine, &[sequence], None, Detail::Narrow)?;
+        let corpus = Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?;
         Ok(self.joints(&corpus)?.remove(0))
     }
 
     /// `Z` at each of some ascending lengths.
     fn acceptances(&self, lengths: &[usize]) -> Result<Vec<Joint<S>>> {
+        if self.process.structure().inputs > 0 {
+            return Err(Error::invalid(
+                "Z",
+                "it depends on the inputs; ask for the joint of a sequence of gaps that has them",
+            ));
+        }
         let longest = lengths.last().copied().unwrap_or_default();
         self.limits.allow_bytes(longest as f64 * size_of::<u32>() as f64)?;
-        let corpus = Corpus::blank(self.machine, lengths.iter().map(|&t| (t, 1.0)).collect());
+        let corpus = Corpus::blank(&self.process, lengths.iter().map(|&t| (t, 1.0)).collect());
         self.joints(&corpus).map_err(|error| match error {
             Error::Underflow { .. } => Error::Underflow { sequence: None },
             error => error,
@@ -116,11 +137,22 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     }
 
     /// `ln Z` at each of some ascending lengths.
-    pub(crate) fn log_acceptances(&self, lengths: &[usize]) -> Result<Vec<f64>> {
-        if self.is_stochastic() && lengths.last().is_none_or(|&t| self.machine.accepts_all(t)) {
+    fn log_acceptances(&self, lengths: &[usize]) -> Result<Vec<f64>> {
+        if lengths.last().is_none_or(|&longest| self.accepts_all(longest)) {
             return Ok(vec![0.0; lengths.len()]);
         }
-        Ok(self.acceptances(lengths)?.iter().map(Joint::ln).collect())
+        let known = || self.lowered.log_acceptances.lock().unwrap_or_else(PoisonError::into_inner);
+        let new: Vec<usize> =
+            lengths.iter().copied().filter(|length| !known().contains_key(length)).collect();
+        if !new.is_empty() {
+            let found = self.acceptances(&new)?;
+            known().extend(new.into_iter().zip(found.iter().map(Joint::ln)));
+        }
+        Ok(lengths.iter().map(|length| known()[length]).collect())
+    }
+
+    fn accepts_all(&self, length: usize) -> bool {
+        self.is_stochastic() && self.process.accepts_all(length)
     }
 
     /// P(observations, accepted), in the scalar.
@@ -136,7 +168,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// P(observations | accepted, length), in the scalar.
     pub fn likelihood(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<S> {
         let joint = self.joint(sequence)?;
-        Ok(if joint.is_zero() { joint } else { joint / self.acceptance(sequence.items().len())? })
+        Ok(if joint.is_zero() { joint } else { joint / self.joint(&blanked(sequence))? })
     }
 
     /// ln P(observations, accepted); minus infinity for an impossible sequence.
@@ -160,9 +192,21 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     /// Both scores of each sequence.
     pub fn score_all(&self, sequences: &[impl Sequence<E::Observation>]) -> Result<Vec<Score>> {
-        let corpus = Corpus::new(self.machine, sequences, None, Detail::Narrow)?;
+        let corpus = Corpus::new(&self.process, sequences, None, Detail::Narrow)?;
         let log_joints: Vec<f64> = self.joints(&corpus)?.iter().map(Joint::ln).collect();
         let scored = || corpus.sequences.iter().map(|&(length, _)| length).zip(&log_joints);
+        if self.process.structure().inputs > 0
+            && !scored().all(|(length, _)| self.accepts_all(length))
+        {
+            let blanks: Vec<_> = sequences.iter().map(blanked).collect();
+            let blanks =
+                self.joints(&Corpus::new(&self.process, &blanks, None, Detail::Narrow)?)?;
+            return Ok(log_joints
+                .iter()
+                .zip(blanks)
+                .map(|(&ln, blank)| Score::new(ln, blank.ln()))
+                .collect());
+        }
         let mut lengths = BTreeSet::new();
         lengths.extend(scored().filter(|(_, ln)| ln.is_finite()).map(|(length, _)| length));
         let lengths = Vec::from_iter(lengths);
@@ -170,7 +214,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let score = |(length, &log_joint): (usize, &f64)| {
             let log_acceptance =
                 lengths.binary_search(&length).map_or(0.0, |at| log_acceptances[at]);
-            Score { log_joint, log_likelihood: log_joint - log_acceptance }
+            Score::new(log_joint, log_acceptance)
         };
         Ok(scored().map(score).collect())
     }

@@ -1,179 +1,247 @@
-//! A model meets a shard's observations: the jobs that the engines run.
+//! A model meets a shard's observations and inputs: the jobs that the engines run.
 
 use std::cell::OnceCell;
+use std::sync::{Arc, OnceLock};
 
-use super::Evaluator;
+use num_traits::Zero;
+
+use super::check::check_stateless;
 use super::corpus::Corpus;
-use super::proofs::rounded_up;
-use super::weights::{Detail, table_of};
-use crate::scalar::arithmetic::Quad;
-use crate::trellis::{Bundle, Evidence, Job};
-use crate::{Emission, Error, Log, Result, Scalar, Sequence};
-
-/// Log-densities of one observation that are further apart than this may need centring.
-pub(super) const DEEP: f64 = 1e3;
+use super::densities::Densities;
+use super::evaluator::{Evaluator, Lowered};
+use super::lower::{Detail, Inputs, Use, reading};
+use crate::emission::Observed;
+use crate::trellis::proofs::rounded_up;
+use crate::trellis::{Bundle, Evidence, Frame, Grid, Job, Weights};
+use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled, Sequence};
 
 pub(crate) struct Stage<'a, E: Emission, S> {
     pub evaluator: &'a Evaluator<'a, E, S>,
+    pub process: &'a Process<E>,
     /// The observation of each code from 1 on.
-    pub values: &'a [E::Observation],
-    /// `[code - 1][state]`, less the code's offset; empty where the model has tables instead.
-    log_densities: Vec<f64>,
-    pub offsets: Vec<f64>,
-    /// Whether any of those that is finite is [`DEEP`].
-    pub is_deep: bool,
+    pub observed: &'a Observed<E::Observation>,
+    inputs: &'a Inputs,
+    /// The evaluator's, unless it depends on the inputs.
+    lowered: Arc<Lowered<S>>,
+    /// Empty where the model has tables instead.
+    pub densities: Densities,
     exact: OnceCell<Evidence<S>>,
     fast: OnceCell<Evidence<f64>>,
     best: OnceCell<Evidence<Log>>,
     support: OnceCell<Evidence<Log>>,
 }
 
-/// Fills `row` with an observation's log-densities less that of `centre`, or else of the likeliest
-/// state, and returns what it subtracted.
-fn fill_row<E: Emission>(
-    emission: &E,
-    value: &E::Observation,
-    centre: Option<usize>,
-    row: &mut [f64],
-) -> Result<f64> {
-    let likeliest =
-        |row: &[f64]| (1..row.len()).fold(0, |a, b| if row[b] > row[a] { b } else { a });
-    row.iter_mut().enumerate().for_each(|(state, ln)| *ln = emission.log_density(state, value));
-    let mut from = centre.unwrap_or_else(|| likeliest(row));
-    let mut offset = if row[from].is_finite() { row[from] } else { 0.0 };
-    if offset.abs() <= 1e5 {
-        row.iter_mut().for_each(|ln| *ln -= offset);
-    } else {
-        // Rounding may have hidden the differences between states, and which is the likeliest.
-        for _ in 0..row.len() {
-            (0..row.len()).for_each(|state| row[state] = emission.log_ratio(state, from, value));
-            offset = emission.log_density(from, value);
-            if centre.is_some() || row[likeliest(row)] <= 0.0 {
-                break;
-            }
-            from = likeliest(row);
-        }
-    }
-    match row.iter().position(|ln| ln.is_nan() || *ln == f64::INFINITY) {
-        Some(state) => {
-            let place = format!("the log-density of {value:?} in state {state}");
-            Err(Error::invalid(place, format!("it is {}", row[state])))
-        }
-        None => Ok(offset),
-    }
+/// What `cell` holds, once `make` has filled it.
+fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get().map_or_else(|| make().map(|made| cell.get_or_init(|| made)), Ok)
 }
 
 impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
-    pub fn new(evaluator: &'a Evaluator<'a, E, S>, values: &'a [E::Observation]) -> Result<Self> {
-        Self::centred_on(evaluator, values, &[])
+    pub fn new(
+        evaluator: &'a Evaluator<'a, E, S>,
+        observed: &'a Observed<E::Observation>,
+        inputs: &'a Inputs,
+    ) -> Result<Self> {
+        let has_inputs = evaluator.process.structure().inputs > 0;
+        let lowered = if has_inputs { Arc::default() } else { evaluator.lowered.clone() };
+        Self::with(evaluator, observed, inputs, lowered, &[])
     }
 
-    /// A stage on which each value's densities are divided by that of its centre, if it has one.
-    pub fn centred_on(
+    /// The stage of other observations, each measured from its centre if it has one.
+    pub fn centred_on<'b>(
+        &self,
+        observed: &'b Observed<E::Observation>,
+        centres: &[Option<usize>],
+    ) -> Result<Stage<'b, E, S>>
+    where
+        'a: 'b,
+    {
+        Stage::with(self.evaluator, observed, self.inputs, self.lowered.clone(), centres)
+    }
+
+    fn with(
         evaluator: &'a Evaluator<'a, E, S>,
-        values: &'a [E::Observation],
+        observed: &'a Observed<E::Observation>,
+        inputs: &'a Inputs,
+        lowered: Arc<Lowered<S>>,
         centres: &[Option<usize>],
     ) -> Result<Self> {
-        let (layout, emission) = (evaluator.machine.layout, &evaluator.machine.emission);
-        let (mut log_densities, mut offsets, mut is_deep) = (Vec::new(), Vec::new(), false);
-        if layout.has_densities() {
-            evaluator.allow_densities(values.len())?;
-            log_densities = vec![0.0; values.len() * layout.states];
-            offsets.reserve(values.len() + 1);
-            offsets.push(0.0);
-            for (at, row) in log_densities.chunks_exact_mut(layout.states).enumerate() {
-                let centre = centres.get(at).copied().flatten();
-                offsets.push(fill_row(emission, &values[at], centre, row)?);
-                is_deep |= row.iter().any(|ln| ln.is_finite() && ln.abs() > DEEP);
-            }
+        let (process, mut densities) = (evaluator.process(), Densities::default());
+        evaluator.allow_evidence(observed.values.len())?;
+        if process.layout().has_densities() {
+            densities = Densities::new(&process.emission, observed, centres)?;
         }
         let (exact, fast, best, support) = Default::default();
-        Ok(Stage { evaluator, values, log_densities, offsets, is_deep, exact, fast, best, support })
-    }
-
-    /// Each state's log-density of a code from 1 on, less the code's offset.
-    pub fn log_densities(&self, code: usize) -> &[f64] {
-        let states = self.evaluator.machine.layout.states;
-        &self.log_densities[(code - 1) * states..][..states]
+        Ok(Stage {
+            evaluator,
+            process,
+            observed,
+            inputs,
+            lowered,
+            densities,
+            exact,
+            fast,
+            best,
+            support,
+        })
     }
 
     /// The symbol of a code from 1 on, for a model that has symbols.
     pub fn symbol(&self, code: usize) -> usize {
-        E::symbol(&self.values[code - 1]).unwrap_or_default()
+        E::symbol(&self.observed.values[code - 1]).unwrap_or_default()
     }
 
+    /// `parameter` gives the entries of the emission's table, and `from_ln` the densities.
     pub fn evidence<C: Scalar>(
         &self,
         parameter: impl Fn(usize) -> C,
         from_ln: impl Fn(f64) -> C,
     ) -> Evidence<C> {
-        let layout = self.evaluator.machine.layout;
-        let codes = 0..=self.values.len();
-        let weight = |code: usize, state: usize| match code {
+        let (rules, layout, states) =
+            (&self.process.rules, self.process.layout(), self.process.states());
+        let (zones, codes, table) =
+            (rules.emission_zones.clone(), 0..=self.observed.values.len(), layout.chain_len());
+        let weight = |code: usize, emitter: usize| match code {
             _ if code == 0 || layout.labels > 0 => C::one(),
-            _ if layout.symbols > 0 => parameter(layout.emission(state, self.symbol(code))),
-            _ => from_ln(self.log_densities[(code - 1) * layout.states + state]),
+            _ if layout.symbols > 0 => {
+                parameter(table + emitter * layout.symbols + self.symbol(code))
+            }
+            _ => from_ln(self.densities.of(code)[emitter]),
         };
-        let row = |code: usize| Quad::row(layout.states, move |state| weight(code, state));
-        let table = |code: usize| if code == 0 { 0 } else { table_of(self.symbol(code)) };
-        let tables =
-            if layout.labels > 0 { codes.clone().map(table).collect() } else { Vec::new() };
-        Evidence { rows: codes.flat_map(row).collect(), offsets: self.offsets.clone(), tables }
+        let mut rows = Grid::with_room((codes.end() + 1) * zones.len(), states);
+        for code in codes.clone() {
+            rules
+                .emitters
+                .chunks_exact(states)
+                .for_each(|zone| rows.push(|state| weight(code, zone[state])));
+        }
+        let read = |code: usize| if code == 0 { 0 } else { reading(self.symbol(code)) };
+        let readings = if layout.labels > 0 { codes.map(read).collect() } else { Vec::new() };
+        Evidence { zones, rows, offsets: self.densities.offsets.clone(), readings }
     }
 
-    pub fn exact_evidence(&self) -> &Evidence<S> {
-        self.exact
-            .get_or_init(|| self.evidence(|index| self.evaluator.parameter(index), S::from_ln))
+    /// Runs `lower` on the inputs, if what it makes in the scalar `C` fits the limits.
+    fn lower<C, R>(&self, lower: impl FnOnce(&Inputs, Frame) -> Result<R>) -> Result<R> {
+        if self.process.structure().inputs == 0 {
+            let inputs = Inputs::none(self.process);
+            return lower(&inputs, inputs.frame(self.process));
+        }
+        let frame = self.inputs.frame(self.process);
+        self.evaluator.limits.allow_bytes(frame.bytes::<C>())?;
+        lower(self.inputs, frame)
+    }
+
+    /// The weights in any scalar. They are not kept.
+    pub fn weights<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Weights<C>> {
+        self.lower::<C, _>(|inputs, frame| {
+            let edges = inputs.edges(self.process, &frame, parameter)?;
+            Ok(Weights::new(frame, edges))
+        })
+    }
+
+    pub fn exact_weights(&self) -> Result<&Weights<S>> {
+        cached(&self.lowered.exact, || self.weights(|index| self.evaluator.parameter(index)))
     }
 
     /// The job in the scalar's own arithmetic.
-    pub fn exact<'j>(&'j self, bundle: &'j Bundle) -> Job<'j, S> {
-        Job { weights: self.evaluator.exact_weights(), evidence: self.exact_evidence(), bundle }
+    pub fn exact<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, S>> {
+        let evidence = || self.evidence(|index| self.evaluator.parameter(index), S::from_ln);
+        Ok(Job {
+            weights: self.exact_weights()?,
+            evidence: self.exact.get_or_init(evidence),
+            bundle,
+        })
     }
 
     /// The job for the vector pass on floats.
-    pub fn fast<'j>(&'j self, bundle: &'j Bundle) -> Job<'j, f64> {
+    pub fn fast<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, f64>> {
         // `exp` is slow where it underflows.
         let exp = |ln: f64| rounded_up(if ln < -700.0 { 0.0 } else { ln.exp() }, ln.is_finite());
-        let evidence = || self.evidence(|index| self.evaluator.machine.value(index), exp);
-        let evidence = self.fast.get_or_init(evidence);
-        Job { weights: self.evaluator.fast_weights(), evidence, bundle }
+        let evidence =
+            self.fast.get_or_init(|| self.evidence(|index| self.process.value(index), exp));
+        let weights = |inputs: &Inputs, frame: Frame| {
+            let edges = inputs
+                .edges(self.process, &frame, |index| self.process.chain[index].to_scaled())?;
+            Ok(Weights::new(
+                frame,
+                edges.map(|weight| rounded_up(weight.value(), !weight.is_zero())),
+            ))
+        };
+        Ok(Job {
+            weights: cached(&self.lowered.fast, || self.lower::<Scaled, _>(weights))?,
+            evidence,
+            bundle,
+        })
+    }
+
+    fn on_logarithms<'j>(
+        &'j self,
+        evidence: &'j OnceCell<Evidence<Log>>,
+        from_ln: impl Fn(f64) -> Log,
+        bundle: &'j Bundle,
+    ) -> Result<Job<'j, Log>> {
+        let parameter = |index: usize| self.evaluator.log_parameter(index);
+        let weights = cached(&self.lowered.best, || self.weights(parameter))?;
+        Ok(Job {
+            weights,
+            evidence: evidence.get_or_init(|| self.evidence(parameter, from_ln)),
+            bundle,
+        })
     }
 
     /// The job for the vector pass on logarithms.
-    pub fn best<'j>(&'j self, bundle: &'j Bundle) -> Job<'j, Log> {
-        let evidence = || self.evidence(|index| self.evaluator.log_parameter(index), Log::from_ln);
-        let evidence = self.best.get_or_init(evidence);
-        Job { weights: self.evaluator.best_weights(), evidence, bundle }
+    pub fn best<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, Log>> {
+        self.on_logarithms(&self.best, Log::from_ln, bundle)
     }
 
     /// The job on logarithms with every positive density taken as 1. It tells what is possible, and
     /// cannot leave the range of `f64`.
-    pub fn support<'j>(&'j self, bundle: &'j Bundle) -> Job<'j, Log> {
-        let flag = |ln: f64| Log::from_ln(if ln.is_finite() { 0.0 } else { ln });
-        let evidence = || self.evidence(|index| self.evaluator.log_parameter(index), flag);
-        let evidence = self.support.get_or_init(evidence);
-        Job { weights: self.evaluator.best_weights(), evidence, bundle }
+    pub fn support<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, Log>> {
+        self.on_logarithms(
+            &self.support,
+            |ln| Log::from_ln(if ln.is_finite() { 0.0 } else { ln }),
+            bundle,
+        )
+    }
+
+    fn uses<'u, C: Scalar>(
+        &self,
+        cell: &'u OnceLock<Vec<Use<C>>>,
+        parameter: impl Fn(usize) -> C,
+    ) -> Result<&'u Vec<Use<C>>> {
+        cached(cell, || {
+            self.lower::<C, _>(|inputs, frame| inputs.uses(self.process, &frame, parameter))
+        })
+    }
+
+    pub fn exact_uses(&self) -> Result<&Vec<Use<S>>> {
+        self.uses(&self.lowered.exact_uses, |index| self.evaluator.parameter(index))
+    }
+
+    pub fn scaled_uses(&self) -> Result<&Vec<Use<Scaled>>> {
+        self.uses(&self.lowered.scaled_uses, |index| self.evaluator.scaled_parameter(index))
     }
 }
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
-    /// Refuses a shard with too many distinct observations. Each has a density, an evidence and a count
-    /// in every state.
-    pub(crate) fn allow_densities(&self, values: usize) -> Result<()> {
-        let cell = 8 + 2 * if self.tuned().is_some() { 8 } else { size_of::<S>() };
-        self.limits.allow_bytes(values as f64 * (self.machine.layout.states * cell) as f64)
+    /// Refuses a shard with too many distinct observations. Each has a density for every emitter, and an
+    /// evidence and a count in every state of every emission zone.
+    pub(crate) fn allow_evidence(&self, values: usize) -> Result<()> {
+        let (layout, cells) = (self.process.layout(), self.process.rules.emitters.len());
+        let cell = 2 * if self.tuned().is_some() { 8 } else { size_of::<S>() };
+        self.limits.allow_bytes(values as f64 * (8 * layout.emitters + cell * cells) as f64)
     }
 
-    /// Runs `work` on one sequence. Gives `None` for an HMM's empty one, which has no trellis.
+    /// Runs `work` on one sequence. Gives `None` for one that has no state, and so no trellis.
     pub(crate) fn on_one<R>(
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         detail: Detail,
         work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
     ) -> Result<Option<R>> {
-        let corpus = Corpus::new(self.machine, &[sequence], None, detail)?;
+        let corpus = Corpus::new(&self.process, &[sequence], None, detail)?;
+        check_stateless(&self.process, 0, sequence.items().len())?;
         let Some(shard) = corpus.shards.first() else { return Ok(None) };
-        work(&Stage::new(self, &shard.values)?, &shard.bundles[0]).map(Some)
+        work(&Stage::new(self, &shard.observed, &shard.inputs)?, &shard.bundles[0]).map(Some)
     }
 }

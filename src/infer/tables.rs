@@ -1,207 +1,228 @@
-//! The whole forward and backward tables, cell by cell and in the scalar's own arithmetic.
+//! Whole tables, cell by cell and in the scalar's own arithmetic.
 
-use super::Evaluator;
+use super::evaluator::Evaluator;
+use super::lower::{Detail, Inputs, band};
 use super::stage::Stage;
-use super::weights::Detail;
-use crate::scalar::arithmetic::{Plain, Quad};
-use crate::scalar::sum;
-use crate::trellis::{Block, Bundle, Keep, Store, Weights};
-use crate::{Emission, Error, Move, Result, Scalar, Sequence};
+use crate::emission::{Observed, blanked};
+use crate::trellis::{Bundle, Engine, Evidence, Job, Keep, Plain, Table, Trellis, View, Weights};
+use crate::{Emission, Error, Model, Path, Result, Scalar, Sequence};
 
-/// A number for each time from 0 to the sequence's length, each state and each counter that can be
-/// reached by then.
-///
-/// Time `t` is after `t` observations. An HMM has the one counter 0; its time 0 holds `initial`, and
-/// its first step only emits.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Table<S> {
-    states: usize,
-    /// `[time][counter][state]`.
-    columns: Vec<Vec<S>>,
-}
-
-impl<S: Scalar> Table<S> {
-    /// The last time: the number of observations.
-    pub fn steps(&self) -> usize {
-        self.columns.len() - 1
-    }
-
-    /// The number of states.
-    pub fn states(&self) -> usize {
-        self.states
-    }
-
-    /// The number of counters, from 0 on, that can be reached at a time.
-    pub fn levels(&self, time: usize) -> usize {
-        self.columns.get(time).map_or(0, |column| column.len() / self.states)
-    }
-
-    /// One cell; zero outside the table.
-    pub fn get(&self, time: usize, state: usize, counter: usize) -> S {
-        if state < self.states && counter < self.levels(time) {
-            self.columns[time][counter * self.states + state].clone()
-        } else {
-            S::zero()
-        }
-    }
-
-    /// The sum of all cells of a time.
-    pub fn total(&self, time: usize) -> S {
-        sum(self.columns.get(time).into_iter().flatten().cloned())
-    }
-
-    fn combine(mut self, other: &Self, cell: impl Fn(&S, &S) -> S) -> Self {
-        for (mine, other) in self.columns.iter_mut().flatten().zip(other.columns.iter().flatten()) {
-            *mine = cell(mine, other);
-        }
-        self
-    }
-
-    fn checked(self) -> Result<Self> {
-        if self.columns.iter().flatten().any(S::is_lost) {
-            return Err(Error::Underflow { sequence: Some(0) });
-        }
-        Ok(self)
-    }
+/// Both passes over one sequence, on evidence that is divided by its offsets.
+#[derive(Clone, Debug)]
+struct Smoothed<S> {
+    forward: Table<S>,
+    backward: Table<S>,
+    mass: S,
 }
 
 /// The posterior probability of each single step.
 #[derive(Clone, Debug)]
-pub struct Xi<S> {
-    passes: Passes<S>,
-    weights: Weights<S>,
-}
+pub struct Xi<S>(Option<Parts<S>>);
+
+/// The passes over a sequence, and the job that they ran.
+type Parts<S> = (Smoothed<S>, Weights<S>, Evidence<S>, Bundle);
 
 impl<S: Scalar> Xi<S> {
-    /// The probability that step `time`, counting from 1, left state `from` at `counter`, made the
-    /// move `step` and arrived in state `to`. Zero outside the table. A move up that the capacity
-    /// blocked counts as staying.
-    pub fn get(&self, time: usize, from: usize, counter: usize, step: Move, to: usize) -> S {
-        let Xi { passes: Passes { forward, backward, evidence, tables, mass, .. }, weights } = self;
-        let is_it = |block: &Block| block.zone.contains(&counter) && block.change == step.change();
-        match (weights.blocks.iter().position(is_it), step.apply(counter)) {
-            // The forward cell is zero outside the table, and where what is known rules it out.
-            (Some(block), Some(after))
-                if time > 0 && from < weights.states && !forward.get(time, to, after).is_zero() =>
-            {
-                let row = weights.row(&weights.forward, tables[time - 1], block, from);
-                // With the quotient first, no partial product is smaller than the result.
-                let future = backward.get(time, to, after) / mass.clone();
-                let product = (future.times(&evidence[time - 1][to]))
-                    .times(Quad::cell(row, to))
-                    .times(&forward.get(time - 1, from, counter));
-                if product.is_lost() { S::zero() } else { product }
-            }
-            _ => S::zero(),
+    /// The probability that step `time`, counting from 1, left state `from` at `counter`, made the move
+    /// `step` and arrived in state `to`. The move is a [`Move`](crate::Move) or what it adds to the counter;
+    /// one that the capacity blocked counts as staying. Zero outside the table.
+    pub fn get(
+        &self,
+        time: usize,
+        from: usize,
+        counter: usize,
+        step: impl Into<i32>,
+        to: usize,
+    ) -> S {
+        let change = step.into();
+        let Some((Smoothed { forward, backward, mass }, weights, evidence, bundle)) = &self.0
+        else {
+            return S::zero();
+        };
+        // The forward cell is zero outside the table, and where what is known rules it out.
+        let is_live = |&after: &usize| {
+            time > 0 && from < forward.states() && !forward.get(time, to, after).is_zero()
+        };
+        let Some(after) = counter.checked_add_signed(change as isize).filter(is_live) else {
+            return S::zero();
+        };
+        let table = Job { weights, evidence, bundle }.table(time);
+        // With the quotient first, no partial product is smaller than the result.
+        let product = (backward.get(time, to, after) / mass.clone())
+            .times(evidence.get(bundle.codes[time - 1] as usize, after, to))
+            .times(&weights.step(table, counter, change, from, to))
+            .times(&forward.get(time - 1, from, counter));
+        if product.is_lost() { S::zero() } else { product }
+    }
+}
+
+fn checked<S: Scalar>(table: Table<S>) -> Result<Table<S>> {
+    if table.has_lost_cell() { Err(Error::Underflow { sequence: Some(0) }) } else { Ok(table) }
+}
+
+impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    /// Gives a table the shape of a bundle, if the limits allow for it beside the passes.
+    fn shape(&self, bundle: &Bundle, table: &mut Table<S>) -> Result<()> {
+        let states = self.process.states();
+        self.evaluator
+            .limits
+            .allow_bytes(4.0 * bundle.band.area() * (states * size_of::<S>()) as f64)?;
+        self.evaluator.allow([bundle].into_iter(), Keep::All)?;
+        table.reset(&bundle.band, states);
+        Ok(())
+    }
+
+    /// Multiplies the column of each time by what the evidence of its step, and of those before it in
+    /// `steps`, was divided by.
+    fn restore(
+        &self,
+        bundle: &Bundle,
+        table: &mut Table<S>,
+        steps: impl Iterator<Item = (usize, usize)>,
+    ) {
+        let (offsets, mut so_far) = (&self.densities.offsets, 0.0);
+        for (time, step) in steps.filter(|_| !offsets.is_empty()) {
+            so_far += offsets[bundle.codes[step - 1] as usize];
+            let factor = S::from_ln(so_far);
+            table.column_mut(time).iter_mut().for_each(|cell| *cell = cell.times(&factor));
         }
     }
-}
 
-/// What the passes are run for.
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    /// Their own cells.
-    Tables,
-    /// Their products over the total, which must not be zero.
-    Posterior,
-}
-
-/// Both passes over one sequence, on evidence that is divided by `exp(offsets)`.
-#[derive(Clone, Debug)]
-struct Passes<S> {
-    forward: Table<S>,
-    backward: Table<S>,
-    mass: S,
-    /// `[time - 1][state]`.
-    evidence: Vec<Vec<S>>,
-    offsets: Vec<f64>,
-    tables: Vec<usize>,
-}
-
-impl<S: Scalar> Passes<S> {
-    /// The forward table of the evidence itself.
-    fn forward(mut self) -> Table<S> {
-        restore(self.forward.columns.iter_mut().skip(1).zip(self.offsets));
-        self.forward
+    /// Copies the columns of a forward pass that kept them.
+    fn copy_forward(
+        &self,
+        engine: &impl Engine<Cell = S>,
+        job: &Job<S>,
+        Trellis { table, store }: &mut Trellis<S>,
+    ) {
+        store.trace(engine, job, |cursor| table.set(cursor.time, &cursor.column));
+        self.restore(job.bundle, table, (1..=job.bundle.band.length).map(|time| (time, time)));
     }
 
-    /// The backward table of the evidence itself.
-    fn backward(mut self) -> Table<S> {
-        restore(self.backward.columns.iter_mut().zip(self.offsets).rev());
-        self.backward
-    }
-}
-
-/// Multiplies each column by the exponential of the offsets so far.
-fn restore<'a, S: Scalar>(columns: impl Iterator<Item = (&'a mut Vec<S>, f64)>) {
-    let mut so_far = 0.0;
-    for (column, offset) in columns {
-        so_far += offset;
-        let factor = S::from_ln(so_far);
-        column.iter_mut().for_each(|cell| *cell = cell.times(&factor));
+    fn smoothed(&self, bundle: &Bundle) -> Result<Smoothed<S>> {
+        let (Trellis { table: mut forward, mut store }, mut backward) =
+            (Trellis::new(), Table::default());
+        [&mut forward, &mut backward]
+            .into_iter()
+            .try_for_each(|table| self.shape(bundle, table))?;
+        self.exact_trellis(bundle, &mut store)?;
+        let mass = store.totals[0].mass.clone();
+        let mut visit = |time: usize, a: &View<S>, b: &View<S>| {
+            forward.set(time, a);
+            backward.set(time, b);
+        };
+        store.backward(&Plain::<S>::NEW, &self.exact(bundle)?, &[S::one()], None, Some(&mut visit));
+        Ok(Smoothed { forward: checked(forward)?, backward: checked(backward)?, mass })
     }
 }
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
-    fn passes(
+    /// Runs `pass`, which fills the table. Gives `None` for a sequence with no state, whose table is the start.
+    ///
+    /// A cell is compared with no other, and centring would cost the large ones their digits, so there is none.
+    fn run_into<R>(
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
-        purpose: Purpose,
-    ) -> Result<Passes<S>> {
-        let states = self.machine.layout.states;
-        let table = |columns: Vec<Vec<S>>| Table { states, columns };
-        let cells = |column: &[Quad<S>]| {
-            let rows = column.chunks(self.exact_weights().quads());
-            rows.flat_map(|row| (0..states).map(|q| Quad::cell(row, q).clone())).collect::<Vec<S>>()
-        };
-        let run = |stage: &Stage<E, S>, bundle: &Bundle| {
-            let (job, engine, mut store) = (stage.exact(bundle), Plain::<S>::NEW, Store::default());
-            match purpose {
-                Purpose::Tables => stage.exact_forward(bundle, &mut store, Keep::All)?,
-                Purpose::Posterior => stage.exact_trellis(bundle, &mut store)?,
+        trellis: &mut Trellis<S>,
+        pass: impl FnOnce(&Stage<E, S>, &Bundle, &mut Trellis<S>) -> Result<R>,
+    ) -> Result<Option<R>> {
+        let run = || {
+            let result = self.on_one(sequence, Detail::All, |stage, bundle| {
+                stage.shape(bundle, &mut trellis.table)?;
+                pass(stage, bundle, trellis)
+            })?;
+            if result.is_none() {
+                self.start_into(&mut trellis.table)?;
             }
-            let mass = store.totals[0].mass.clone();
-            let mut columns = Vec::new();
-            let mut visit = |_, a: &[_], b: &[_]| columns.push((cells(a), cells(b)));
-            store.backward(&engine, &job, &[S::one()], None, Some(&mut visit));
-            let (forward, backward) = columns.into_iter().rev().unzip();
-            let (codes, quads) = (bundle.codes.iter().map(|&code| code as usize), job.level());
-            Ok(Passes {
-                forward: table(forward),
-                backward: table(backward),
-                mass,
-                evidence: codes
-                    .clone()
-                    .map(|c| cells(&job.evidence.rows[c * quads..][..quads]))
-                    .collect(),
-                offsets: codes.filter_map(|code| job.evidence.offsets.get(code).copied()).collect(),
-                tables: (1..=bundle.band.length).map(|time| job.table(time)).collect(),
-            })
+            trellis.table = checked(std::mem::take(&mut trellis.table))?;
+            Ok(result)
         };
-        let passes = self.on_one(sequence, Detail::All, |stage, bundle| {
-            self.limits.allow_bytes(4.0 * bundle.band.area() * (states * size_of::<S>()) as f64)?;
-            // A cell is compared with no other, and centring would cost the large ones their digits.
-            if purpose == Purpose::Tables { run(stage, bundle) } else { stage.centred(bundle, run) }
-        })?;
-        Ok(passes.unwrap_or_else(|| Passes {
-            forward: table(vec![cells(&self.exact_weights().start)]),
-            backward: table(vec![vec![S::one(); states]]),
-            mass: S::one(),
-            evidence: Vec::new(),
-            offsets: Vec::new(),
-            tables: Vec::new(),
-        }))
+        run().inspect_err(|_| trellis.table.clear())
     }
 
-    fn blank_passes(&self, length: usize) -> Result<Passes<S>> {
-        self.limits.allow_bytes(length as f64 * 128.0)?;
-        self.passes(&vec![None::<E::Observation>; length], Purpose::Tables)
+    /// The start as the one column of a table, which is all zeros if that would need inputs.
+    fn start_into(&self, table: &mut Table<S>) -> Result<()> {
+        let process = self.process();
+        table.reset(&band(process, process.highest_start, 0, Detail::All), process.states());
+        if process.structure().inputs == 0 {
+            let (observed, inputs) = (Observed::default(), Inputs::default());
+            table
+                .set(0, &Stage::new(self, &observed, &inputs)?.exact_weights()?.edges.start.view());
+        }
+        Ok(())
+    }
+
+    /// Runs the forward pass into a trellis, whose cells are then those of [`forward`](Self::forward).
+    pub fn forward_into(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        trellis: &mut Trellis<S>,
+    ) -> Result<()> {
+        let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
+            stage.exact_forward(bundle, &mut trellis.store, Keep::All)?;
+            stage.copy_forward(&Plain::<S>::NEW, &stage.exact(bundle)?, trellis);
+            Ok(())
+        };
+        self.run_into(sequence, trellis, pass).map(drop)
+    }
+
+    /// Runs the backward pass into a trellis, whose cells are then those of [`backward`](Self::backward).
+    pub fn backward_into(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        trellis: &mut Trellis<S>,
+    ) -> Result<()> {
+        let pass =
+            |stage: &Stage<E, S>, bundle: &Bundle, Trellis { table, store }: &mut Trellis<S>| {
+                stage.exact_forward(bundle, store, Keep::All)?;
+                let mut visit = |time: usize, _: &View<S>, b: &View<S>| table.set(time, b);
+                store.backward(
+                    &Plain::<S>::NEW,
+                    &stage.exact(bundle)?,
+                    &[S::one()],
+                    None,
+                    Some(&mut visit),
+                );
+                stage.restore(
+                    bundle,
+                    table,
+                    (1..=bundle.band.length).rev().map(|step| (step - 1, step)),
+                );
+                Ok(())
+            };
+        if self.run_into(sequence, trellis, pass)?.is_none() {
+            trellis.table.column_mut(0).fill(S::one());
+        }
+        Ok(())
+    }
+
+    /// Runs Viterbi's pass into a trellis, and gives the most probable accepted run. Each cell is then the
+    /// probability of the observations so far on the best run to that configuration.
+    ///
+    /// # Errors
+    /// [`Error::Impossible`] if the sequence has no accepted run.
+    pub fn viterbi_into(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        trellis: &mut Trellis<S>,
+    ) -> Result<Path> {
+        let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
+            let (engine, job) = (&Plain::<S, true>::NEW, &stage.exact(bundle)?);
+            let mut paths = stage.decode(engine, job, &mut trellis.store)?;
+            stage.copy_forward(engine, job, trellis);
+            if stage.is_off_centre(bundle, &paths) {
+                return self.viterbi(sequence);
+            }
+            paths.pop().flatten().ok_or_else(|| stage.explain(bundle, &bundle.ends[0]))
+        };
+        Ok(self.run_into(sequence, trellis, pass)?.unwrap_or_default())
     }
 
     /// `a`, the probability of the observations so far and a configuration: the paper's preliminary
     /// alpha.
     pub fn forward(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Table<S>> {
-        self.passes(sequence, Purpose::Tables)?.forward().checked()
+        let mut trellis = Trellis::new();
+        self.forward_into(sequence, &mut trellis).map(|()| trellis.table)
     }
 
     /// `b`, the probability of the remaining observations and of acceptance, given a configuration.
@@ -209,13 +230,16 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Table<S>> {
-        self.passes(sequence, Purpose::Tables)?.backward().checked()
+        let mut trellis = Trellis::new();
+        self.backward_into(sequence, &mut trellis).map(|()| trellis.table)
     }
 
     /// `h`, the probability of acceptance after `length` steps in all, given a configuration: the
-    /// paper's preliminary beta.
+    /// paper's preliminary beta. For a model with inputs, ask for the [`backward`](Self::backward) table of a
+    /// sequence of gaps.
     pub fn acceptance_table(&self, length: usize) -> Result<Table<S>> {
-        self.blank_passes(length)?.backward().checked()
+        self.limits.allow_bytes(length as f64 * 128.0)?;
+        self.backward(&vec![None::<E::Observation>; length])
     }
 
     /// `a h / Z`, the forward table among accepted runs: the paper's normalised alpha.
@@ -226,14 +250,12 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Table<S>> {
-        let length = sequence.items().len();
-        let (forward, blank) = (self.forward(sequence)?, self.blank_passes(length)?);
-        if blank.mass.is_zero() {
-            return Err(Error::NothingAccepted { length });
+        let (forward, blank) = (self.forward(sequence)?, blanked(sequence));
+        let (acceptance, total) = (self.backward(&blank)?, self.joint(&blank)?);
+        if total.is_zero() {
+            return Err(Error::NothingAccepted { length: sequence.items().len() });
         }
-        forward
-            .combine(&blank.backward, |a, h| a.times(&(h.clone() / blank.mass.clone())))
-            .checked()
+        checked(forward.combine(&acceptance, |a, h| a.times(&(h.clone() / total.clone()))))
     }
 
     /// `b / h`, the backward table among accepted runs, and 0 where `h` is 0: the paper's normalised
@@ -242,9 +264,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Table<S>> {
-        let acceptance = self.acceptance_table(sequence.items().len())?;
+        let (backward, acceptance) = (self.backward(sequence)?, self.backward(&blanked(sequence))?);
         let quotient = |b: &S, h: &S| if h.is_zero() { S::zero() } else { b.clone() / h.clone() };
-        self.backward(sequence)?.combine(&acceptance, quotient).checked()
+        checked(backward.combine(&acceptance, quotient))
     }
 
     /// The posterior probability of each configuration.
@@ -252,8 +274,14 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// # Errors
     /// [`Error::Impossible`] if the sequence has no accepted run.
     pub fn gamma(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Table<S>> {
-        let Passes { forward, backward, mass, .. } = self.passes(sequence, Purpose::Posterior)?;
-        forward.combine(&backward, |a, b| a.times(&(b.clone() / mass.clone()))).checked()
+        let smoothed =
+            |stage: &Stage<E, S>, bundle: &Bundle| stage.centred(bundle, |s, b| s.smoothed(b));
+        let Some(Smoothed { forward, backward, mass }) =
+            self.on_one(sequence, Detail::All, smoothed)?
+        else {
+            return self.forward(sequence);
+        };
+        checked(forward.combine(&backward, |a, b| a.times(&(b.clone() / mass.clone()))))
     }
 
     /// The posterior probability of each step.
@@ -261,8 +289,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// # Errors
     /// [`Error::Impossible`] if the sequence has no accepted run.
     pub fn xi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Xi<S>> {
-        let mut passes = self.passes(sequence, Purpose::Posterior)?;
-        (passes.forward, passes.backward) = (passes.forward.checked()?, passes.backward.checked()?);
-        Ok(Xi { passes, weights: self.exact_weights().clone() })
+        let parts = |stage: &Stage<E, S>, bundle: &Bundle| {
+            let (smoothed, job) = (stage.smoothed(bundle)?, stage.exact(bundle)?);
+            Ok((smoothed, job.weights.clone(), job.evidence.clone(), bundle.clone()))
+        };
+        self.on_one(sequence, Detail::All, |stage, bundle| stage.centred(bundle, parts)).map(Xi)
     }
 }

@@ -1,13 +1,12 @@
 //! The most probable run: the forward pass under max-product, and a walk back.
 
 use super::corpus::Corpus;
+use super::evaluator::Evaluator;
+use super::lower::Detail;
 use super::stage::Stage;
-use super::weights::Detail;
-use super::{Evaluator, Path};
-use crate::scalar::Tuning;
-use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Bundle, Engine, Job, Keep, Pool, Store, Trail};
-use crate::{Emission, Log, Result, Scalar, Sequence, parallel};
+use crate::scalar::{Tuning, has_range};
+use crate::trellis::{Backtrace, Bundle, Engine, Job, Keep, Plain, Pool, Store};
+use crate::{Emission, Log, Path, Result, Scalar, Sequence, parallel};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// Runs the max-product pass, and gives the best run's log-probability at each end.
@@ -18,10 +17,10 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         store: &mut Store<C>,
     ) -> Result<Vec<f64>> {
         store.forward(engine, job, Keep::All, &self.evaluator.limits)?;
+        // Logarithms leave their range only under the furthest outliers.
+        let may_be_lost = !has_range::<C>() || self.densities.is_deep;
         let mut scores = Vec::with_capacity(store.totals.len());
         for (at, (end, total)) in job.bundle.ends.iter().zip(&store.totals).enumerate() {
-            // Logarithms leave their range only under the furthest outliers.
-            let may_be_lost = S::TUNING == Tuning::None || self.is_deep;
             let is_suspect = !total.mass.ln().is_finite() || total.mass.is_lost();
             if is_suspect && may_be_lost && self.possible(job.bundle)?[at] {
                 return Err(self.out_of_range(end));
@@ -42,20 +41,19 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         store: &mut Store<C>,
     ) -> Result<Vec<Option<Path>>> {
         let scores = self.best_scores(engine, job, store)?;
-        let trails = store.best_trails(engine, job);
-        let has_counter = self.evaluator.machine.layout.has_counter;
-        let path = |(trail, score): (Trail, f64)| {
-            score.is_finite().then(|| Path::new(trail, has_counter, score))
+        let backtraces = store.best_backtraces(engine, job);
+        let path = |(backtrace, score): (Backtrace, f64)| {
+            score.is_finite().then(|| self.evaluator.path(backtrace, score))
         };
-        Ok(trails.into_iter().zip(scores).map(path).collect())
+        Ok(backtraces.into_iter().zip(scores).map(path).collect())
     }
 
     fn viterbi(&self, bundle: &Bundle, store: &mut Store<Log>) -> Result<Vec<Option<Path>>> {
         let mut decode = |stage: &Stage<E, S>, bundle: &Bundle| match S::TUNING {
             Tuning::None => {
-                stage.decode(&Plain::<S, true>::NEW, &stage.exact(bundle), &mut Store::default())
+                stage.decode(&Plain::<S, true>::NEW, &stage.exact(bundle)?, &mut Store::default())
             }
-            _ => stage.decode(&self.evaluator.max_product(), &stage.best(bundle), store),
+            _ => stage.decode(&self.evaluator.max_product(), &stage.best(bundle)?, store),
         };
         let runs = decode(self, bundle)?;
         if self.is_off_centre(bundle, &runs) { self.on_centre(bundle, decode) } else { Ok(runs) }
@@ -67,8 +65,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ///
     /// Ties break in the same way on every scalar. Runs whose log-probabilities agree to 13 digits
     /// are compared from the end backwards, and the first to have a lower state, or else a lower
-    /// counter, or else a lower move out of it, wins. Where a run may end with any counter and no
-    /// `max_counter` is in reach, counters of at least the number of steps left count as equal.
+    /// counter, or else a lower move out of it, wins. Counters that nothing later can tell apart count as
+    /// equal: in an `Hpoca` with no `max_counter` in reach, those of at least the number of steps left.
     ///
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
@@ -85,13 +83,13 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequences: &[impl Sequence<E::Observation>],
     ) -> Result<Vec<Option<Path>>> {
-        let corpus = Corpus::new(self.machine, sequences, None, Detail::Narrow)?;
+        let corpus = Corpus::new(&self.process, sequences, None, Detail::Narrow)?;
         self.allow(corpus.bundles(), Keep::All)?;
         let stores = Pool::default();
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
-            let stage = Stage::new(self, &shard.values)?;
+            let stage = Stage::new(self, &shard.observed, &shard.inputs)?;
             stores.lend(|store| shard.bundles.iter().map(|b| stage.viterbi(b, store)).collect())
         })?;
-        Ok(corpus.in_order(by_shard, Some(Path::default())))
+        Ok(corpus.in_order(by_shard, (self.process.stateless::<f64>() > 0.0).then(Path::default)))
     }
 }

@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use num_traits::Zero;
-
-use crate::emission::rows::normalise;
+use super::emitted::Emitted;
 use crate::model::Layout;
-use crate::scalar::{is_precise, sum};
-use crate::{Categorical, Emission, Error, Parameter, Result, Scalar, Scaled, Summary};
+use crate::{Categorical, Emission, Error, Parameter, Result, Scalar, Scaled};
 
 /// How often a model is expected to have used each parameter on some sequences.
 ///
@@ -19,7 +16,7 @@ pub struct Counts<E = Categorical, S = Scaled> {
     pub(crate) layout: Layout,
     /// In the order of the layout.
     pub(crate) values: Vec<S>,
-    /// For each state, where the emission has no table.
+    /// For each emitter, where the emission has no table.
     pub(crate) emitted: Vec<Emitted>,
     /// The summed weight of the sequences of each length.
     pub(crate) lengths: BTreeMap<usize, f64>,
@@ -29,58 +26,9 @@ pub struct Counts<E = Categorical, S = Scaled> {
     pub(crate) emission: PhantomData<fn() -> E>,
 }
 
-/// A [`Summary`] whose weight cannot underflow.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Emitted {
-    pub weight: Scaled,
-    pub statistics: Vec<f64>,
-}
-
-impl Emitted {
-    pub const NOTHING: Self = Emitted { weight: Scaled::ZERO, statistics: Vec::new() };
-
-    /// The summary of observations with these weights.
-    pub fn new<E: Emission, C: Scalar>(
-        emission: &E,
-        observations: &[E::Observation],
-        weights: impl Iterator<Item = C> + Clone,
-    ) -> Self {
-        let total = sum(weights.clone());
-        if total.is_zero() {
-            return Self::NOTHING;
-        }
-        let mut shares: Vec<f64> = weights.map(|weight| (weight / total.clone()).value()).collect();
-        if !is_precise(&total) {
-            normalise(&mut shares);
-        }
-        Emitted { weight: total.to_scaled(), statistics: emission.summarise(observations, &shares) }
-    }
-
-    pub fn merge<E: Emission>(&mut self, other: &Self) {
-        if self.weight.is_zero() {
-            self.clone_from(other);
-        } else if !other.weight.is_zero() {
-            // Blending the lighter into the heavier loses the fewest digits.
-            let mut lighter = other.clone();
-            if lighter.weight > self.weight {
-                std::mem::swap(self, &mut lighter);
-            }
-            self.weight = self.weight + lighter.weight;
-            let share = (lighter.weight / self.weight).value();
-            E::blend(&mut self.statistics, &lighter.statistics, share);
-        }
-    }
-
-    pub fn summary(&self) -> Option<Summary> {
-        let summary =
-            || Summary { weight: self.weight.value(), statistics: self.statistics.clone() };
-        (!self.weight.is_zero()).then(summary)
-    }
-}
-
 impl<E: Emission, S: Scalar> Counts<E, S> {
     /// No counts yet, for sequences of these lengths and weights.
-    pub(crate) fn zero(layout: Layout, sequences: &[(usize, f64)]) -> Self {
+    pub(crate) fn zero(layout: &Layout, sequences: &[(usize, f64)]) -> Self {
         let mut lengths = BTreeMap::new();
         for run in sequences.chunk_by(|a, b| a.0 == b.0) {
             let weight: f64 = run.iter().map(|&(_, weight)| weight).sum();
@@ -89,10 +37,18 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
             }
         }
         let emitted =
-            vec![Emitted::NOTHING; if layout.has_densities() { layout.states } else { 0 }];
+            vec![Emitted::NOTHING; if layout.has_densities() { layout.emitters } else { 0 }];
         let values = vec![S::zero(); layout.len()];
         let members = sequences.iter().filter(|&&(_, weight)| weight > 0.0).count() as u64;
-        Counts { layout, values, emitted, lengths, members, log_joint: 0.0, emission: PhantomData }
+        Counts {
+            layout: layout.clone(),
+            values,
+            emitted,
+            lengths,
+            members,
+            log_joint: 0.0,
+            emission: PhantomData,
+        }
     }
 
     /// The expected number of uses of a parameter; `None` if the model has no such parameter.
@@ -120,7 +76,7 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     /// # Errors
     /// If they are of a model of another shape.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        other.check_layout(self.layout)?;
+        other.check_layout(&self.layout)?;
         for (mine, other) in self.values.iter_mut().zip(&other.values) {
             *mine = mine.clone() + other.clone();
         }
@@ -136,8 +92,8 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
         Ok(())
     }
 
-    pub(crate) fn check_layout(&self, layout: Layout) -> Result<()> {
-        if self.layout != layout {
+    pub(crate) fn check_layout(&self, layout: &Layout) -> Result<()> {
+        if self.layout != *layout {
             return Err(Error::invalid("counts", "they are of a model of another shape"));
         }
         Ok(())
@@ -147,7 +103,15 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     pub fn to_scaled(&self) -> Counts<E> {
         let values = self.values.iter().map(S::to_scaled).collect();
         let (emitted, lengths) = (self.emitted.clone(), self.lengths.clone());
-        let Counts { layout, members, log_joint, emission, .. } = *self;
-        Counts { layout, values, emitted, lengths, members, log_joint, emission }
+        let Counts { members, log_joint, emission, .. } = *self;
+        Counts {
+            layout: self.layout.clone(),
+            values,
+            emitted,
+            lengths,
+            members,
+            log_joint,
+            emission,
+        }
     }
 }

@@ -1,19 +1,20 @@
 //! The training data, whole or in part, as problems to train on.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
-use super::counts::{Counts, Emitted};
+use super::counts::Counts;
+use super::emitted::Emitted;
 use super::part::Stretches;
 use super::problem::Problem;
 use super::run::{Expect, TrainingProblem};
 use super::settings::{Objective, Settings};
 use super::supervised::path_counts;
-use crate::infer::corpus::{Corpus, check};
-use crate::infer::weights::{Detail, band};
-use crate::{
-    Emission, Error, FinalCounter, Infer, Machine, MaxCounter, Path, Result, Scalar, Sequence,
-    random,
-};
+use crate::emission::{Observed, blanked, inputs_at};
+use crate::infer::check::check;
+use crate::infer::corpus::Corpus;
+use crate::infer::lower::{Detail, band};
+use crate::{Emission, Error, Infer, MaxCounter, Path, Process, Result, Scalar, Sequence, random};
 
 /// The band cells that a part of the data may have for each step of its budget.
 const CELLS_A_STEP: f64 = 50.0;
@@ -21,36 +22,62 @@ const CELLS_A_STEP: f64 = 50.0;
 pub(super) struct Data<'a, E: Emission, Q, S> {
     settings: &'a Settings,
     /// The given model, with its emission adapted to the data.
-    pub template: Machine<E>,
+    pub template: Process<E>,
     sequences: &'a [Q],
     /// The weight of each sequence.
     weights: Vec<f64>,
     /// All observations, where the emission has densities.
-    pub observations: Vec<E::Observation>,
+    pub observed: Observed<E::Observation>,
     scalar: PhantomData<S>,
 }
 
 impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q, S> {
-    pub fn new(settings: &'a Settings, model: &Machine<E>, sequences: &'a [Q]) -> Result<Self> {
+    pub fn new(settings: &'a Settings, model: &Process<E>, sequences: &'a [Q]) -> Result<Self> {
         settings.check()?;
-        check(&model.emission, sequences, settings.weights.as_deref())?;
+        check(model, sequences, settings.weights.as_deref())?;
         let weights = settings.weights.clone().unwrap_or_else(|| vec![1.0; sequences.len()]);
         let weighed = sequences.iter().zip(&weights).filter(|&(_, &weight)| weight > 0.0);
-        let items = weighed.flat_map(|(sequence, _)| sequence.items());
-        let mut present = items.filter_map(|item| item.clone().into()).peekable();
-        if present.peek().is_none() {
+        if weighed
+            .flat_map(|(sequence, _)| sequence.items())
+            .all(|item| item.clone().into().is_none())
+        {
             return Err(Error::NoData);
         }
-        let (mut template, mut observations) = (model.clone(), Vec::new());
-        if model.layout.has_densities() {
+        let (template, observed) = (model.clone(), Observed::default());
+        let mut data =
+            Data { settings, template, sequences, weights, observed, scalar: PhantomData };
+        if model.layout().has_densities() {
             // They are held here and in the corpus, and a family may sort a copy.
             let steps: usize = sequences.iter().map(|sequence| sequence.items().len()).sum();
             settings.limits.allow_bytes(steps as f64 * (3 * size_of::<E::Observation>()) as f64)?;
-            observations.reserve_exact(steps);
-            observations.extend(present);
-            template = model.with_values(&model.chain, &model.emission.adapt(&observations))?;
+            data.observed = data.gather(|length| 0..length, |_| ());
+            data.template =
+                model.with_values(&model.chain, &model.emission.adapt(&data.observed.values))?;
         }
-        Ok(Data { settings, template, sequences, weights, observations, scalar: PhantomData })
+        Ok(data)
+    }
+
+    /// The observations at some positions of each sequence that has a weight. `note` is told the weight of each.
+    fn gather(
+        &self,
+        positions: impl Fn(usize) -> Range<usize>,
+        mut note: impl FnMut(f64),
+    ) -> Observed<E::Observation> {
+        let mut observed = Observed::default();
+        observed
+            .values
+            .reserve_exact(self.sequences.iter().map(|s| positions(s.items().len()).len()).sum());
+        for (sequence, &weight) in
+            self.sequences.iter().zip(&self.weights).filter(|pair| *pair.1 > 0.0)
+        {
+            for position in positions(sequence.items().len()) {
+                if let Some(value) = sequence.items()[position].clone().into() {
+                    observed.push(&self.template.emission, value, inputs_at(sequence, position));
+                    note(weight);
+                }
+            }
+        }
+        observed
     }
 
     pub fn whole(&self) -> Result<TrainingProblem<'a, E>> {
@@ -60,43 +87,44 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     /// The whole data, where each sequence's path is known.
     pub fn known(&'a self, paths: &'a [&Path]) -> Result<TrainingProblem<'a, E>> {
         let (sequences, weights) = (self.sequences, &self.weights);
-        let expect = move |model: &Machine<E>, _| path_counts(model, sequences, paths, weights);
+        let expect = move |model: &Process<E>, _| path_counts(model, sequences, paths, weights);
         self.problem(Box::new(expect), self.template.clone(), sequences, weights, 1.0)
     }
 
     /// The summary of all observations, where the emission has densities.
-    pub fn pooled(&self) -> Emitted {
-        let weights = self.observations.iter().map(|_| 1.0);
-        Emitted::new(&self.template.emission, &self.observations, weights)
+    pub fn pooled(&self) -> Result<Emitted> {
+        Emitted::new(
+            &self.template.emission,
+            &self.observed,
+            self.observed.values.iter().map(|_| 1.0),
+        )
     }
 
-    /// What each state emits if every sequence passes through the states in order, at an even pace.
-    pub fn segments(&self) -> Vec<Emitted> {
-        let states = self.template.layout.states;
-        let segment = |state: usize| {
-            let (mut observations, mut weights) = (Vec::new(), Vec::new());
-            for (sequence, &weight) in self.sequences.iter().zip(&self.weights) {
-                let (items, border) =
-                    (sequence.items(), |q: usize| sequence.items().len() * q / states);
-                let items = &items[border(state)..border(state + 1)];
-                observations.extend(items.iter().filter_map(|item| item.clone().into()));
-                weights.resize(observations.len(), weight);
-            }
-            Emitted::new(&self.template.emission, &observations, weights.into_iter())
+    /// What each emitter emits if every sequence passes through them in order, at an even pace.
+    pub fn segments(&self) -> Result<Vec<Emitted>> {
+        let emitters = self.template.layout().emitters;
+        let segment = |emitter: usize| {
+            let positions =
+                |length: usize| length * emitter / emitters..length * (emitter + 1) / emitters;
+            let mut weights = Vec::new();
+            let observed = self.gather(positions, |weight| weights.push(weight));
+            Emitted::new(&self.template.emission, &observed, weights.into_iter())
         };
-        (0..states).map(segment).collect()
+        (0..emitters).map(segment).collect()
     }
 
     /// A part of the data that costs at least as much as `steps` steps of a narrow band, with that cost;
     /// `None` if it is over half the work of the whole.
     pub fn part(&self, steps: f64) -> Result<Option<(TrainingProblem<'a, E>, f64)>> {
-        let cells = |length: usize| band(&self.template, length, Detail::Narrow).area();
+        let cells = |length: usize| {
+            band(&self.template, self.template.highest_start, length, Detail::Narrow).area()
+        };
         let cost = |length: usize| (length as f64).max(cells(length) / CELLS_A_STEP);
         let length = |id: usize| self.sequences[id].items().len();
         let sizes = || (0..self.weights.len()).map(|id| (length(id), self.weights[id]));
         let rng = &mut random::generator(self.settings.seed, u64::MAX);
         let (part, cost) =
-            Stretches::new(sizes(), self.template.layout.has_counter).part(steps, cost, rng);
+            Stretches::new(sizes(), self.template.structure().has_counter()).part(steps, cost, rng);
         let whole: f64 = sizes().filter(|size| size.1 > 0.0).map(|size| cells(size.0)).sum();
         let share = part.iter().map(|excerpt| cells(excerpt.len())).sum::<f64>() / whole;
         if share > 0.5 || cost < steps {
@@ -105,8 +133,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         let mut template = self.template.clone();
         // Stretches of a sequence say nothing of how a run ends.
         if part.iter().any(|excerpt| excerpt.len() < length(excerpt.sequence)) {
-            template.final_counter = FinalCounter::Any;
-            template.finals.fill(true);
+            template.ignores_ends = true;
             template.max_counter = template.max_counter.filter(|&cap| cap != MaxCounter::Half);
         }
         let (sequences, weights): (Vec<_>, Vec<f64>) =
@@ -117,7 +144,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     /// The problem of sequences whose paths are hidden.
     fn hidden(
         &self,
-        template: Machine<E>,
+        template: Process<E>,
         sequences: &[impl Sequence<E::Observation>],
         weights: &[f64],
         share: f64,
@@ -125,7 +152,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         let corpus = Corpus::new(&template, sequences, Some(weights), Detail::Narrow)?;
         let limits = self.settings.limits;
         template.using::<S>().limits(limits).allow_counts(&corpus)?;
-        let expect = move |model: &Machine<E>, precision| {
+        let expect = move |model: &Process<E>, precision| {
             Ok(model.using::<S>().limits(limits).counts(&corpus, precision)?.to_scaled())
         };
         self.problem(Box::new(expect), template, sequences, weights, share)
@@ -134,7 +161,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     fn problem(
         &self,
         expect: Expect<'a, E>,
-        template: Machine<E>,
+        template: Process<E>,
         sequences: &[impl Sequence<E::Observation>],
         weights: &[f64],
         share: f64,
@@ -142,10 +169,15 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         let settings = self.settings;
         let lengths = sequences.iter().map(|sequence| sequence.items().len());
         let sizes: Vec<(usize, f64)> = lengths.zip(weights.iter().copied()).collect();
-        let sizes = Counts::<E>::zero(template.layout, &sizes);
+        let sizes = Counts::<E>::zero(template.layout(), &sizes);
+        let blanks = |share: f64| {
+            let blanks: Vec<_> = sequences.iter().map(blanked).collect();
+            let weights: Vec<f64> = weights.iter().map(|weight| share * weight).collect();
+            Corpus::new(&template, &blanks, Some(&weights), Detail::Narrow)
+        };
         Ok(TrainingProblem {
             expect,
-            problem: Problem::new(settings, &template, &sizes)?,
+            problem: Problem::new(settings, &template, &sizes, blanks)?,
             template,
             accelerates: settings.accelerates && settings.objective != Some(Objective::Joint),
             least_gain: settings.tolerance * sizes.steps(),

@@ -8,11 +8,14 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::problem::{Point, Problem};
-use crate::{Emission, FinalCounter, Machine, Move, Parameter, Scalar, When};
+use crate::{Emission, Model, Move, Parameter, Process, Scalar, When};
 
 /// Calls `visit` with each step's index, state, table, move and next state.
-fn for_steps<E>(model: &Machine<E>, mut visit: impl FnMut(usize, usize, When, Move, usize)) {
-    for (index, parameter) in model.layout.parameters() {
+fn for_steps<E: Emission>(
+    model: &Process<E>,
+    mut visit: impl FnMut(usize, usize, When, Move, usize),
+) {
+    for (index, parameter) in model.layout().parameters() {
         if let Parameter::Edge { from, when, step, to }
         | Parameter::Read { from, when, step, to, .. } = parameter
         {
@@ -22,17 +25,22 @@ fn for_steps<E>(model: &Machine<E>, mut visit: impl FnMut(usize, usize, When, Mo
 }
 
 fn tilt(step: Move, ln_x: f64) -> f64 {
-    (ln_x * f64::from(step.change())).exp()
+    (ln_x * f64::from(i32::from(step))).exp()
 }
 
 /// One table's moves, each tilted, summed into a `[from][to]` matrix.
-fn tilted<E: Emission>(model: &Machine<E>, when: When, ln_x: f64) -> DMatrix<f64> {
-    let [down, stay, up] = Move::ALL.map(|step| model.matrix(when, step) * tilt(step, ln_x));
-    down + stay + up
+fn tilted<E: Emission>(model: &Process<E>, when: When, ln_x: f64) -> DMatrix<f64> {
+    let mut matrix = DMatrix::zeros(model.states(), model.states());
+    let tilts = Move::ALL.map(|step| tilt(step, ln_x));
+    for_steps(model, |index, from, own, step, to| {
+        matrix[(from, to)] +=
+            if own == when { model.chain[index] * tilts[step as usize] } else { 0.0 };
+    });
+    matrix
 }
 
 /// The largest eigenvalue of the tilted positive table, and its eigenvector.
-fn growth<E: Emission>(model: &Machine<E>, ln_x: f64) -> (f64, DVector<f64>) {
+fn growth<E: Emission>(model: &Process<E>, ln_x: f64) -> (f64, DVector<f64>) {
     let matrix = tilted(model, When::Positive, ln_x);
     // The identity added breaks any period.
     let mut power = &matrix + DMatrix::identity(matrix.nrows(), matrix.nrows()) * matrix.max();
@@ -58,14 +66,16 @@ fn bisect(mut low: f64, mut high: f64, is_high: impl Fn(f64) -> bool) -> f64 {
 pub(super) fn stable_twin<E: Emission>(
     problem: &Problem<E::Observation>,
     Point { model, counts, .. }: &Point<E>,
-) -> Option<Machine<E>> {
+) -> Option<Process<E>> {
     const FARTHEST: f64 = -20.0;
+    // The twin is worked out from the papers' tables.
+    let has_tables = model.layout().has_counter_tables(model.states());
     let drifts_up =
         |ln_x: f64| growth(model, ln_x + 1e-5).0 > growth(model, ln_x - 1e-5).0 * (1.0 + 1e-13);
-    if model.final_counter != FinalCounter::Zero || !drifts_up(0.0) {
+    if model.highest_end() > 0 || !has_tables || !drifts_up(0.0) {
         return None;
     }
-    let mut visits = DVector::<f64>::zeros(model.layout.states);
+    let mut visits = DVector::<f64>::zeros(model.states());
     for_steps(model, |index, from, when, _, _| {
         visits[from] += if when == When::Zero { counts.values[index].value() } else { 0.0 };
     });
@@ -82,7 +92,8 @@ pub(super) fn stable_twin<E: Emission>(
     let mut weights = values.clone();
     for_steps(model, |index, _, _, step, to| weights[index] *= tilt(step, ln_x) * vector[to]);
     weights.iter_mut().zip(&vector).for_each(|(initial, entry)| *initial *= entry);
-    for row in problem.free_rows(&values).iter().filter(|row| row.indices[0] < model.layout.chain())
+    for row in
+        problem.free_rows(&values).iter().filter(|row| row.indices[0] < model.layout().chain_len())
     {
         row.assign(
             &mut values,

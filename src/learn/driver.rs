@@ -7,7 +7,7 @@ use super::expect::Precision;
 use super::outcome::{Fitted, Progress, Stop};
 use super::run::{Run, TrainingProblem};
 use super::settings::{Objective, Settings};
-use crate::{Emission, Machine, Result, parallel};
+use crate::{Emission, Process, Result, parallel};
 
 pub(super) struct Driver<'a> {
     pub settings: &'a Settings,
@@ -113,8 +113,8 @@ impl<'a> Driver<'a> {
     pub fn refine<E: Emission>(
         mut self,
         whole: &TrainingProblem<E>,
-        model: Machine<E>,
-    ) -> Result<Fitted<Machine<E>>> {
+        model: Process<E>,
+    ) -> Result<Fitted<Process<E>>> {
         let run = self.finish(whole, whole.start(model, Precision::EveryCount)?, 0.0)?;
         Ok(self.report(whole, run))
     }
@@ -123,7 +123,7 @@ impl<'a> Driver<'a> {
         self,
         whole: &TrainingProblem<E>,
         run: Run<E>,
-    ) -> Fitted<Machine<E>> {
+    ) -> Fitted<Process<E>> {
         let stop = run.stop(self.settings.iterations).filter(|_| !self.is_interrupted);
         let model = run.point.model;
         Fitted {
@@ -132,7 +132,7 @@ impl<'a> Driver<'a> {
             } else {
                 model.emission.floored()
             },
-            model: Machine { emission: model.emission.release(), ..model },
+            model: Process { emission: model.emission.release(), ..model },
             objective: whole.problem.objective,
             history: run.history,
             stop: stop.unwrap_or(Stop::Interrupted),

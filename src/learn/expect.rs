@@ -2,14 +2,16 @@
 
 use num_traits::Zero;
 
-use super::counts::{Counts, Emitted};
+use super::counts::Counts;
+use super::emitted::Emitted;
 use super::tally::{Passes, Tally};
+use crate::infer::check::check_stateless;
 use crate::infer::corpus::{Corpus, Shard};
-use crate::infer::proofs::NEGLIGIBLE;
+use crate::infer::lower::Detail;
 use crate::infer::stage::Stage;
-use crate::infer::weights::Detail;
 use crate::scalar::sum;
 use crate::trellis::Keep;
+use crate::trellis::proofs::NEGLIGIBLE;
 use crate::{Emission, Error, Evaluator, Result, Scalar, Sequence, parallel};
 
 /// How far above the floors' noise a count must be for its digits to be trusted.
@@ -50,8 +52,12 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// Refuses a corpus whose E-step is past the limits.
     pub(super) fn allow_counts(&self, corpus: &Corpus<E::Observation>) -> Result<()> {
         self.allow(corpus.bundles(), Keep::All)?;
-        let mut shards = corpus.shards.iter().filter(|_| self.machine.layout.has_densities());
-        shards.try_for_each(|shard| self.allow_densities(shard.values.len()))
+        for (id, &(length, _)) in
+            corpus.sequences.iter().enumerate().filter(|(_, size)| size.1 > 0.0)
+        {
+            check_stateless(&self.process, id, length)?;
+        }
+        corpus.shards.iter().try_for_each(|shard| self.allow_evidence(shard.observed.values.len()))
     }
 
     /// The counts, and the most by which any is too high.
@@ -60,12 +66,12 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         corpus: &Corpus<E::Observation>,
         passes: Passes,
     ) -> Result<(Counts<E, S>, f64)> {
-        let tallies = parallel::try_map(&corpus.shards, |Shard { values, bundles }| {
-            let stage = Stage::new(self, values)?;
+        let tallies = parallel::try_map(&corpus.shards, |Shard { observed, inputs, bundles }| {
+            let stage = Stage::new(self, observed, inputs)?;
             corpus.stores.lend(|store| Tally::new(&stage, bundles, store, passes))
         })?;
         let (mut counts, mut noise) =
-            (Counts::<E, S>::zero(self.machine.layout, &corpus.sequences), 0.0);
+            (Counts::<E, S>::zero(self.process.layout(), &corpus.sequences), 0.0);
         for tally in tallies {
             for (index, count) in tally.chain.into_iter().enumerate().chain(tally.table) {
                 counts.values[index] = count + counts.values[index].clone();
@@ -118,7 +124,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequences: &[impl Sequence<E::Observation>],
     ) -> Result<Counts<E, S>> {
-        let corpus = Corpus::new(self.machine, sequences, None, Detail::Narrow)?;
+        let corpus = Corpus::new(&self.process, sequences, None, Detail::Narrow)?;
         self.counts(&corpus, Precision::EveryCount)
     }
 
@@ -131,7 +137,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequences: impl IntoIterator<Item: Sequence<E::Observation>>,
     ) -> Result<Counts<E, S>> {
-        let (mut counts, mut first) = (Counts::zero(self.machine.layout, &[]), 0);
+        let (mut counts, mut first) = (Counts::zero(self.process.layout(), &[]), 0);
         let mut sequences = sequences.into_iter().peekable();
         while sequences.peek().is_some() {
             let (mut batch, mut held) = (Vec::new(), 0);
@@ -155,7 +161,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequences: &[impl Sequence<E::Observation>],
         weights: &[f64],
     ) -> Result<Counts<E, S>> {
-        let corpus = Corpus::new(self.machine, sequences, Some(weights), Detail::Narrow)?;
+        let corpus = Corpus::new(&self.process, sequences, Some(weights), Detail::Narrow)?;
         self.counts(&corpus, Precision::EveryCount)
     }
 }

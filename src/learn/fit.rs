@@ -9,8 +9,10 @@ use super::driver::Driver;
 use super::outcome::{Fitted, Progress};
 use super::problem::Problem;
 use super::search::Search;
-use super::settings::{Group, Objective, Schedule, Settings};
-use crate::{Error, Limits, Model, Observation, Parameter, Path, Result, Scalar, Scaled, Sequence};
+use super::settings::{Objective, Schedule, Settings};
+use crate::{
+    Error, Group, Limits, Model, Observation, Parameter, Path, Result, Scalar, Scaled, Sequence,
+};
 
 /// The settings of Baum-Welch, which computes with the scalar `S`. The defaults need no tuning.
 ///
@@ -65,7 +67,7 @@ impl<S: Scalar> Fit<S> {
     }
 
     /// What to maximise. The default is [`Objective::Conditional`], or [`Objective::Joint`] for a
-    /// model whose acceptance asks nothing, so that a `max_counter` there only bounds the cost.
+    /// model that [stops](crate::Structure::stops) or whose acceptance asks nothing, so that a `max_counter` there only bounds the cost.
     /// `Joint` asked for here is never accelerated: each update is the paper's.
     pub fn objective(mut self, objective: Objective) -> Self {
         self.settings.objective = Some(objective);
@@ -138,8 +140,8 @@ impl<S: Scalar> Fit<S> {
         self
     }
 
-    /// Searches from random starts. The `template` gives the kind, the size, the final states, the
-    /// `max_counter`, the zeros and the frozen values.
+    /// Searches from random starts. The `template` gives all but the free parameters: the dynamics, the final
+    /// states, the limits of the counter, the zeros and the frozen values.
     ///
     /// # Errors
     /// [`Error::NoData`]; [`Error::Impossible`] for a sequence that the template's zeros rule out;
@@ -160,8 +162,8 @@ impl<S: Scalar> Fit<S> {
         sequences: &[impl Sequence<Observation<M>>],
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fitted<M>> {
-        let data = Data::<_, _, S>::new(&self.settings, template.machine(), sequences)?;
-        Search::run(Driver::new(&self.settings, &mut progress), &data)?.wrap()
+        let data = Data::<_, _, S>::new(&self.settings, template.process(), sequences)?;
+        Search::run(Driver::new(&self.settings, &mut progress), &data)?.wrap(template)
     }
 
     /// Improves `model`: one start, from its own parameters.
@@ -183,10 +185,10 @@ impl<S: Scalar> Fit<S> {
         sequences: &[impl Sequence<Observation<M>>],
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fitted<M>> {
-        let data = Data::<_, _, S>::new(&self.settings, model.machine(), sequences)?;
+        let data = Data::<_, _, S>::new(&self.settings, model.process(), sequences)?;
         Driver::new(&self.settings, &mut progress)
             .refine(&data.whole()?, data.template.clone())?
-            .wrap()
+            .wrap(model)
     }
 
     /// Fits from known paths, one for each sequence; their `log_probability` is not read. Under the
@@ -202,10 +204,10 @@ impl<S: Scalar> Fit<S> {
     ) -> Result<Fitted<M>> {
         let paths: Vec<&Path> = paths.into_iter().collect();
         Error::check_size("the list of paths", sequences.len(), paths.len())?;
-        let data = Data::<_, _, S>::new(&self.settings, template.machine(), sequences)?;
+        let data = Data::<_, _, S>::new(&self.settings, template.process(), sequences)?;
         let mut progress = |_: &Progress| ControlFlow::Continue(());
         let driver = Driver::new(&self.settings, &mut progress);
-        driver.refine(&data.known(&paths)?, data.template.clone())?.wrap()
+        driver.refine(&data.known(&paths)?, data.template.clone())?.wrap(template)
     }
 
     /// The M-step alone: the next model, from the counts of `model`. It follows the objective, the
@@ -213,11 +215,12 @@ impl<S: Scalar> Fit<S> {
     ///
     /// # Errors
     /// [`Error::NoData`], or [`Error::Invalid`] if the counts are of a model of another shape, or
-    /// [`weights`](Self::weights) are set that they were not made with.
+    /// [`weights`](Self::weights) are set that they were not made with, or the objective is conditional and
+    /// `Z` depends on inputs.
     pub fn maximise<M: Model>(&self, model: &M, counts: &Counts<M::Emission, S>) -> Result<M> {
-        let (model, counts) = (model.machine(), counts.to_scaled());
+        let (process, counts) = (model.process(), counts.to_scaled());
         self.settings.check()?;
-        counts.check_layout(model.layout)?;
+        counts.check_layout(process.layout())?;
         if counts.steps() == 0.0 {
             return Err(Error::NoData);
         }
@@ -230,7 +233,11 @@ impl<S: Scalar> Fit<S> {
                 "the counts were not made with them; see `weighted_counts`",
             ));
         }
-        let problem = Problem::new(&self.settings, model, &counts)?;
-        M::from_machine(problem.maximise(model, &counts, problem.acceptance(model)?)?.0)
+        let reason =
+            "with inputs, the conditional one needs the sequences; use `refine`, or the joint one";
+        let problem = Problem::new(&self.settings, process, &counts, |_| {
+            Err(Error::invalid("the objective", reason))
+        })?;
+        model.with_process(problem.maximise(process, &counts, problem.acceptance(process)?)?.0)
     }
 }

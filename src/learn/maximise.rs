@@ -2,10 +2,11 @@
 
 use num_traits::Zero;
 
-use super::counts::{Counts, Emitted};
+use super::counts::Counts;
+use super::emitted::Emitted;
 use super::problem::{Acceptance, FreeRow, Problem};
 use crate::scalar::sum;
-use crate::{Emission, Machine, Result, Scalar, Scaled};
+use crate::{Emission, Process, Result, Scalar, Scaled};
 
 /// Multiplicative steps to a conditional M-step.
 const STEPS: usize = 4;
@@ -29,14 +30,14 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     /// acceptance.
     pub fn maximise<E: Emission<Observation = T>>(
         &self,
-        model: &Machine<E>,
+        model: &Process<E>,
         counts: &Counts<E>,
         mut acceptance: Option<Acceptance>,
-    ) -> Result<(Machine<E>, Option<Acceptance>)> {
+    ) -> Result<(Process<E>, Option<Acceptance>)> {
         let mut values = model.values();
         // Emissions have no bearing on acceptance.
         let is_coupled =
-            |row: &FreeRow| acceptance.is_some() && row.indices[0] < model.layout.chain();
+            |row: &FreeRow| acceptance.is_some() && row.indices[0] < model.layout().chain_len();
         let (coupled, closed): (Vec<_>, Vec<_>) =
             self.free_rows(&values).into_iter().partition(is_coupled);
         for row in closed {
@@ -51,7 +52,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     /// Raises `sum N ln A - acceptance(A)` over the entries `A` of `rows`.
     fn raise<E: Emission<Observation = T>>(
         &self,
-        model: &Machine<E>,
+        model: &Process<E>,
         counts: &Counts<E>,
         rows: &[FreeRow],
         values: &mut Vec<f64>,

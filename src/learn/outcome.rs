@@ -1,8 +1,8 @@
 //! What a fit reports, on its way and at its end.
 
 use super::settings::Objective;
-use crate::model::terms::words;
-use crate::{Emission, Machine, Model, Result};
+use crate::model::words::words;
+use crate::{Emission, Model, Process, Result};
 
 words! {
     /// Why a fit ended.
@@ -51,9 +51,16 @@ pub struct Fitted<M> {
     pub passes: f64,
 }
 
-impl<E: Emission> Fitted<Machine<E>> {
-    pub(super) fn wrap<M: Model<Emission = E>>(self) -> Result<Fitted<M>> {
+impl<E: Emission> Fitted<Process<E>> {
+    pub(super) fn wrap<M: Model<Emission = E>>(self, template: &M) -> Result<Fitted<M>> {
         let Fitted { model, objective, history, stop, floored, passes } = self;
-        Ok(Fitted { model: M::from_machine(model)?, objective, history, stop, floored, passes })
+        Ok(Fitted {
+            model: template.with_process(model)?,
+            objective,
+            history,
+            stop,
+            floored,
+            passes,
+        })
     }
 }

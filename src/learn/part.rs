@@ -110,6 +110,13 @@ impl Excerpt {
         };
         let known =
             sequence.known().iter().filter_map(|(at, known)| Some((place(*at)?, known.clone())));
-        known.fold(Annotated::new(joined), |joined, (at, known)| joined.at(at, known))
+        let inputs = self
+            .stretches
+            .iter()
+            .filter_map(|stretch| sequence.inputs().get(stretch.clone()))
+            .flatten();
+        known.fold(Annotated::new(joined).with_inputs(inputs), |joined, (at, known)| {
+            joined.at(at, known)
+        })
     }
 }

@@ -3,18 +3,19 @@
 use std::ops::Range;
 
 use super::counts::Counts;
-use super::settings::{Group, Objective, Settings};
+use super::settings::{Objective, Settings};
 use super::tally::Passes;
 use crate::emission::rows::LEAST;
 use crate::infer::corpus::Corpus;
 use crate::model::Layout;
 use crate::scalar::{is_precise, sum};
-use crate::{Emission, Error, Evaluator, Infer, Limits, Machine, Result, Scalar, Scaled};
+use crate::{Emission, Error, Evaluator, Group, Infer, Limits, Process, Result, Scalar, Scaled};
 
 /// The objective as a function of a model and its counts.
 pub(super) struct Problem<T> {
     pub objective: Objective,
     layout: Layout,
+    start_rows: usize,
     /// In the order of the layout.
     frozen: Vec<bool>,
     pub freezes_emission: bool,
@@ -41,7 +42,7 @@ pub(super) struct Acceptance {
 
 /// A model with all that is known of it.
 pub(super) struct Point<E> {
-    pub model: Machine<E>,
+    pub model: Process<E>,
     pub counts: Counts<E>,
     pub acceptance: Option<Acceptance>,
     pub objective: f64,
@@ -49,36 +50,50 @@ pub(super) struct Point<E> {
 
 impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     /// The problem for models shaped like `model`, on sequences with the lengths and weights of `sizes`.
+    /// Where the dynamics takes inputs, `blanks` gives those sequences as gaps, with a share of their weights.
     pub fn new<E: Emission<Observation = T>>(
         settings: &Settings,
-        model: &Machine<E>,
+        model: &Process<E>,
         sizes: &Counts<E>,
+        blanks: impl FnOnce(f64) -> Result<Corpus<T>>,
     ) -> Result<Self> {
-        let (layout, lengths) = (model.layout, &sizes.lengths);
+        let (layout, lengths) = (model.layout(), &sizes.lengths);
         if settings.pseudocounts[Group::Emissions as usize] > 0.0 && layout.symbols == 0 {
             let reason = "only a categorical emission has probabilities to add it to";
             return Err(Error::invalid("the emission pseudocount", reason));
         }
-        let is_frozen = |index| settings.frozen_groups.contains(&group(layout, index));
+        let start_rows = model.structure().start_rows;
+        let is_frozen = |index| settings.frozen_groups.contains(&layout.group(start_rows, index));
         let mut frozen: Vec<bool> = (0..layout.len()).map(is_frozen).collect();
         for &parameter in &settings.frozen {
             frozen[layout.locate(parameter)?] = true;
         }
-        let default = if model.asks_nothing() { Objective::Joint } else { Objective::Conditional };
+        let default = if model.structure().stops || model.asks_nothing() {
+            Objective::Joint
+        } else {
+            Objective::Conditional
+        };
         let objective = settings.objective.unwrap_or(default);
         // The prior is worth a sequence of weight 1, or of the mean weight if that is less.
         let share = 1.0 - 1.0 / sizes.sequences().max(sizes.members as f64);
         let is_needed = objective == Objective::Conditional
             && share > 0.0
             && lengths.last_key_value().is_some_and(|(&longest, _)| !model.accepts_all(longest));
-        let blanks = lengths.iter().map(|(&length, weight)| (length, share * weight));
+        let blanks = || match model.structure().inputs {
+            0 => Ok(Corpus::blank(
+                model,
+                lengths.iter().map(|(&length, weight)| (length, share * weight)).collect(),
+            )),
+            _ => blanks(share),
+        };
         Ok(Problem {
             objective,
-            layout,
+            layout: layout.clone(),
+            start_rows,
             frozen,
             freezes_emission: settings.frozen_groups.contains(&Group::Emissions),
             pseudocounts: settings.pseudocounts,
-            blanks: is_needed.then(|| Corpus::blank(model, blanks.collect())),
+            blanks: is_needed.then(blanks).transpose()?,
             limits: settings.limits,
         })
     }
@@ -99,7 +114,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     }
 
     fn pseudocount(&self, index: usize) -> f64 {
-        self.pseudocounts[group(self.layout, index) as usize]
+        self.pseudocounts[self.layout.group(self.start_rows, index) as usize]
     }
 
     /// The count of a free entry, with its pseudocount.
@@ -117,7 +132,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     /// `None` where the objective has no such term, and the update a closed form.
     pub fn acceptance<E: Emission<Observation = T>>(
         &self,
-        model: &Machine<E>,
+        model: &Process<E>,
     ) -> Result<Option<Acceptance>> {
         let Some(blanks) = &self.blanks else { return Ok(None) };
         let evaluator: Evaluator<E> = model.evaluator().limits(self.limits);
@@ -137,13 +152,5 @@ impl FreeRow {
                 values[index] = ((weight / total).value() * self.mass).max(least);
             }
         }
-    }
-}
-
-fn group(layout: Layout, index: usize) -> Group {
-    match index {
-        _ if index < layout.states => Group::Initial,
-        _ if index < layout.chain() => Group::Transitions,
-        _ => Group::Emissions,
     }
 }

@@ -5,7 +5,7 @@ use super::expect::Precision;
 use super::lbfgs::Lbfgs;
 use super::outcome::Stop;
 use super::problem::{Acceptance, Point, Problem};
-use crate::{Emission, Machine, Result};
+use crate::{Emission, Process, Result};
 
 /// The updates in a row that must gain next to nothing, as one may be short by chance.
 const STALLS: usize = 3;
@@ -14,14 +14,14 @@ const PLAIN_UPDATES: usize = 2;
 
 /// Gives a model's counts on some data.
 pub(super) type Expect<'a, E> =
-    Box<dyn Fn(&Machine<E>, Precision) -> Result<Counts<E>> + Send + Sync + 'a>;
+    Box<dyn Fn(&Process<E>, Precision) -> Result<Counts<E>> + Send + Sync + 'a>;
 
 /// Some data, and what to maximise on it.
 pub(super) struct TrainingProblem<'a, E: Emission> {
     pub expect: Expect<'a, E>,
     pub problem: Problem<E::Observation>,
     /// Its models are this one with other values.
-    pub template: Machine<E>,
+    pub template: Process<E>,
     pub accelerates: bool,
     /// The gain of an update under which a run has converged.
     pub least_gain: f64,
@@ -59,7 +59,7 @@ impl<E> Run<E> {
 impl<E: Emission> TrainingProblem<'_, E> {
     fn point(
         &self,
-        model: Machine<E>,
+        model: Process<E>,
         acceptance: Option<Acceptance>,
         precision: Precision,
     ) -> Result<Point<E>> {
@@ -75,7 +75,7 @@ impl<E: Emission> TrainingProblem<'_, E> {
 
     /// `precision` is that of the first counts. The first update zeroes what they show to be unused, and
     /// later counts need only keep the rest positive.
-    pub fn start(&self, model: Machine<E>, precision: Precision) -> Result<Run<E>> {
+    pub fn start(&self, model: Process<E>, precision: Precision) -> Result<Run<E>> {
         let (point, mut lbfgs) = (self.point(model, None, precision)?, Lbfgs::default());
         if self.accelerates {
             lbfgs.arrive(&self.problem, &point, None);

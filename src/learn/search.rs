@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::counts::Emitted;
 use super::data::Data;
 use super::driver::{Driver, survivors};
+use super::emitted::Emitted;
 use super::expect::Precision;
 use super::merit::merit;
 use super::outcome::Fitted;
 use super::run::{Run, TrainingProblem};
 use super::settings::Schedule;
 use super::starts::{self, Start, Style};
-use crate::{Emission, Error, Machine, Result, Scalar, Sequence, parallel, random};
+use crate::{Emission, Error, Process, Result, Scalar, Sequence, parallel, random};
 
 /// Updates to a round.
 const ROUND: usize = 30;
@@ -30,7 +30,7 @@ pub(super) struct Search<'a, 'd, E: Emission, Q, S> {
     /// The summary of all observations.
     pooled: Emitted,
     /// The models that lost on all the data, each with its merit.
-    reserve: Vec<(f64, Machine<E>)>,
+    reserve: Vec<(f64, Process<E>)>,
 }
 
 /// Each run with its merit, from the best down.
@@ -42,16 +42,17 @@ fn ranked<E: Emission>(runs: Vec<Run<E>>) -> Vec<(f64, Run<E>)> {
 
 impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a, 'd, E, Q, S> {
     /// Fits from random starts.
-    pub fn run(driver: Driver<'d>, data: &Data<'d, E, Q, S>) -> Result<Fitted<Machine<E>>> {
+    pub fn run(driver: Driver<'d>, data: &Data<'d, E, Q, S>) -> Result<Fitted<Process<E>>> {
         let (settings, whole) = (driver.settings, &data.whole()?);
-        let (restarts, parameters) = (settings.restarts, data.template.layout.len() as f64);
+        let (restarts, parameters) = (settings.restarts, data.template.layout().len() as f64);
         let (run_bytes, model_bytes) = (BYTES_A_PARAMETER * parameters, 8.0 * parameters + 512.0);
         let least = restarts.min(2);
         settings.limits.allow_bytes(least as f64 * run_bytes + restarts as f64 * model_bytes)?;
         let room = (settings.limits.memory.min(HEAT_BYTES) as f64 / run_bytes) as usize;
         let heat = restarts.div_ceil(restarts.div_ceil(room.max(least)));
 
-        let mut search = Search { driver, data, whole, pooled: data.pooled(), reserve: Vec::new() };
+        let mut search =
+            Search { driver, data, whole, pooled: data.pooled()?, reserve: Vec::new() };
         search.check_support()?;
         let mut leader = Err(Error::NoData);
         for first in (0..restarts).step_by(heat) {
@@ -72,24 +73,24 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
 
     fn draw(&self, start: usize) -> Result<Start<E>> {
         let (settings, template) = (self.driver.settings, &self.data.template);
-        let style = match (settings.schedule, template.layout.has_counter) {
+        let style = match (settings.schedule, template.structure().has_counter()) {
             (Schedule::Halving, true) if start.is_multiple_of(2) => Style::Tied,
             (Schedule::Halving, false) if start == 1 => Style::Sticky,
             _ => Style::Flat,
         };
         let rng = &mut random::generator(settings.seed, start as u64);
         let problem = &self.whole.problem;
-        let drawn = starts::draw(problem, template, &self.data.observations, style, rng)?;
+        let drawn = starts::draw(problem, template, &self.data.observed.values, style, rng)?;
         // Random starts seldom deal the regimes to a left-to-right chain in the right order.
         if style == Style::Sticky && !problem.freezes_emission {
-            return Ok(drawn.emitting(problem, &self.data.segments()).unwrap_or(drawn));
+            return Ok(drawn.emitting(problem, &self.data.segments()?).unwrap_or(drawn));
         }
         Ok(drawn)
     }
 
     /// Refuses data that the template's zeros rule out, where every start has those zeros and no others.
     fn check_support(&mut self) -> Result<()> {
-        if self.data.template.layout.has_densities() {
+        if self.data.template.layout().has_densities() {
             return Ok(());
         }
         self.driver.passes += 1.0;
@@ -131,7 +132,7 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
     /// Rounds on parts of the data: the better half of the starts go on to four times as much. Gives
     /// `None` if there was no such round.
     fn qualify(&mut self, starts: &[Start<E>]) -> Result<Option<Vec<Start<E>>>> {
-        let layout = self.data.template.layout;
+        let layout = self.data.template.layout();
         let mut steps = (STEPS_A_PARAMETER * layout.len()).max(LEAST_STEPS) as f64;
         let mut qualified: Option<Vec<Start<E>>> = None;
         while let entrants = qualified.as_deref().unwrap_or(starts)

@@ -1,7 +1,7 @@
 //! What a fit can be told.
 
-use crate::model::terms::words;
-use crate::{Error, Limits, Parameter, Result};
+use crate::model::words::words;
+use crate::{Error, Group, Limits, Parameter, Result};
 
 words! {
     /// What a fit maximises.
@@ -14,17 +14,6 @@ words! {
         /// more often.
         Joint = "joint",
     }
-}
-
-/// A model's parameters fall into three groups.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Group {
-    /// The distribution of the start state.
-    Initial,
-    /// All steps.
-    Transitions,
-    /// What states emit.
-    Emissions,
 }
 
 /// How random starts are weeded out.

@@ -2,12 +2,12 @@
 
 use rand::{Rng, RngExt};
 
-use super::counts::Emitted;
 use super::driver::survivors;
+use super::emitted::Emitted;
 use super::expect::Precision;
 use super::problem::{Point, Problem};
 use super::run::{Run, TrainingProblem};
-use crate::{Emission, Machine, Move, Parameter, Result, Scalar, random};
+use crate::{Emission, Move, Parameter, Process, Result, Scalar, random};
 
 /// How many times likelier a tied start makes what it favours.
 const FAVOUR: f64 = 10.0;
@@ -27,7 +27,7 @@ pub(super) enum Style {
 
 #[derive(Clone)]
 pub(super) struct Start<E> {
-    pub model: Machine<E>,
+    pub model: Process<E>,
     /// If it was fitted to a part of the data, what each state emitted there.
     emitted: Option<Vec<Emitted>>,
 }
@@ -35,12 +35,12 @@ pub(super) struct Start<E> {
 /// A start with the zeros and the frozen values of `template`.
 pub(super) fn draw<E: Emission>(
     problem: &Problem<E::Observation>,
-    template: &Machine<E>,
+    template: &Process<E>,
     observations: &[E::Observation],
     style: Style,
     rng: &mut dyn Rng,
 ) -> Result<Start<E>> {
-    let layout = template.layout;
+    let layout = template.layout();
     let symbols = layout.symbols.max(layout.labels);
     // Symbols and states alike get a move. Dealing them out in turn leaves no move unused.
     let mut deal = |count: usize| {
@@ -49,7 +49,8 @@ pub(super) fn draw<E: Emission>(
         rand::seq::SliceRandom::shuffle(&mut moves[..], rng);
         moves
     };
-    let (of_state, of_symbol) = (deal(layout.states), deal(symbols));
+    let (of_state, of_symbol) =
+        (deal(template.structure().states.max(layout.emitters)), deal(symbols));
     let bias = |index: usize| match layout.parameter(index) {
         Parameter::Transition { from, to } if style == Style::Sticky && from == to => {
             FAVOUR.powi(3)
@@ -79,7 +80,7 @@ impl<E: Emission> Start<E> {
 
     /// This start with states that emit about what `emitted` says.
     pub fn emitting(&self, problem: &Problem<E::Observation>, emitted: &[Emitted]) -> Result<Self> {
-        let (model, chain) = (&self.model, self.model.layout.chain());
+        let (model, chain) = (&self.model, self.model.layout().chain_len());
         let emission =
             model.emission.refit(&emitted.iter().map(Emitted::summary).collect::<Vec<_>>())?;
         let mut values = model.values();

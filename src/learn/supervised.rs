@@ -1,56 +1,69 @@
 //! Counts where the paths are known.
 
-use super::counts::{Counts, Emitted};
-use crate::{Emission, Error, Infer, Machine, Path, Result, Scalar, Sequence};
+use super::counts::Counts;
+use super::emitted::Emitted;
+use crate::emission::{Observed, inputs_at};
+use crate::infer::check::check_stateless;
+use crate::model::Walker;
+use crate::scalar::sum;
+use crate::{Emission, Error, Infer, Path, Process, Result, Scalar, Scaled, Sequence};
 
 /// How often the paths use each of the model's parameters.
 pub(super) fn path_counts<E: Emission>(
-    model: &Machine<E>,
+    model: &Process<E>,
     sequences: &[impl Sequence<E::Observation>],
     paths: &[&Path],
     weights: &[f64],
 ) -> Result<Counts<E>> {
-    let (layout, evaluator) = (model.layout, model.evaluator());
+    let (layout, evaluator, mut walker) = (model.layout(), model.evaluator(), Walker::new(model));
     let sizes: Vec<_> =
         sequences.iter().map(|s| s.items().len()).zip(weights.iter().copied()).collect();
-    let mut counts = Counts::zero(layout, &sizes);
-    let mut uses = vec![0.0; layout.len()];
-    let mut emitted = vec![(Vec::new(), Vec::new()); layout.states];
+    let (mut counts, mut uses) = (Counts::zero(layout, &sizes), vec![0.0; layout.len()]);
+    let mut emitted = vec![(Observed::default(), Vec::new()); layout.emitters];
     for (id, &(length, weight)) in sizes.iter().enumerate().filter(|(_, size)| size.1 > 0.0) {
         let (sequence, path, place) = (&sequences[id], paths[id], format!("path {id}"));
-        evaluator.check_path(&place, path, length)?;
-        let log_probability = evaluator.log_path_probability(sequence, path)?;
+        walker.check(&place, path, length)?;
+        check_stateless(model, id, length)?;
+        if model.is_stateless(length) {
+            continue;
+        }
+        let mut probability = Scaled::from_value(1.0);
+        let walked = walker.walk(path, sequence, |terms, taken| {
+            // Several terms share a step under a missing symbol, or at the capacity.
+            let weight_of = |term| terms.weight(term, |index| model.chain[index].to_scaled());
+            let total = sum(taken.iter().map(weight_of));
+            probability = probability * total;
+            for term in taken {
+                let share = weight * (weight_of(term) / total).value();
+                terms
+                    .parameters(term)
+                    .for_each(|(index, power)| uses[index] += share * f64::from(power));
+            }
+        });
+        walked.map_err(|error| error.counted_from(id))?;
+        let log_probability = probability.ln() + evaluator.score_emissions(sequence, path)?;
         if log_probability == f64::NEG_INFINITY {
             return Err(Error::invalid(place, "it is not an accepted run that the model allows"));
         }
         counts.log_joint += weight * log_probability;
-        path.first().into_iter().for_each(|state| uses[state] += weight);
-        for (position, (item, &state)) in sequence.items().iter().zip(&path.states).enumerate() {
-            let observation: Option<E::Observation> = item.clone().into();
-            let symbol = observation.as_ref().and_then(E::symbol);
-            if let Some(taken) = path.step(position) {
-                // Under a missing symbol, or at the capacity, several transitions share the step.
-                let indices = taken.transitions(model, symbol).map(|(index, _)| index);
-                let total: f64 = indices.clone().map(|index| model.chain[index]).sum();
-                for index in indices {
-                    uses[index] += weight * (model.chain[index] / total);
-                }
-            }
-            match (observation, symbol) {
-                (_, Some(symbol)) if layout.symbols > 0 => {
-                    uses[layout.emission(state, symbol)] += weight
-                }
-                (Some(observation), _) if layout.has_densities() => {
-                    emitted[state].0.push(observation);
-                    emitted[state].1.push(weight);
-                }
-                _ => {}
+        for (position, item) in sequence.items().iter().enumerate() {
+            let Some(observation) = item.clone().into() else { continue };
+            let emitter = model.rules.emitter(path.at(position));
+            if layout.has_densities() {
+                emitted[emitter].0.push(
+                    &model.emission,
+                    observation,
+                    inputs_at(sequence, position),
+                );
+                emitted[emitter].1.push(weight);
+            } else if let Some(symbol) = E::symbol(&observation).filter(|_| layout.symbols > 0) {
+                uses[layout.emission(emitter, symbol)] += weight;
             }
         }
     }
     counts.values = uses.iter().map(Scalar::to_scaled).collect();
-    for (summary, (observations, weights)) in counts.emitted.iter_mut().zip(emitted) {
-        *summary = Emitted::new(&model.emission, &observations, weights.into_iter());
+    for (summary, (observed, weights)) in counts.emitted.iter_mut().zip(emitted) {
+        *summary = Emitted::new(&model.emission, &observed, weights.into_iter())?;
     }
     Ok(counts)
 }

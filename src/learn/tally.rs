@@ -1,16 +1,13 @@
 //! One shard's part of an E-step.
 
-use num_traits::One;
+use num_traits::{One, Zero};
 
-use super::counts::Emitted;
-use crate::infer::proofs::{self, FLOOR, Smoothed, rounded_up};
+use super::emitted::Emitted;
+use crate::infer::lower::Use;
 use crate::infer::stage::Stage;
-use crate::infer::weights::table_of;
-use crate::model::Layout;
-use crate::scalar::arithmetic::Quad;
-use crate::scalar::sum;
-use crate::trellis::{Block, Bundle, Floored, Job, Keep, Store, Sums};
-use crate::{Emission, Error, Log, Proof, Result, Scalar, Scaled, When};
+use crate::trellis::proofs::{self, FLOOR, Smoothed, rounded_up};
+use crate::trellis::{Bundle, Floored, Job, Keep, Proof, Store, Sums};
+use crate::{Emission, Error, Log, Model, Result, Scalar, Scaled};
 
 /// The passes that a tally is made with.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +21,7 @@ pub(super) enum Passes {
 }
 
 pub(super) struct Tally<S> {
-    /// Of `initial` and the transitions.
+    /// Of the dynamics' parameters.
     pub chain: Vec<S>,
     /// Of the emission table, by index in the layout.
     pub table: Vec<(usize, S)>,
@@ -53,11 +50,11 @@ impl<S: Scalar> Tally<S> {
         store: &mut Store<f64>,
         passes: Passes,
     ) -> Result<Self> {
-        let layout = stage.evaluator.machine.layout;
+        let layout = stage.process.layout();
         let mut tally = Tally {
-            chain: vec![S::zero(); layout.chain()],
+            chain: vec![S::zero(); layout.chain_len()],
             table: Vec::new(),
-            emitted: vec![Emitted::NOTHING; layout.states],
+            emitted: vec![Emitted::NOTHING; layout.emitters],
             log_joint: 0.0,
             noise: 0.0,
         };
@@ -97,17 +94,18 @@ impl<S: Scalar> Tally<S> {
                     };
                     batch.passes.push((bundle, pass));
                     if let Some(mut own) = own {
-                        job.weights.apply_tilt(job.weights.tilt, &mut own.sums.transitions);
-                        self.add_vector_batch(stage, &own);
+                        job.apply_tilt(job.weights.tilt, &mut own.sums.edges);
+                        self.add_vector_batch(stage, &own)?;
                     }
                     Ok(Some((true, Proof::Backward)))
                 };
-                let is_proved = stage.ladder(bundle, vector, || Ok(false))?;
+                let is_proved =
+                    stage.evaluator.ladder().climb(|| stage.fast(bundle), vector, || Ok(false))?;
                 unproved.extend((!is_proved).then_some(bundle));
             }
             match shared {
                 Some(batch) if unproved.len() == failed_before => {
-                    self.add_vector_batch(stage, &batch)
+                    self.add_vector_batch(stage, &batch)?
                 }
                 Some(batch) => pending.extend(batch.passes.iter().map(|&(bundle, _)| bundle)),
                 None => {}
@@ -116,21 +114,30 @@ impl<S: Scalar> Tally<S> {
         Ok(unproved)
     }
 
-    fn add_vector_batch<E: Emission>(&mut self, stage: &Stage<E, S>, batch: &Batch<f64>) {
-        let machine = stage.evaluator.machine;
+    fn add_vector_batch<E: Emission>(
+        &mut self,
+        stage: &Stage<E, S>,
+        batch: &Batch<f64>,
+    ) -> Result<()> {
         let mut noise = 0.0;
         for (bundle, pass) in &batch.passes {
             noise += pass.noise;
-            self.noise += pass.noise * bundle.band.length.max(1) as f64;
+            self.noise += pass.noise * (bundle.band.length + 2) as f64;
             self.log_joint += pass.log_joint;
         }
-        let bound =
-            |count: f64, index| S::from_value(rounded_up(count, machine.value(index) > 0.0));
-        let job = stage.fast(batch.passes[0].0);
-        let uses = |index: usize, sum: f64| bound(machine.value(index) * sum, index);
-        self.add_sums(stage, &job, &batch.sums, uses, |index, visits| bound(*visits, index));
+        let bound = |count: f64, is_used: bool| S::from_value(rounded_up(count, is_used));
+        let count = |weight: &Scaled, sum: &f64| {
+            bound((*weight * sum.to_scaled()).value(), !weight.is_zero())
+        };
+        self.add_uses(stage.scaled_uses()?, &batch.sums, count);
         // A visit within the noise may be nothing but floors, in a state that cannot emit the value.
-        self.add_emitted(stage, &batch.sums, |&visits| if visits > noise { visits } else { 0.0 });
+        let weight = |visits: f64| if visits > noise { visits } else { 0.0 };
+        self.add_visits(
+            stage,
+            &batch.sums,
+            |index, visits| bound(visits, stage.process.value(index) > 0.0),
+            weight,
+        )
     }
 
     fn add_exact<'b, E: Emission>(
@@ -142,114 +149,92 @@ impl<S: Scalar> Tally<S> {
         for given in bundles {
             stage.centred(given, |centred, bundle| {
                 // A centred bundle has codes of its own, so it cannot share the sums.
-                let (job, mut own) = (centred.exact(bundle), None);
+                let (job, mut own) = (centred.exact(bundle)?, None);
                 let slot = if std::ptr::eq(bundle, given) { &mut shared } else { &mut own };
-                let sums = slot.get_or_insert_with(|| (given, Sums::new(&job, S::zero())));
-                self.log_joint += centred.exact_smooth(bundle, store, Some(&mut sums.1), None)?;
-                own.map_or(Ok(()), |(_, sums)| self.add_exact_sums(centred, &job, &sums))
+                let sums = slot.get_or_insert_with(|| Sums::new(&job, S::zero()));
+                self.log_joint += centred.exact_smooth(bundle, store, Some(sums), None)?;
+                own.map_or(Ok(()), |sums| self.add_exact_sums(centred, &sums))
             })?;
         }
-        shared.map_or(Ok(()), |(bundle, sums)| {
-            self.add_exact_sums(stage, &stage.exact(bundle), &sums)
-        })
+        shared.map_or(Ok(()), |sums| self.add_exact_sums(stage, &sums))
     }
 
-    fn add_exact_sums<E: Emission>(
-        &mut self,
-        stage: &Stage<E, S>,
-        job: &Job<S>,
-        sums: &Sums<S>,
-    ) -> Result<()> {
-        if sums.visits.iter().flat_map(|quad| &quad.0).any(S::is_lost) {
+    fn add_exact_sums<E: Emission>(&mut self, stage: &Stage<E, S>, sums: &Sums<S>) -> Result<()> {
+        if sums.visits.cells().any(|(.., visits)| visits.is_lost()) {
             return Err(Error::Underflow { sequence: None });
         }
-        let uses = |index: usize, sum: S| stage.evaluator.parameter(index).times(&sum);
-        self.add_sums(stage, job, sums, uses, |_, visits| visits.clone());
-        self.add_emitted(stage, sums, S::clone);
-        Ok(())
+        self.add_uses(stage.exact_uses()?, sums, S::times);
+        self.add_visits(stage, sums, |_, visits| visits, |visits| visits)
     }
 
     fn add_support<E: Emission>(&mut self, stage: &Stage<E, S>, bundles: &[Bundle]) -> Result<()> {
-        let (evaluator, first) = (stage.evaluator, stage.support(&bundles[0]));
-        let (engine, mut store) = (evaluator.max_product(), Store::default());
-        let mut sums = Sums::new(&first, Log::from_value(0.0));
-        for job in bundles.iter().map(|bundle| stage.support(bundle)) {
-            store.forward(&engine, &job, Keep::All, &evaluator.limits)?;
-            let seeds = vec![Log::one(); job.bundle.ends.len()];
-            store.backward(&engine, &job, &seeds, Some(&mut sums), None);
+        let (engine, mut store) = (stage.evaluator.max_product(), Store::default());
+        let mut sums = Sums::new(&stage.support(&bundles[0])?, Log::zero());
+        for bundle in bundles {
+            let job = stage.support(bundle)?;
+            store.forward(&engine, &job, Keep::All, &stage.evaluator.limits)?;
+            store.backward(
+                &engine,
+                &job,
+                &vec![Log::one(); bundle.ends.len()],
+                Some(&mut sums),
+                None,
+            );
         }
-        let flag = |sum: Log| if sum.ln().is_finite() { S::one() } else { S::zero() };
-        let uses = |index: usize, sum: Log| flag(evaluator.log_parameter(index) * sum);
-        self.add_sums(stage, &first, &sums, uses, |_, visits| flag(*visits));
-        for (state, emitted) in self.emitted.iter_mut().enumerate() {
-            if visits(evaluator.machine.layout, &sums, state).any(|sum| sum.ln().is_finite()) {
-                emitted.weight = Scaled::one();
+        let flag = |is_used: bool| if is_used { S::one() } else { S::zero() };
+        self.add_uses(stage.scaled_uses()?, &sums, |weight, sum| {
+            flag(!weight.is_zero() && !sum.is_zero())
+        });
+        self.add_visits(
+            stage,
+            &sums,
+            |_, visits| flag(!visits.is_zero()),
+            |visits| if visits.is_zero() { visits } else { Log::one() },
+        )
+    }
+
+    /// Adds the counts of the dynamics' parameters. `count` gives that of a use from its weight and its sum.
+    fn add_uses<W, C: Scalar>(
+        &mut self,
+        uses: &[Use<W>],
+        sums: &Sums<C>,
+        count: impl Fn(&W, &C) -> S,
+    ) {
+        for Use { index, edge, weight } in uses {
+            self.chain[*index] = self.chain[*index].clone() + count(weight, sums.edges.get(*edge));
+        }
+    }
+
+    /// Adds what each emitter emitted. From its visits at a code, `count` gives the count of an entry of the
+    /// emission's table, and `weight` the weight of an observation that has a density.
+    fn add_visits<E: Emission, C: Scalar>(
+        &mut self,
+        stage: &Stage<E, S>,
+        sums: &Sums<C>,
+        count: impl Fn(usize, C) -> S,
+        weight: impl Fn(C) -> C + Copy,
+    ) -> Result<()> {
+        let (process, layout, codes) =
+            (stage.process, stage.process.layout(), 1..=stage.observed.values.len());
+        let zones = process.rules.emission_zones.len();
+        for (at, &emitter) in process.rules.emitters.iter().enumerate() {
+            let (zone, state) = (at / process.states(), at % process.states());
+            let visits =
+                codes.clone().map(|code| sums.visits.get(code * zones + zone, state).clone());
+            if layout.has_densities() {
+                self.emitted[emitter].merge::<E>(&Emitted::new(
+                    &process.emission,
+                    stage.observed,
+                    visits.map(weight),
+                )?);
+            } else if layout.symbols > 0 {
+                let indices =
+                    codes.clone().map(|code| layout.emission(emitter, stage.symbol(code)));
+                self.table.extend(
+                    indices.zip(visits).map(|(index, visits)| (index, count(index, visits))),
+                );
             }
         }
         Ok(())
     }
-
-    /// Adds the counts of the parameters. `uses` gives that of a start or a step from its index and its
-    /// sum, and `emits` that of an entry of the emission table.
-    fn add_sums<E: Emission, C: Scalar>(
-        &mut self,
-        stage: &Stage<E, S>,
-        job: &Job<C>,
-        sums: &Sums<C>,
-        uses: impl Fn(usize, C) -> S,
-        emits: impl Fn(usize, &C) -> S,
-    ) {
-        let (layout, weights) = (stage.evaluator.machine.layout, job.weights);
-        let moves =
-            weights.blocks.iter().enumerate().flat_map(|(block, Block { zone, change })| {
-                let moves = stage.evaluator.machine.moves(zone.start, *change);
-                moves.map(move |step| (block, When::at(zone.start), step))
-            });
-        let mut count = |index: usize, sum: C| {
-            self.chain[index] = self.chain[index].clone() + uses(index, sum);
-        };
-        (0..layout.states).for_each(|state| count(state, Quad::cell(&sums.start, state).clone()));
-        for label in 0..layout.labels.max(1) {
-            for (block, when, step) in moves.clone() {
-                for from in 0..layout.states {
-                    let row = |table: usize| weights.row(&sums.transitions, table, block, from);
-                    let tables = [Some(0), (layout.labels > 0).then(|| table_of(label))];
-                    for to in 0..layout.states {
-                        let sums = tables.iter().flatten().map(|&t| Quad::cell(row(t), to).clone());
-                        count(layout.transition(from, when, label, step, to), sum(sums));
-                    }
-                }
-            }
-        }
-        for state in (0..layout.states).filter(|_| layout.symbols > 0) {
-            for (code, visits) in (1..).zip(visits(layout, sums, state)) {
-                let index = layout.emission(state, stage.symbol(code));
-                self.table.push((index, emits(index, visits)));
-            }
-        }
-    }
-
-    /// Adds what each state emitted, if the emission has densities. `weight` is that of a visit.
-    fn add_emitted<E: Emission, C: Scalar>(
-        &mut self,
-        stage: &Stage<E, S>,
-        sums: &Sums<C>,
-        weight: impl Fn(&C) -> C + Copy,
-    ) {
-        let machine = stage.evaluator.machine;
-        for state in (0..machine.layout.states).filter(|_| machine.layout.has_densities()) {
-            let weights = visits(machine.layout, sums, state).map(weight);
-            self.emitted[state].merge::<E>(&Emitted::new(&machine.emission, stage.values, weights));
-        }
-    }
-}
-
-/// A state's visits at each code from 1 on.
-fn visits<C: Scalar>(
-    layout: Layout,
-    sums: &Sums<C>,
-    state: usize,
-) -> impl Iterator<Item = &C> + Clone {
-    let rows = sums.visits.chunks(layout.states.div_ceil(crate::scalar::arithmetic::WIDTH));
-    rows.skip(1).map(move |row| Quad::cell(row, state))
 }

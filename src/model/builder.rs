@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{Kind, Machine, Model, Parameter};
+use super::machine::{Machine, Tabular};
+use super::words::{Kind, Parameter};
 use crate::{Error, Result};
 
 /// Collects a model's edges; [`build`](Self::build) checks them. What is not given is zero, except
@@ -17,7 +18,7 @@ pub struct Builder<M> {
     model: PhantomData<M>,
 }
 
-impl<M: Model> Builder<M> {
+impl<M: Tabular> Builder<M> {
     pub(super) fn new(kind: Kind) -> Self {
         Builder { kind, parameters: Vec::new(), model: PhantomData }
     }

@@ -2,7 +2,10 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{Builder, Kind, Machine, Model, Move, Parameter, When, like_its_machine};
+use super::builder::Builder;
+use super::general::Model;
+use super::machine::{Machine, wraps_machine};
+use super::words::{Kind, Move, Parameter, When};
 use crate::{Alphabet, Categorical, Emission, Result};
 
 /// A hidden one-counter model that accepts a run in a final state with any counter.
@@ -101,16 +104,4 @@ impl<E: Emission, const ZERO_FINAL: bool> Builder<CounterModel<E, ZERO_FINAL>> {
     }
 }
 
-impl<E: Emission, const ZERO_FINAL: bool> Model for CounterModel<E, ZERO_FINAL> {
-    type Emission = E;
-
-    fn machine(&self) -> &Machine<E> {
-        &self.0
-    }
-
-    fn from_machine(machine: Machine<E>) -> Result<Self> {
-        machine.of_kind(Self::KIND).map(CounterModel)
-    }
-}
-
-like_its_machine!([E: Emission, const ZERO_FINAL: bool] CounterModel<E, ZERO_FINAL>);
+wraps_machine!([E: Emission, const ZERO_FINAL: bool] CounterModel<E, ZERO_FINAL>, E, Self::KIND);

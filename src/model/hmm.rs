@@ -2,7 +2,10 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{Builder, Kind, Machine, Model, Move, Parameter, When, like_its_machine};
+use super::builder::Builder;
+use super::general::Model;
+use super::machine::{Machine, wraps_machine};
+use super::words::{Kind, Move, Parameter, When};
 use crate::{Alphabet, Categorical, Emission, Result};
 
 /// A hidden Markov model. `initial` is the distribution of the first state that emits, as in
@@ -57,16 +60,4 @@ impl<E: Emission> Builder<Hmm<E>> {
     }
 }
 
-impl<E: Emission> Model for Hmm<E> {
-    type Emission = E;
-
-    fn machine(&self) -> &Machine<E> {
-        &self.0
-    }
-
-    fn from_machine(machine: Machine<E>) -> Result<Self> {
-        machine.of_kind(Kind::Hmm).map(Hmm)
-    }
-}
-
-like_its_machine!([E: Emission] Hmm<E>);
+wraps_machine!([E: Emission] Hmm<E>, E, Kind::Hmm);

@@ -1,149 +1,161 @@
-//! Where each probability of a model sits in one flat vector.
+//! Where each parameter of a model sits in one flat vector.
 
 use std::ops::Range;
 
-use super::{Kind, Move, Parameter, When};
-use crate::emission::rows::check_entries;
+use super::tables::TableLayout;
+use super::words::{Group, Parameter};
 use crate::{Emission, Error, Result, Row};
 
-/// The vector holds `initial`, the transitions as `[when][from][label][move][to]`, and a
-/// categorical emission as `[state][symbol]`. So each distribution is one run of entries. An HMM has
-/// one `when` and one move. The slots of moves down from zero are always 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The distributions that a dynamics takes its parameters from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Chain {
+    /// Those of the papers' models.
+    Tables(TableLayout),
+    /// Any. `borders` has the first index of each, and then the end of the last.
+    Rows { borders: Vec<usize> },
+}
+
+/// The vector holds the chain's rows, and then any table of the emission as `[emitter][symbol]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Layout {
-    pub states: usize,
-    pub has_counter: bool,
-    /// The symbols that transitions read; 0 if they read none.
+    pub chain: Chain,
+    /// The emission's distributions.
+    pub emitters: usize,
+    /// The symbols that steps read; 0 if they read none.
     pub labels: usize,
-    /// The columns of the emission table; 0 if there is none.
+    /// The columns of the emission's table; 0 if it has none.
     pub symbols: usize,
 }
 
 impl Layout {
-    pub fn new(kind: Kind, emission: &impl Emission) -> Result<Self> {
-        let states = emission.states();
-        if states == 0 {
-            return Err(Error::invalid("states", "a model needs at least one"));
+    pub fn new(chain: Chain, emission: &impl Emission) -> Result<Self> {
+        let (emitters, entries) = (emission.states(), emission.table().len());
+        let names = emission.alphabet().map_or(0, |alphabet| alphabet.names().len());
+        if entries > 0 {
+            Error::check_size("the emission's table", emitters.saturating_mul(names), entries)?;
         }
-        let symbols = emission.alphabet().map_or(0, |alphabet| alphabet.names().len());
-        let layout = Layout {
-            states,
-            has_counter: kind != Kind::Hmm,
-            labels: if kind == Kind::Poca { symbols } else { 0 },
-            symbols: emission.table().len() / states,
-        };
-        let matrices = layout.tables() * layout.moves() * layout.labels.max(1);
-        // The kernels pad a matrix to four states at least.
-        check_entries("transitions", matrices as f64 * (states.max(4) as f64).powi(2))?;
-        Ok(layout)
+        let is_labels = emission.is_labels();
+        if is_labels && (names == 0 || entries > 0) {
+            return Err(Error::invalid("emission", "labels have an alphabet and no table"));
+        }
+        if emission.inputs() > 0 && (is_labels || entries > 0) {
+            return Err(Error::invalid("emission", "one that takes inputs has no table or labels"));
+        }
+        let (labels, symbols) = (names * usize::from(is_labels), names * usize::from(entries > 0));
+        Ok(Layout { chain, emitters, labels, symbols })
     }
 
     /// Whether observations are weighed by the emission's densities, not by entries of the vector.
     pub fn has_densities(&self) -> bool {
-        self.symbols + self.labels == 0
+        self.symbols == 0 && self.labels == 0
     }
 
-    fn tables(&self) -> usize {
-        if self.has_counter { 2 } else { 1 }
+    /// Whether the chain is the papers' zero and positive tables, over this many states.
+    pub fn has_counter_tables(&self, states: usize) -> bool {
+        matches!(self.chain, Chain::Tables(tables) if tables.has_counter && tables.states == states)
     }
 
-    fn moves(&self) -> usize {
-        if self.has_counter { 3 } else { 1 }
+    pub fn chain_rows(&self) -> usize {
+        match &self.chain {
+            Chain::Tables(tables) => tables.rows(),
+            Chain::Rows { borders } => borders.len() - 1,
+        }
     }
 
-    /// Entries to a row of transitions.
-    fn width(&self) -> usize {
-        self.labels.max(1) * self.moves() * self.states
+    /// One of the chain's distributions, with its entries.
+    pub fn chain_row(&self, row: usize) -> (Row, Range<usize>) {
+        match &self.chain {
+            Chain::Tables(tables) => tables.row(row),
+            Chain::Rows { borders } => (Row::Parameters(row), borders[row]..borders[row + 1]),
+        }
     }
 
-    /// The entries of `initial` and the transitions.
-    pub fn chain(&self) -> usize {
-        self.states + self.tables() * self.states * self.width()
+    /// The entries of the chain's first `rows` rows.
+    pub fn entries_of(&self, rows: usize) -> usize {
+        rows.checked_sub(1).map_or(0, |last| self.chain_row(last).1.end)
+    }
+
+    /// The entries of the chain.
+    pub fn chain_len(&self) -> usize {
+        self.entries_of(self.chain_rows())
     }
 
     pub fn len(&self) -> usize {
-        self.chain() + self.states * self.symbols
+        self.chain_len() + self.emitters * self.symbols
+    }
+
+    /// Whether a layout that was read from anywhere is sound, and has this many entries.
+    #[cfg(feature = "serde")]
+    pub fn has_len(&self, len: usize) -> bool {
+        // These come first, as they keep the arithmetic from overflowing.
+        let fits = match &self.chain {
+            Chain::Tables(tables) => {
+                tables.states > 0 && tables.padded_entries() <= 16.0 * len as f64
+            }
+            Chain::Rows { borders } => {
+                borders.first() == Some(&0) && borders.is_sorted() && borders.last() <= Some(&len)
+            }
+        };
+        fits && self.emitters.saturating_mul(self.symbols).max(self.symbols) <= len
+            && self.len() == len
     }
 
     #[inline]
-    pub fn transition(
-        &self,
-        from: usize,
-        when: When,
-        label: usize,
-        step: Move,
-        to: usize,
-    ) -> usize {
-        let step = if self.has_counter { step as usize } else { 0 };
-        let row = when as usize * self.states + from;
-        self.states + row * self.width() + (label * self.moves() + step) * self.states + to
-    }
-
-    #[inline]
-    pub fn emission(&self, state: usize, symbol: usize) -> usize {
-        self.chain() + state * self.symbols + symbol
+    pub fn emission(&self, emitter: usize, symbol: usize) -> usize {
+        self.chain_len() + emitter * self.symbols + symbol
     }
 
     /// Each distribution with its entries, in order.
-    pub fn rows(self) -> impl Iterator<Item = (Row, Range<usize>)> {
-        let Layout { states, symbols, .. } = self;
-        let transitions = (0..self.tables() * states).map(move |row| {
-            let name = match (self.has_counter, row < states) {
-                (false, _) => Row::Transition(row),
-                (true, true) => Row::Zero(row),
-                (true, false) => Row::Positive(row - states),
-            };
-            (name, states + row * self.width()..states + (row + 1) * self.width())
+    pub fn rows(&self) -> impl Iterator<Item = (Row, Range<usize>)> {
+        let emissions = (0..if self.symbols > 0 { self.emitters } else { 0 }).map(|emitter| {
+            (Row::Emission(emitter), self.emission(emitter, 0)..self.emission(emitter + 1, 0))
         });
-        let emissions = (0..if symbols > 0 { states } else { 0 }).map(move |state| {
-            (Row::Emission(state), self.emission(state, 0)..self.emission(state + 1, 0))
-        });
-        [(Row::Initial, 0..states)].into_iter().chain(transitions).chain(emissions)
+        (0..self.chain_rows()).map(|row| self.chain_row(row)).chain(emissions)
+    }
+
+    /// The group of an index, if the first `start_rows` rows are the start's.
+    pub fn group(&self, start_rows: usize, index: usize) -> Group {
+        match index {
+            _ if index < self.entries_of(start_rows) => Group::Initial,
+            _ if index < self.chain_len() => Group::Transitions,
+            _ => Group::Emissions,
+        }
     }
 
     pub fn parameter(&self, index: usize) -> Parameter {
-        let states = self.states;
-        if index < states {
-            return Parameter::Initial { state: index };
+        match (index.checked_sub(self.chain_len()), &self.chain) {
+            (Some(entry), _) => {
+                Parameter::Emission { state: entry / self.symbols, symbol: entry % self.symbols }
+            }
+            (None, Chain::Tables(tables)) => tables.parameter(index),
+            (None, Chain::Rows { borders }) => {
+                let row = borders.partition_point(|&first| first <= index) - 1;
+                Parameter::Entry { row, entry: index - borders[row] }
+            }
         }
-        if let Some(entry) = index.checked_sub(self.chain()) {
-            return Parameter::Emission {
-                state: entry / self.symbols,
-                symbol: entry % self.symbols,
-            };
-        }
-        let (row, entry) = ((index - states) / self.width(), (index - states) % self.width());
-        let (from, when, to) = (row % states, When::at(row / states), entry % states);
-        let (symbol, step) = (entry / states / 3, Move::ALL[entry / states % 3]);
-        match (self.has_counter, self.labels) {
-            (false, _) => Parameter::Transition { from, to },
-            (true, 0) => Parameter::Edge { from, when, step, to },
-            (true, _) => Parameter::Read { from, when, symbol, step, to },
+    }
+
+    /// The index of one of the chain's parameters.
+    #[inline]
+    pub fn chain_index(&self, parameter: Parameter) -> Option<usize> {
+        match (&self.chain, parameter) {
+            (Chain::Tables(tables), _) => tables.index(parameter),
+            (Chain::Rows { borders }, Parameter::Entry { row, entry }) => {
+                let [first, end] = *borders.get(row..)?.first_chunk()?;
+                (entry < end - first).then(|| first + entry)
+            }
+            _ => None,
         }
     }
 
     pub fn index(&self, parameter: Parameter) -> Option<usize> {
-        let step_of = |from: usize, when: When, label: usize, step: Move, to: usize| {
-            let exists = from.max(to) < self.states && (when, step) != (When::Zero, Move::Down);
-            exists.then(|| self.transition(from, when, label, step, to))
-        };
         match parameter {
-            Parameter::Initial { state } if state < self.states => Some(state),
-            Parameter::Transition { from, to } if !self.has_counter => {
-                step_of(from, When::Zero, 0, Move::Stay, to)
-            }
-            Parameter::Edge { from, when, step, to } if self.has_counter && self.labels == 0 => {
-                step_of(from, when, 0, step, to)
-            }
-            Parameter::Read { from, when, symbol, step, to } if symbol < self.labels => {
-                step_of(from, when, symbol, step, to)
-            }
-            Parameter::Emission { state, symbol }
-                if state < self.states && symbol < self.symbols =>
-            {
-                Some(self.emission(state, symbol))
-            }
-            _ => None,
+            Parameter::Emission { state, symbol } => (state < self.emitters
+                && symbol < self.symbols)
+                .then(|| self.emission(state, symbol)),
+            _ => self.chain_index(parameter),
         }
     }
 
@@ -154,16 +166,8 @@ impl Layout {
     }
 
     /// Each parameter with its index.
-    pub fn parameters(self) -> impl Iterator<Item = (usize, Parameter)> {
-        let all = (0..self.len()).map(move |index| (index, self.parameter(index)));
-        all.filter(move |&(_, parameter)| self.index(parameter).is_some())
-    }
-
-    pub fn check_state(&self, place: &str, state: usize) -> Result<()> {
-        if state >= self.states {
-            let reason = format!("there is no state {state}; they are 0 to {}", self.states - 1);
-            return Err(Error::invalid(place, reason));
-        }
-        Ok(())
+    pub fn parameters(&self) -> impl Iterator<Item = (usize, Parameter)> {
+        let all = (0..self.len()).map(|index| (index, self.parameter(index)));
+        all.filter(|&(_, parameter)| self.index(parameter).is_some())
     }
 }

@@ -1,30 +1,67 @@
-//! A validated model of any kind.
+//! What the papers' models and the plain HMM share: a table with a parameter for every step.
 
 use std::fmt;
-use std::ops::Range;
+use std::sync::Arc;
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
-use super::{
-    FinalCounter, Kind, Layout, MaxCounter, Model, Move, Parameter, When, like_its_machine,
-};
+use super::dynamics::Dynamics;
+use super::general::Model;
+use super::layout::Chain;
+use super::papers::{Markov, OneCounter};
+use super::process::Process;
+use super::tables::TableLayout;
+use super::words::{FinalCounter, Kind, Move, Parameter, When};
 use crate::emission::rows;
-use crate::{Alphabet, Categorical, Emission, Error, Result, Row};
+use crate::{Categorical, Emission, Error, Result};
 
-/// A valid model whose [`Kind`] is a value, not a type. Every model type wraps one, and it is a
-/// [`Model`] itself.
-#[derive(Clone, Debug, PartialEq)]
+/// A model of one of the four [`Kind`]s. Such a model also has a file and a graph.
+pub trait Tabular: Model {
+    /// The model with its kind as a value.
+    fn machine(&self) -> &Machine<Self::Emission>;
+
+    /// The model that a machine describes.
+    ///
+    /// # Errors
+    /// If the machine is of another kind.
+    fn from_machine(machine: Machine<Self::Emission>) -> Result<Self>;
+
+    /// Which kind of model this is.
+    fn kind(&self) -> Kind {
+        self.machine().kind
+    }
+
+    /// The distribution of the start state; for an HMM, of the first state that emits.
+    fn initial(&self) -> DVector<f64> {
+        DVector::from_column_slice(self.process().row(0))
+    }
+
+    /// The counters that an accepted run may end with.
+    fn final_counter(&self) -> FinalCounter {
+        self.machine().final_counter
+    }
+}
+
+/// A [`Tabular`] model whose [`Kind`] is a value, not a type.
+#[derive(Clone, Debug)]
 pub struct Machine<E = Categorical> {
-    pub(crate) kind: Kind,
-    pub(crate) layout: Layout,
-    /// `initial` and the transitions.
-    pub(crate) chain: Vec<f64>,
-    pub(crate) emission: E,
-    pub(crate) finals: Vec<bool>,
-    pub(crate) final_counter: FinalCounter,
-    pub(crate) max_counter: Option<MaxCounter>,
-    pub(crate) capacity: Option<usize>,
-    pub(crate) names: Option<Alphabet>,
+    kind: Kind,
+    final_counter: FinalCounter,
+    process: Process<E>,
+}
+
+fn layout(kind: Kind, emission: &impl Emission) -> Result<TableLayout> {
+    if (kind == Kind::Poca) != emission.is_labels() {
+        return Err(Error::invalid("emission", "a poca, and no other kind, has `Labels`"));
+    }
+    let alphabet = emission.alphabet().filter(|_| kind == Kind::Poca);
+    let labels = alphabet.map_or(0, |alphabet| alphabet.names().len());
+    let layout = TableLayout { states: emission.states(), has_counter: kind != Kind::Hmm, labels };
+    if layout.states == 0 {
+        return Err(Error::invalid("states", "a model needs at least one"));
+    }
+    rows::check_entries("transitions", layout.padded_entries())?;
+    Ok(layout)
 }
 
 impl<E: Emission> Machine<E> {
@@ -39,17 +76,23 @@ impl<E: Emission> Machine<E> {
         parameters: impl IntoIterator<Item = (Parameter, f64)>,
         emission: E,
     ) -> Result<Self> {
-        let layout = Layout::new(kind, &emission)?;
-        let (mut chain, mut given) = (vec![0.0; layout.chain()], vec![false; layout.chain()]);
+        let layout = layout(kind, &emission)?;
+        let mut given = vec![None; layout.row(layout.rows() - 1).1.end];
         for (parameter, value) in parameters {
-            let index = layout.locate(parameter)?;
-            match given.get_mut(index) {
-                None => return Err(Error::invalid(parameter, "it belongs to the emission")),
-                Some(true) => return Err(Error::invalid(parameter, "it is given twice")),
-                Some(given) => (*given, chain[index]) = (true, value),
-            }
+            let reason = match (layout.index(parameter), parameter) {
+                (Some(index), _) if given[index].replace(value).is_none() => continue,
+                (Some(_), _) => "it is given twice",
+                (None, Parameter::Emission { .. }) => "it belongs to the emission",
+                (None, _) => "the model has no such parameter",
+            };
+            return Err(Error::invalid(parameter, reason));
         }
-        Self::with_defaults(kind, layout, chain, emission)
+        Self::from_values(
+            kind,
+            layout,
+            given.into_iter().map(Option::unwrap_or_default).collect(),
+            emission,
+        )
     }
 
     /// A model in which every step is equally likely: the usual template for a fit. A counter model
@@ -58,165 +101,73 @@ impl<E: Emission> Machine<E> {
     /// # Errors
     /// If there are no states, or too many.
     pub fn uniform(kind: Kind, emission: E) -> Result<Self> {
-        let layout = Layout::new(kind, &emission)?;
-        let mut chain = vec![0.0; layout.chain()];
-        for (index, _) in layout.parameters().take_while(|&(index, _)| index < layout.chain()) {
-            let is_other_start = layout.has_counter && (1..layout.states).contains(&index);
-            chain[index] = if is_other_start { 0.0 } else { 1.0 };
+        let (layout, mut values) = (layout(kind, &emission)?, Vec::new());
+        let weight = |index: usize| match layout.parameter(index) {
+            Parameter::Initial { state } => f64::from(state == 0 || kind == Kind::Hmm),
+            parameter => f64::from(layout.index(parameter).is_some()),
+        };
+        for (_, row) in (0..layout.rows()).map(|row| layout.row(row)) {
+            values.extend(row.clone().map(weight));
+            rows::normalise(&mut values[row]);
         }
-        for (_, row) in layout.rows().take_while(|(_, row)| row.end <= layout.chain()) {
-            rows::normalise(&mut chain[row]);
-        }
-        Self::with_defaults(kind, layout, chain, emission)
+        Self::from_values(kind, layout, values, emission)
     }
 
-    fn with_defaults(kind: Kind, layout: Layout, chain: Vec<f64>, emission: E) -> Result<Self> {
-        if (kind == Kind::Poca) != emission.is_labels() {
-            return Err(Error::invalid("emission", "a poca, and no other kind, has `Labels`"));
-        }
+    fn from_values(kind: Kind, layout: TableLayout, values: Vec<f64>, emission: E) -> Result<Self> {
         let must_return = matches!(kind, Kind::H1mm | Kind::Poca);
         let final_counter = if must_return { FinalCounter::Zero } else { FinalCounter::Any };
-        let (finals, max_counter, capacity, names) = (vec![true; layout.states], None, None, None);
-        Machine {
-            kind,
-            layout,
-            chain,
-            emission,
-            finals,
-            final_counter,
-            max_counter,
-            capacity,
-            names,
-        }
-        .checked()
+        let TableLayout { states, labels, .. } = layout;
+        let dynamics: Arc<dyn Dynamics> = match kind {
+            Kind::Hmm => Arc::new(Markov { states }),
+            _ => Arc::new(OneCounter { states, labels, final_counter }),
+        };
+        let process = Process::from_parts(dynamics, Chain::Tables(layout), values, emission)?;
+        Ok(Machine { kind, final_counter, process })
     }
 
-    fn checked(mut self) -> Result<Self> {
-        let layout = self.layout;
-        for (name, row) in layout.rows().take_while(|(_, row)| row.end <= layout.chain()) {
-            let (first, values) = (row.start, &mut self.chain[row]);
-            let may_be_dead_end = self.kind == Kind::Poca && name != Row::Initial;
-            if !(may_be_dead_end && values.iter().all(|&value| value == 0.0)) {
-                rows::check(name, values, |at| layout.parameter(first + at).to_string())?;
-            }
-        }
-        Ok(self)
+    /// A counter model with another rule for the counter that a run ends with.
+    pub(crate) fn ending_with(&self, final_counter: FinalCounter) -> Result<Self> {
+        let (states, labels) = (self.states(), self.process.layout().labels);
+        let dynamics = Arc::new(OneCounter { states, labels, final_counter });
+        let process = self.process.with_rules(dynamics, self.process.structure().clone())?;
+        Ok(Machine { kind: self.kind, final_counter, process })
     }
 
-    pub(crate) fn of_kind(self, kind: Kind) -> Result<Self> {
+    pub(super) fn of_kind(self, kind: Kind) -> Result<Self> {
         if self.kind != kind {
             return Err(Error::invalid("kind", format!("expected {kind}, found {}", self.kind)));
         }
         Ok(self)
     }
 
-    /// The probability at an index of the layout.
-    #[inline]
-    pub(crate) fn value(&self, index: usize) -> f64 {
-        match self.chain.get(index) {
-            Some(&value) => value,
-            None => self.emission.table()[index - self.chain.len()],
-        }
-    }
-
-    /// The `[from][to]` matrix of one move, summed over the symbols that it may read.
+    /// The `[from][to]` matrix of one move of a model whose steps read no symbols.
     pub(crate) fn matrix(&self, when: When, step: Move) -> DMatrix<f64> {
-        let layout = self.layout;
-        DMatrix::from_fn(layout.states, layout.states, |from, to| {
-            let entry = |label| self.chain[layout.transition(from, when, label, step, to)];
-            (0..layout.labels.max(1)).map(entry).sum()
+        DMatrix::from_fn(self.states(), self.states(), |from, to| {
+            let parameter = match self.kind {
+                Kind::Hmm => Parameter::Transition { from, to },
+                _ => Parameter::Edge { from, when, step, to },
+            };
+            self.probability(parameter).unwrap_or_default()
         })
-    }
-
-    /// All probabilities, in the order of the layout.
-    pub(crate) fn values(&self) -> Vec<f64> {
-        [&self.chain, self.emission.table()].concat()
-    }
-
-    /// The model with other probabilities, and otherwise the given emission.
-    pub(crate) fn with_values(&self, values: &[f64], emission: &E) -> Result<Self> {
-        Error::check_size("the emission's list of states", self.layout.states, emission.states())?;
-        let (chain, table) = values.split_at(self.chain.len());
-        let (chain, emission) = (chain.to_vec(), emission.with_table(table)?);
-        let (finals, names) = (self.finals.clone(), self.names.clone());
-        Machine { chain, emission, finals, names, ..*self }.checked()
-    }
-
-    /// The highest counter that a step can lead to.
-    fn top(&self) -> usize {
-        if self.layout.has_counter { self.capacity.unwrap_or(usize::MAX) } else { 0 }
-    }
-
-    /// The highest counter that a run of this length may have.
-    pub(crate) fn cap(&self, length: usize) -> usize {
-        self.top().min(match self.max_counter {
-            None => usize::MAX,
-            Some(MaxCounter::At(cap)) => cap,
-            Some(MaxCounter::Half) => length / 2,
-        })
-    }
-
-    /// The ranges of levels that share their steps: zero, those between, and the top.
-    pub(crate) fn zones(&self) -> Vec<Range<usize>> {
-        let top = self.top();
-        let zones = [0..1, 1..top, top.max(1)..top.saturating_add(1)];
-        zones.into_iter().filter(|zone| !zone.is_empty()).collect()
-    }
-
-    /// The moves that change this counter by `change`. At the top, a move up leaves it as it is.
-    #[inline]
-    pub(crate) fn moves(
-        &self,
-        counter: usize,
-        change: i8,
-    ) -> impl Iterator<Item = Move> + Clone + use<E> {
-        let moves: &[Move] = match change {
-            -1 if counter > 0 => &[Move::Down],
-            0 if Some(counter) == self.capacity => &[Move::Stay, Move::Up],
-            0 => &[Move::Stay],
-            1 if counter < self.top() => &[Move::Up],
-            _ => &[],
-        };
-        moves.iter().copied()
-    }
-
-    /// Whether every run that keeps under `max_counter` is accepted.
-    pub(crate) fn asks_nothing(&self) -> bool {
-        let is_dead_end = |row: &[f64]| row.iter().all(|&value| value == 0.0);
-        self.final_counter == FinalCounter::Any
-            && !self.finals.contains(&false)
-            && !self.layout.rows().any(|(_, row)| self.chain.get(row).is_some_and(is_dead_end))
-    }
-
-    /// Whether `Z` is 1 at this length.
-    pub(crate) fn accepts_all(&self, length: usize) -> bool {
-        self.asks_nothing() && self.cap(length) >= length.min(self.top())
-    }
-
-    /// Whether this is an HMM's run of no steps, which has no state at all and probability 1.
-    pub(crate) fn is_stateless(&self, length: usize) -> bool {
-        length == 0 && !self.layout.has_counter
-    }
-
-    pub(super) fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} with {} states, final {:?}", self.kind, self.states(), self.finals())?;
-        if let Some(cap) = self.max_counter {
-            write!(f, ", max_counter {cap}")?;
-        }
-        if let Some(capacity) = self.capacity {
-            write!(f, ", capacity {capacity}")?;
-        }
-        for (parameter, value) in self.parameters().filter(|&(_, value)| value > 0.0) {
-            write!(f, "\n  {parameter} = ")?;
-            fmt::Display::fmt(&crate::Scalar::to_scaled(&value), f)?;
-        }
-        if self.layout.has_densities() { write!(f, "\n  {:?}", self.emission) } else { Ok(()) }
     }
 }
 
 impl<E: Emission> Model for Machine<E> {
     type Emission = E;
 
+    fn process(&self) -> &Process<E> {
+        &self.process
+    }
+
+    fn with_process(&self, process: Process<E>) -> Result<Self> {
+        if !Arc::ptr_eq(&process.rules.dynamics, &self.process.rules.dynamics) {
+            return Err(Error::invalid("the process", "it does not stem from this model"));
+        }
+        Ok(Machine { process, ..*self })
+    }
+}
+
+impl<E: Emission> Tabular for Machine<E> {
     fn machine(&self) -> &Self {
         self
     }
@@ -226,4 +177,49 @@ impl<E: Emission> Model for Machine<E> {
     }
 }
 
-like_its_machine!([E: Emission] Machine<E>);
+impl<E: PartialEq> PartialEq for Machine<E> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, self.final_counter) == (other.kind, other.final_counter)
+            && self.process.has_values_of(&other.process)
+    }
+}
+
+impl<E: Emission> fmt::Display for Machine<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.process.describe(self.kind, f)
+    }
+}
+
+/// Implements a model's traits for a type that wraps a machine of one kind.
+macro_rules! wraps_machine {
+    ([$($generics:tt)*] $model:ty, $emission:ty, $kind:expr) => {
+        impl<$($generics)*> crate::Model for $model {
+            type Emission = $emission;
+
+            fn process(&self) -> &crate::Process<$emission> {
+                self.0.process()
+            }
+
+            fn with_process(&self, process: crate::Process<$emission>) -> crate::Result<Self> {
+                self.0.with_process(process).map(Self)
+            }
+        }
+
+        impl<$($generics)*> crate::Tabular for $model {
+            fn machine(&self) -> &Machine<$emission> {
+                &self.0
+            }
+
+            fn from_machine(machine: Machine<$emission>) -> crate::Result<Self> {
+                machine.of_kind($kind).map(Self)
+            }
+        }
+
+        impl<$($generics)*> std::fmt::Display for $model {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+pub(super) use wraps_machine;

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{
-    CounterModel, FinalCounter, Kind, Machine, Model, Move, Parameter, When, like_its_machine,
-};
+use super::counter::CounterModel;
+use super::general::Model;
+use super::machine::{Machine, Tabular, wraps_machine};
+use super::words::{FinalCounter, Kind, Move, Parameter, When};
 use crate::{Alphabet, Categorical, Error, Labels, Result, Row};
 
 /// A probabilistic one-counter automaton: a state and whether the counter is zero draw a symbol, a
@@ -51,7 +52,8 @@ impl Poca {
     /// The automaton with another rule for the counter that a run ends with.
     #[must_use]
     pub fn with_final_counter(&self, final_counter: FinalCounter) -> Self {
-        Poca(Machine { final_counter, ..self.0.clone() })
+        // The new ends weigh 0 or 1, so they pass every check that the old ones did.
+        self.0.ending_with(final_counter).map_or_else(|_| self.clone(), Poca)
     }
 }
 
@@ -61,40 +63,30 @@ impl<const ZERO_FINAL: bool> TryFrom<&CounterModel<Categorical, ZERO_FINAL>> for
     type Error = Error;
 
     fn try_from(model: &CounterModel<Categorical, ZERO_FINAL>) -> Result<Self> {
-        let (old, emitted) = (model.machine(), model.emission().probabilities());
-        let new = Self::uniform(model.states(), model.emission().alphabet())?.0;
-        let mut values = vec![0.0; new.layout.len()];
-        for (index, parameter) in new.layout.parameters() {
-            values[index] = match parameter {
+        let (emitted, mut parameters) = (model.emission().probabilities(), Vec::new());
+        let new = Self::uniform(model.states(), model.emission().alphabet())?;
+        for (parameter, _) in new.parameters() {
+            let value = |parameter| model.probability(parameter).unwrap_or_default();
+            let probability = match parameter {
                 Parameter::Read { from, when, symbol, step, to } => {
-                    let edge = old.chain[old.layout.transition(from, when, 0, step, to)];
+                    let edge = value(Parameter::Edge { from, when, step, to });
                     crate::Scalar::times(&edge, &emitted[(to, symbol)])
                 }
-                _ => old.chain[index],
+                _ => value(parameter),
             };
-            if values[index].is_nan() {
+            if probability.is_nan() {
                 return Err(Error::invalid(parameter, "its probability is too small for f64"));
             }
+            parameters.push((parameter, probability));
         }
-        let Machine { finals, final_counter, max_counter, capacity, names, .. } = old.clone();
-        let new = new.with_values(&values, &new.emission)?;
-        Ok(Poca(Machine { finals, final_counter, max_counter, capacity, names, ..new }))
+        let new = Poca(Machine::new(Kind::Poca, parameters, new.emission().clone())?);
+        let new = new.with_final_counter(model.final_counter()).with_finals(&model.finals())?;
+        let new = new.with_max_counter(model.max_counter())?.with_capacity(model.capacity())?;
+        model.state_names().into_iter().try_fold(new, |new, names| new.with_state_names(names))
     }
 }
 
-impl Model for Poca {
-    type Emission = Labels;
-
-    fn machine(&self) -> &Machine<Labels> {
-        &self.0
-    }
-
-    fn from_machine(machine: Machine<Labels>) -> Result<Self> {
-        machine.of_kind(Kind::Poca).map(Poca)
-    }
-}
-
-like_its_machine!([] Poca);
+wraps_machine!([] Poca, Labels, Kind::Poca);
 
 /// Names, numbered in the order in which they first come up.
 #[derive(Clone, Debug, Default)]

@@ -1,174 +1,231 @@
-//! The words that models are described in.
+//! The weights that a dynamics gives, kept as products so that any scalar can work them out.
 
-use std::fmt;
-use std::str::FromStr;
+use std::ops::Range;
 
-use crate::Error;
+use super::layout::Layout;
+use super::words::Parameter;
+use crate::Scalar;
 
-/// Defines an enum whose variants have the given names in text, files and on the command line.
-macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-        pub enum $name {
-            $($(#[$doc])* #[cfg_attr(feature = "serde", serde(rename = $word))] $variant,)*
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Factor {
+    Times(f64),
+    Over(f64),
+    Exp(f64),
+    /// An index of the layout, and a power that is not 0.
+    Parameter(usize, u32),
+}
+
+/// One way to start, to step or to end.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Term {
+    pub state: usize,
+    /// A start's counter.
+    pub counter: usize,
+    /// A step's change of the counter.
+    pub change: i32,
+    pub symbol: Option<usize>,
+    factors: Range<usize>,
+}
+
+/// What a dynamics answered to one question.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Terms {
+    pub list: Vec<Term>,
+    factors: Vec<Factor>,
+    /// The first factor that made no sense.
+    pub(super) fault: Option<String>,
+}
+
+impl Terms {
+    pub(super) fn clear(&mut self) {
+        self.list.clear();
+        self.factors.clear();
+        self.fault = None;
+    }
+
+    pub(super) fn set_to_one(&mut self) {
+        self.clear();
+        self.list.push(Term { state: 0, counter: 0, change: 0, symbol: None, factors: 0..0 });
+    }
+
+    /// A term's weight, where `parameter` gives the value at an index of the layout.
+    #[inline]
+    pub fn weight<S: Scalar>(&self, term: &Term, parameter: impl Fn(usize) -> S) -> S {
+        let value = |factor: &Factor| match *factor {
+            Factor::Times(value) => S::from_value(value),
+            Factor::Over(value) => S::one() / S::from_value(value),
+            Factor::Exp(ln) => S::from_ln(ln),
+            Factor::Parameter(index, 1) => parameter(index),
+            Factor::Parameter(index, power) => raised(parameter(index), power),
+        };
+        let values = self.factors[term.factors.clone()].iter().map(value);
+        values.reduce(|product, value| product.times(&value)).unwrap_or_else(S::one)
+    }
+
+    /// The index of each parameter in a term, with its power.
+    #[inline]
+    pub fn parameters(&self, term: &Term) -> impl Iterator<Item = (usize, u32)> {
+        self.factors[term.factors.clone()].iter().filter_map(|factor| match *factor {
+            Factor::Parameter(index, power) => Some((index, power)),
+            _ => None,
+        })
+    }
+
+    /// Whether there is one term, and it is plainly 1.
+    pub(super) fn is_one(&self) -> bool {
+        self.list.len() == 1 && self.factors.is_empty()
+    }
+}
+
+fn raised<S: Scalar>(base: S, power: u32) -> S {
+    (0..power.ilog2()).rev().fold(base.clone(), |so_far, bit| {
+        let square = so_far.times(&so_far);
+        if power >> bit & 1 == 1 { square.times(&base) } else { square }
+    })
+}
+
+/// Takes down a dynamics' answer.
+#[derive(Debug)]
+pub(super) struct Writer<'a> {
+    pub terms: &'a mut Terms,
+    pub layout: &'a Layout,
+}
+
+impl Writer<'_> {
+    #[inline]
+    fn add(
+        &mut self,
+        state: usize,
+        counter: usize,
+        change: i32,
+        symbol: Option<usize>,
+    ) -> Weight<'_> {
+        let (terms, layout) = (&mut *self.terms, self.layout);
+        let factors = terms.factors.len()..terms.factors.len();
+        terms.list.push(Term { state, counter, change, symbol, factors });
+        Weight { writer: Writer { terms, layout }, is_zero: false }
+    }
+}
+
+/// Collects where runs [start](crate::Dynamics::start).
+#[derive(Debug)]
+pub struct Starts<'a>(pub(super) Writer<'a>);
+
+impl Starts<'_> {
+    /// Adds a way to start in this state with this counter.
+    pub fn at(&mut self, state: usize, counter: usize) -> Weight<'_> {
+        self.0.add(state, counter, 0, None)
+    }
+}
+
+/// Collects the [steps](crate::Dynamics::steps) out of one configuration.
+#[derive(Debug)]
+pub struct Steps<'a>(pub(super) Writer<'a>);
+
+impl Steps<'_> {
+    /// Adds a step to this state that adds `change` to the counter.
+    #[inline]
+    pub fn to(&mut self, state: usize, change: i32) -> Weight<'_> {
+        self.0.add(state, 0, change, None)
+    }
+
+    /// The same for a model whose emission is [`Labels`](crate::Labels): the step reads this symbol.
+    #[inline]
+    pub fn reading(&mut self, symbol: usize, state: usize, change: i32) -> Weight<'_> {
+        self.0.add(state, 0, change, Some(symbol))
+    }
+}
+
+/// Collects the weight of an [end](crate::Dynamics::end). With nothing added, a run that ends there is rejected.
+#[derive(Debug)]
+pub struct Ending<'a>(pub(super) Writer<'a>);
+
+impl Ending<'_> {
+    /// Adds a way to be accepted.
+    pub fn accept(&mut self) -> Weight<'_> {
+        self.0.add(0, 0, 0, None)
+    }
+}
+
+/// The weight of one way to start, step or end. It is 1 until its methods multiply it by something.
+#[derive(Debug)]
+pub struct Weight<'a> {
+    writer: Writer<'a>,
+    is_zero: bool,
+}
+
+impl Weight<'_> {
+    #[inline]
+    fn push(self, factor: Factor) -> Self {
+        let Terms { list, factors, .. } = &mut *self.writer.terms;
+        if let Some(term) = list.last_mut().filter(|_| !self.is_zero) {
+            factors.push(factor);
+            term.factors.end += 1;
         }
+        self
+    }
 
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(match self { $(Self::$variant => $word,)* })
-            }
+    /// Takes the term back, so that it matters no more than if it had not been given.
+    fn zero(self) -> Self {
+        let Terms { list, factors, .. } = &mut *self.writer.terms;
+        if let Some(term) = list.pop_if(|_| !self.is_zero) {
+            factors.truncate(term.factors.start);
         }
-
-        impl std::str::FromStr for $name {
-            type Err = crate::Error;
-
-            fn from_str(word: &str) -> crate::Result<Self> {
-                match word {
-                    $($word => Ok(Self::$variant),)*
-                    _ => {
-                        let reason = format!("expected one of {}", [$($word),*].join(", "));
-                        Err(crate::Error::invalid(format!("{word:?}"), reason))
-                    }
-                }
-            }
-        }
-    };
-}
-pub(crate) use words;
-
-words! {
-    /// The kinds of model.
-    #[non_exhaustive]
-    Kind {
-        /// States emit; a run may end with any counter.
-        Hpoca = "hpoca",
-        /// States emit; a run must end with the counter at zero.
-        H1mm = "h1mm",
-        /// No counter.
-        Hmm = "hmm",
-        /// Transitions read symbols.
-        Poca = "poca",
-    }
-}
-
-words! {
-    /// Which table a step is drawn from, by the counter before it.
-    When {
-        /// The counter is zero.
-        Zero = "zero",
-        /// The counter is above zero.
-        Positive = "positive",
-    }
-}
-
-words! {
-    /// What a step does to the counter.
-    Move {
-        /// Takes one off. There is no such move at zero.
-        Down = "down",
-        /// Leaves it.
-        Stay = "stay",
-        /// Adds one.
-        Up = "up",
-    }
-}
-
-words! {
-    /// The counters that an accepted run may end with.
-    FinalCounter {
-        /// Only zero.
-        Zero = "zero",
-        /// Any.
-        Any = "any",
-    }
-}
-
-impl When {
-    /// The table in force at this counter.
-    pub fn at(counter: usize) -> Self {
-        if counter == 0 { When::Zero } else { When::Positive }
-    }
-}
-
-impl Move {
-    pub(crate) const ALL: [Move; 3] = [Move::Down, Move::Stay, Move::Up];
-
-    pub(crate) fn change(self) -> i8 {
-        self as i8 - 1
+        Weight { is_zero: true, ..self }
     }
 
-    /// The move from one counter to the next, if they are at most one apart.
-    pub fn between(before: usize, after: usize) -> Option<Self> {
-        Self::ALL.into_iter().find(|step| step.apply(before) == Some(after))
+    #[cold]
+    fn refuse(self, fault: String) -> Self {
+        self.writer.terms.fault.get_or_insert(fault);
+        self
     }
 
-    /// The counter after this move; `None` for a move down from zero.
-    pub fn apply(self, counter: usize) -> Option<usize> {
-        counter.checked_add_signed(self.change().into())
+    /// Multiplies it by a parameter, which is a [`Parameter`] or a pair of a row and an entry.
+    #[inline]
+    pub fn parameter(self, parameter: impl Into<Parameter>) -> Self {
+        self.power(parameter, 1)
     }
-}
 
-/// The counter above which a run is rejected.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MaxCounter {
-    /// This number.
-    At(usize),
-    /// Half the sequence's length, rounded down.
-    Half,
-}
-
-impl fmt::Display for MaxCounter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            MaxCounter::At(cap) => cap.fmt(f),
-            MaxCounter::Half => f.pad("half"),
+    /// Multiplies it by a power of a parameter.
+    #[inline]
+    pub fn power(self, parameter: impl Into<Parameter>, power: u32) -> Self {
+        let (parameter, layout) = (parameter.into(), self.writer.layout);
+        match layout.chain_index(parameter) {
+            None => self.refuse(format!("the model's rows have no {parameter}")),
+            Some(_) if power == 0 => self,
+            Some(index) => self.push(Factor::Parameter(index, power)),
         }
     }
-}
 
-impl FromStr for MaxCounter {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        match (text, text.parse()) {
-            ("half", _) => Ok(MaxCounter::Half),
-            (_, Ok(cap)) => Ok(MaxCounter::At(cap)),
-            _ => Err(Error::invalid("max_counter", "expected a whole number or \"half\"")),
+    /// Multiplies it by a constant. A way whose constant is 0 is left out, and so may lead anywhere.
+    pub fn times(self, factor: f64) -> Self {
+        match factor {
+            0.0 => self.zero(),
+            0.0..=f64::MAX => self.push(Factor::Times(factor)),
+            _ => self.refuse(format!("a weight is multiplied by {factor}")),
         }
     }
-}
 
-/// The address of one probability in a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[expect(
-    missing_docs,
-    reason = "`from`, `to` and `state` are states; `step` is the counter's move"
-)]
-pub enum Parameter {
-    /// Of starting in a state.
-    Initial { state: usize },
-    /// Of an HMM's step.
-    Transition { from: usize, to: usize },
-    /// Of a step of an `hpoca` or an `h1mm`.
-    Edge { from: usize, when: When, step: Move, to: usize },
-    /// Of a step of a `poca`, which reads `symbol`.
-    Read { from: usize, when: When, symbol: usize, step: Move, to: usize },
-    /// Of a categorical emission.
-    Emission { state: usize, symbol: usize },
-}
-
-impl fmt::Display for Parameter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Parameter::Initial { state } => write!(f, "initial[{state}]"),
-            Parameter::Transition { from, to } => write!(f, "transition[{from}][{to}]"),
-            Parameter::Edge { from, when, step, to } => write!(f, "{when}.{step}[{from}][{to}]"),
-            Parameter::Read { from, when, symbol, step, to } => {
-                write!(f, "{when}.{step}[{from}][{to}] on symbol {symbol}")
-            }
-            Parameter::Emission { state, symbol } => write!(f, "emission[{state}][{symbol}]"),
+    /// Divides it by a positive constant. A third is then exact in a scalar that can hold it.
+    pub fn over(self, divisor: f64) -> Self {
+        if divisor > 0.0 && divisor.is_finite() {
+            return self.push(Factor::Over(divisor));
         }
+        self.refuse(format!("a weight is divided by {divisor}"))
+    }
+
+    /// Multiplies it by `exp(ln)`, which may be far outside the range of `f64`.
+    pub fn times_exp(self, ln: f64) -> Self {
+        match ln {
+            f64::NEG_INFINITY => self.zero(),
+            f64::MIN..=f64::MAX => self.push(Factor::Exp(ln)),
+            _ => self.refuse(format!("a weight is multiplied by exp({ln})")),
+        }
+    }
+
+    /// Multiplies it by all the factors of a term.
+    #[cfg(feature = "proptest")]
+    pub(crate) fn like(self, terms: &Terms, term: &Term) -> Self {
+        terms.factors[term.factors.clone()].iter().fold(self, |weight, &factor| weight.push(factor))
     }
 }

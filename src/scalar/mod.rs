@@ -1,10 +1,7 @@
 //! Number representations.
 
-pub(crate) mod arithmetic;
 mod float;
-pub(crate) mod lanes;
 mod log;
-pub(crate) mod patch;
 mod scaled;
 
 use std::fmt::Debug;

@@ -1,70 +1,35 @@
 //! Identities that hold for every model and scalar.
 
-use proptest::test_runner::TestCaseError;
+use super::judge::{Halt, Identities, Outcome};
+use super::oracle::{log_sum, runs, weighed_runs};
+use crate::emission::blanked;
+use crate::scalar::sum;
+use crate::{
+    Annotated, Emission, Error, Evaluator, Fit, Infer, Log, Model, Objective, Observation, Path,
+    Scalar, Sequence, Table,
+};
 
-use super::oracle::{log_sum, runs};
-use crate::{Emission, Error, Fit, Infer, Log, Model, Move, Objective, Observation, Scalar};
-
-/// A check's outcome, which `?` passes on inside `proptest!`.
-pub type Outcome = Result<(), TestCaseError>;
-
-/// How closely the identities must hold for the scalar `S`.
-#[derive(Clone, Copy, Debug)]
-pub struct Identities<S> {
-    tolerance: f64,
-    may_underflow: bool,
-    scalar: std::marker::PhantomData<S>,
-}
-
-/// Why a check ended early.
-enum Halt {
-    Refused(Error),
-    Broken(String),
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Halt::Refused(error)
+/// An evaluator whose rows sum to 1 to the precision of `S`, and not just to that of `f64`.
+fn normalised<M: Model, S: Scalar>(model: &M) -> Evaluator<'_, M::Emission, S> {
+    let (layout, mut values) = (model.process().layout(), Vec::new());
+    for (_, row) in layout.rows() {
+        let row = row.map(|index| S::from_value(model.process().value(index)));
+        let total = sum(row.clone());
+        values.extend(row.map(|value| if value.is_zero() { value } else { value / total.clone() }));
     }
+    Evaluator::with_parameters(model, |parameter, _| {
+        layout.index(parameter).map_or_else(S::zero, |at| values[at].clone())
+    })
 }
-
-type Sequences<'a, M> = &'a [Vec<Option<Observation<M>>>];
 
 impl<S: Scalar> Identities<S> {
-    /// Probabilities must agree to `tolerance`, and logarithms to that times their size.
-    pub fn new(tolerance: f64) -> Self {
-        Identities { tolerance, may_underflow: false, scalar: std::marker::PhantomData }
-    }
-
-    /// Lets `Error::Underflow` pass, for a scalar of limited range. A wrong number still fails.
-    #[must_use]
-    pub fn may_underflow(self) -> Self {
-        Identities { may_underflow: true, ..self }
-    }
-
-    fn run(&self, check: impl FnOnce() -> Result<(), Halt>) -> Outcome {
-        match check() {
-            Ok(()) => Ok(()),
-            Err(Halt::Refused(Error::Underflow { .. })) if self.may_underflow => Ok(()),
-            Err(Halt::Refused(error)) => Err(TestCaseError::fail(error.to_string())),
-            Err(Halt::Broken(message)) => Err(TestCaseError::fail(message)),
-        }
-    }
-
-    fn close(&self, what: &str, found: f64, expected: f64) -> Result<(), Halt> {
-        let allowed = self.tolerance * found.abs().min(expected.abs()).max(1.0);
-        let is_close = found == expected || (found - expected).abs() <= allowed;
-        is_close
-            .then_some(())
-            .ok_or_else(|| Halt::Broken(format!("{what}: {found} is not {expected}")))
-    }
-
-    /// Every check below. It enumerates, so keep to about 3 states and 4 observations.
-    pub fn all<M: Model>(&self, model: &M, sequences: Sequences<M>) -> Outcome {
+    /// Every check of this page but [`agrees_with_unrolled`](Self::agrees_with_unrolled). It enumerates, so keep
+    /// to about 3 states and 4 observations.
+    pub fn all<M: Model>(&self, model: &M, sequences: &[impl Sequence<Observation<M>>]) -> Outcome {
         for sequence in sequences {
             self.agrees_with_enumeration(model, sequence)?;
             self.tables_are_consistent(model, sequence)?;
-            self.likelihoods_sum_to_one(model, sequence.len())?;
+            self.sum_to_one(model, &blanked(sequence))?;
         }
         self.agrees_with_log(model, sequences)?;
         self.viterbi_rescores(model, sequences)?;
@@ -75,15 +40,18 @@ impl<S: Scalar> Identities<S> {
     pub fn agrees_with_enumeration<M: Model>(
         &self,
         model: &M,
-        sequence: &[Option<Observation<M>>],
+        sequence: &(impl Sequence<Observation<M>> + ?Sized),
     ) -> Outcome {
         self.run(|| {
-            let (evaluator, listed) = (model.using::<S>(), runs(model, sequence));
+            let evaluator = model.using::<S>();
+            let (found, listed) = (evaluator.log_joint(sequence)?, runs(model, sequence));
             let joint = log_sum(listed.iter().map(|run| run.log_probability));
-            self.close("log_joint", evaluator.log_joint(sequence)?, joint)?;
-            let blank = runs(model, &vec![None; sequence.len()]);
-            let acceptance = log_sum(blank.iter().map(|run| run.log_probability));
-            self.close("ln Z", evaluator.log_acceptance(sequence.len())?, acceptance)?;
+            self.close("log_joint", found, joint)?;
+            let acceptance =
+                log_sum(runs(model, &blanked(sequence)).iter().map(|run| run.log_probability));
+            if model.process().structure().inputs == 0 {
+                self.close("ln Z", evaluator.log_acceptance(sequence.items().len())?, acceptance)?;
+            }
             if listed.is_empty() {
                 return match evaluator.state_posterior(sequence) {
                     Err(Error::Impossible { .. }) => Ok(()),
@@ -106,7 +74,7 @@ impl<S: Scalar> Identities<S> {
             }
             let states = evaluator.state_posterior(sequence)?;
             let counters = evaluator.counter_posterior(sequence)?;
-            let share = |is_in: &dyn Fn(&crate::Path) -> bool| {
+            let share = |is_in: &dyn Fn(&Path) -> bool| {
                 listed
                     .iter()
                     .filter(|run| is_in(run))
@@ -121,12 +89,20 @@ impl<S: Scalar> Identities<S> {
                         share(&|run| run.states[t] == q),
                     )?;
                 }
-                for c in 0..=t + 1 {
+                for c in
+                    0..=listed.iter().fold(counters.len(), |most, run| most.max(run.counters[t]))
+                {
                     let found = counters.get(c).copied().unwrap_or(0.0);
                     self.close("counter posterior", found, share(&|run| run.counters[t] == c))?;
                 }
             }
-            Ok(())
+            // A density is an `f64` in every scalar, so it has no more digits to compare.
+            if model.process().layout().has_densities() {
+                return Ok(());
+            }
+            let weights =
+                weighed_runs::<_, S>(model.process(), sequence).into_iter().map(|run| run.1);
+            self.same("joint", &evaluator.joint(sequence)?, &sum(weights))
         })
     }
 
@@ -135,44 +111,68 @@ impl<S: Scalar> Identities<S> {
     pub fn tables_are_consistent<M: Model>(
         &self,
         model: &M,
-        sequence: &[Option<Observation<M>>],
+        sequence: &(impl Sequence<Observation<M>> + ?Sized),
     ) -> Outcome {
         self.run(|| {
-            let (evaluator, states) = (model.using::<S>(), 0..model.states());
-            let cells = |t: usize| states.clone().flat_map(move |q| (0..=t).map(move |c| (q, c)));
-            let inner = |a: &crate::Table<S>, b: &crate::Table<S>, t: usize| {
-                log_sum(cells(t).map(|(q, c)| a.get(t, q, c).ln() + b.get(t, q, c).ln()))
+            let (evaluator, states, length) =
+                (model.using::<S>(), 0..model.states(), sequence.items().len());
+            if model.process().is_stateless(length) {
+                return Ok(());
+            }
+            let inner = |what: &str, a: &Table<S>, b: &Table<S>, total: S| {
+                (0..=length).try_for_each(|t| {
+                    let pairs = a.column(t).iter().zip(b.column(t));
+                    self.close(
+                        what,
+                        log_sum(pairs.clone().map(|(a, b)| a.ln() + b.ln())),
+                        total.ln(),
+                    )?;
+                    let found = sum(pairs.map(|(a, b)| a.clone() * b.clone()));
+                    if model.process().layout().has_densities() {
+                        Ok(())
+                    } else {
+                        self.same(what, &found, &total)
+                    }
+                })
             };
             let (a, b) = (evaluator.forward(sequence)?, evaluator.backward(sequence)?);
-            let joint = evaluator.log_joint(sequence)?;
-            (0..=sequence.len()).try_for_each(|t| self.close("a b", inner(&a, &b, t), joint))?;
-            if joint == f64::NEG_INFINITY {
+            inner("a b", &a, &b, evaluator.joint(sequence)?)?;
+            if evaluator.joint(sequence)?.is_zero() {
                 return Ok(());
             }
             let (a, b) =
                 (evaluator.normalised_forward(sequence)?, evaluator.normalised_backward(sequence)?);
-            let likelihood = evaluator.log_likelihood(sequence)?;
+            inner("normalised a b", &a, &b, evaluator.likelihood(sequence)?)?;
             let (gamma, xi) = (evaluator.gamma(sequence)?, evaluator.xi(sequence)?);
             let posterior = evaluator.state_posterior(sequence)?;
-            let steps =
-                || states.clone().flat_map(|q| [Move::Down, Move::Stay, Move::Up].map(|m| (m, q)));
-            for t in 1..=sequence.len() {
-                self.close("normalised a b", inner(&a, &b, t), likelihood)?;
-                self.close("gamma's total", gamma.total(t).value(), 1.0)?;
+            let steps = || {
+                states.clone().flat_map(|q| {
+                    model.process().structure().changes().map(move |change| (change, q))
+                })
+            };
+            for t in 1..=length {
+                self.same_share("gamma's total", &gamma.total(t), &S::one())?;
                 for q in states.clone() {
-                    let marginal = (0..=t).map(|c| gamma.get(t, q, c).value()).sum();
+                    let marginal = (0..gamma.levels(t)).map(|c| gamma.get(t, q, c).value()).sum();
                     self.close("gamma's marginal", marginal, posterior[(t - 1, q)])?;
-                }
-                for (q, c) in cells(t) {
-                    let out = steps().map(|(step, to)| xi.get(t, q, c, step, to).value()).sum();
-                    self.close("xi out of a cell", out, gamma.get(t - 1, q, c).value())?;
-                    let sources = (c.saturating_sub(1)..=c + 1)
-                        .flat_map(|s| steps().map(move |way| (s, way)));
-                    let sources =
-                        sources.filter(|&(source, (step, _))| step.apply(source) == Some(c));
-                    let into =
-                        sources.map(|(s, (step, from))| xi.get(t, from, s, step, q).value()).sum();
-                    self.close("xi into a cell", into, gamma.get(t, q, c).value())?;
+                    for c in 0..gamma.levels(t) {
+                        let out = sum(steps().map(|(change, to)| xi.get(t, q, c, change, to)));
+                        self.same_share("xi out of a cell", &out, &gamma.get(t - 1, q, c))?;
+                        let into = |(change, from): (i32, usize)| {
+                            Some(xi.get(
+                                t,
+                                from,
+                                c.checked_add_signed(-change as isize)?,
+                                change,
+                                q,
+                            ))
+                        };
+                        self.same_share(
+                            "xi into a cell",
+                            &sum(steps().filter_map(into)),
+                            &gamma.get(t, q, c),
+                        )?;
+                    }
                 }
             }
             Ok(())
@@ -180,27 +180,57 @@ impl<S: Scalar> Identities<S> {
     }
 
     /// The likelihoods of all sequences of a length sum to 1, if the model has an alphabet and
-    /// accepts that length.
+    /// accepts that length. The model must take no inputs.
     pub fn likelihoods_sum_to_one<M: Model>(&self, model: &M, length: usize) -> Outcome {
+        self.sum_to_one(model, &Annotated::new(vec![None; length]))
+    }
+
+    /// The same for the sequences that fill in the gaps of `blank`.
+    fn sum_to_one<M: Model>(
+        &self,
+        model: &M,
+        blank: &Annotated<Vec<Option<Observation<M>>>>,
+    ) -> Outcome {
         self.run(|| {
             let Some(alphabet) = model.emission().alphabet() else { return Ok(()) };
-            let (evaluator, mut all) = (model.using::<S>(), vec![Vec::new()]);
-            for _ in 0..length {
-                let symbols = || (0..alphabet.names().len()).map(M::Emission::observation);
+            let mut all = vec![blank.clone()];
+            for position in 0..blank.sequence.len() {
+                let filled = |sequence: &Annotated<Vec<_>>, symbol: usize| {
+                    let mut sequence = sequence.clone();
+                    sequence.sequence[position] = M::Emission::observation(symbol);
+                    sequence
+                };
                 all = all
                     .iter()
-                    .flat_map(|s| symbols().map(move |o| [s, &[o][..]].concat()))
+                    .flat_map(|s| (0..alphabet.names().len()).map(move |symbol| filled(s, symbol)))
                     .collect();
             }
+            let evaluator = model.using::<S>();
             let total =
                 log_sum(evaluator.score_all(&all)?.iter().map(|score| score.log_likelihood));
-            let accepts = evaluator.log_acceptance(length)?.is_finite();
-            self.close("the summed likelihood", total.exp(), f64::from(accepts))
+            self.close(
+                "the summed likelihood",
+                total.exp(),
+                f64::from(evaluator.log_joint(blank)?.is_finite()),
+            )?;
+            if model.process().layout().has_densities() {
+                return Ok(());
+            }
+            let evaluator = normalised::<M, S>(model);
+            let joints = all
+                .iter()
+                .map(|sequence| evaluator.joint(sequence))
+                .collect::<Result<Vec<S>, _>>()?;
+            self.same("the summed joint", &sum(joints), &evaluator.joint(blank)?)
         })
     }
 
     /// A batch's scores, best paths, posteriors and expected counts are those that [`Log`] gives.
-    pub fn agrees_with_log<M: Model>(&self, model: &M, sequences: Sequences<M>) -> Outcome {
+    pub fn agrees_with_log<M: Model>(
+        &self,
+        model: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+    ) -> Outcome {
         self.run(|| {
             let (evaluator, reference) = (model.using::<S>(), model.using::<Log>());
             let mut possible = Vec::new();
@@ -234,7 +264,11 @@ impl<S: Scalar> Identities<S> {
     }
 
     /// Each best path, scored on its own, has the score that Viterbi gave it.
-    pub fn viterbi_rescores<M: Model>(&self, model: &M, sequences: Sequences<M>) -> Outcome {
+    pub fn viterbi_rescores<M: Model>(
+        &self,
+        model: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+    ) -> Outcome {
         self.run(|| {
             let evaluator = model.using::<S>();
             for (path, sequence) in evaluator.viterbi_all(sequences)?.iter().zip(sequences) {
@@ -253,13 +287,20 @@ impl<S: Scalar> Identities<S> {
     }
 
     /// No update lowers either objective, and each history ends at its model's objective.
-    pub fn em_never_falls<M: Model>(&self, model: &M, sequences: Sequences<M>) -> Outcome {
+    pub fn em_never_falls<M: Model>(
+        &self,
+        model: &M,
+        sequences: &[impl Sequence<Observation<M>>],
+    ) -> Outcome {
         self.run(|| {
             let scores = model.score_all(sequences)?;
             let scored =
                 sequences.iter().zip(scores).filter(|(_, score)| score.log_joint.is_finite());
             let possible: Vec<_> = scored.map(|(sequence, _)| sequence).collect();
-            if possible.iter().all(|sequence| sequence.iter().all(Option::is_none)) {
+            if possible
+                .iter()
+                .all(|sequence| sequence.items().iter().all(|item| item.clone().into().is_none()))
+            {
                 return Ok(());
             }
             for objective in [Objective::Joint, Objective::Conditional] {

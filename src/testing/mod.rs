@@ -11,14 +11,18 @@
 //! });
 //! ```
 //!
-//! For an emission or a model type, draw [`variations`] of one model, and [`sequences`] of its
-//! observations.
+//! For an emission or a dynamics, draw [`variations`] of one model, and [`sequences`] of its observations or
+//! [`annotated`] ones. [`processes`] gives an emission many dynamics.
 
+mod dynamics;
 mod identities;
+mod judge;
 mod oracle;
 mod strategies;
+mod unrolled;
 
-pub use identities::{Identities, Outcome};
+pub use dynamics::processes;
+pub use judge::{Identities, Outcome};
 pub use oracle::{log_sum, runs};
 pub use proptest;
-pub use strategies::{automata, models, sequences, variations, with_sequences};
+pub use strategies::{annotated, automata, models, sequences, variations, with_sequences};

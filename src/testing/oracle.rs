@@ -1,97 +1,110 @@
-//! Every run of a model, listed one by one. It shares no code with the kernels.
+//! Every run of a model, listed one by one. It asks the dynamics about each configuration itself, and shares
+//! no code with the zones, the band or the kernels.
+
+use std::collections::BTreeMap;
 
 use num_traits::Zero;
 
-use crate::{
-    Emission, FinalCounter, Kind, Log, MaxCounter, Model, Move, Observation, Parameter, Path,
-    Scalar, When,
-};
+use crate::emission::{given, inputs_at};
+use crate::model::{Term, Terms};
+use crate::scalar::sum;
+use crate::{Configuration, Emission, Log, Model, Observation, Path, Process, Scalar, Sequence};
 
 /// The logarithm of a sum of numbers that are given as logarithms.
 pub fn log_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     terms.into_iter().fold(Log::zero(), |sum, term| sum + Log::from_ln(term)).ln()
 }
 
-/// Every accepted run of positive probability. There can be `(3 × states)^length`, so keep both small.
-pub fn runs<M: Model>(model: &M, sequence: &[Option<Observation<M>>]) -> Vec<Path> {
-    let is_hmm = model.kind() == Kind::Hmm;
-    if is_hmm && sequence.is_empty() {
-        return vec![Path::default()];
+/// Every accepted run of positive probability. There can be `(moves × states)^length`, so keep all three small.
+/// The sequence must be one that the model can take.
+pub fn runs<M: Model>(model: &M, sequence: &(impl Sequence<Observation<M>> + ?Sized)) -> Vec<Path> {
+    let weighed = weighed_runs::<_, Log>(model.process(), sequence).into_iter();
+    weighed.map(|(run, weight)| Path { log_probability: weight.ln(), ..run }).collect()
+}
+
+/// Where a step leads, once the capacity has had its say; `None` below zero.
+pub(super) fn target<E: Emission>(
+    process: &Process<E>,
+    from: Configuration,
+    term: &Term,
+) -> Option<Configuration> {
+    let counter = from.counter.checked_add_signed(term.change as isize)?;
+    let is_blocked = process.capacity().is_some_and(|capacity| counter > capacity);
+    Some(Configuration {
+        state: term.state,
+        counter: if is_blocked { from.counter } else { counter },
+    })
+}
+
+/// The same runs, each with its probability in any scalar.
+pub(super) fn weighed_runs<E: Emission, S: Scalar>(
+    process: &Process<E>,
+    sequence: &(impl Sequence<E::Observation> + ?Sized),
+) -> Vec<(Path, S)> {
+    let (rules, items, terms) = (&process.rules, sequence.items(), &mut Terms::default());
+    if process.is_stateless(items.len()) {
+        return Vec::from_iter((!process.structure().stops).then(|| (Path::default(), S::one())));
     }
-    let cap = match model.max_counter() {
-        Some(MaxCounter::At(cap)) => cap,
-        Some(MaxCounter::Half) => sequence.len() / 2,
-        None => usize::MAX,
+    let weight =
+        |terms: &Terms, term: &Term| terms.weight(term, |at| S::from_value(process.value(at)));
+    let by_place = |terms: &Terms, place: &dyn Fn(&Term) -> Option<Configuration>| {
+        let mut places = BTreeMap::new();
+        for (at, term) in terms.list.iter().filter_map(|term| Some((place(term)?, term))) {
+            let total = places.remove(&at).unwrap_or_else(S::zero) + weight(terms, term);
+            places.extend((at.counter <= process.cap(items.len())).then_some((at, total)));
+        }
+        places
     };
-    let cap = cap.min(model.capacity().unwrap_or(usize::MAX));
-    let start = |(state, p): (usize, &f64)| Path {
-        log_probability: p.ln(),
-        start: Some(state),
-        ..Path::default()
-    };
-    let mut runs: Vec<Path> = model.initial().iter().enumerate().map(start).collect();
-    let last = |run: &Path| {
-        let state = run.states.last().copied().or(run.start).unwrap_or_default();
-        (state, run.counters.last().copied().unwrap_or_default())
-    };
-    for (position, observation) in sequence.iter().enumerate() {
-        let mut longer = Vec::new();
-        for run in &runs {
-            let (from, counter) = last(run);
-            for step in [Move::Down, Move::Stay, Move::Up] {
-                let Some(next) = step.apply(counter).filter(|&next| next <= cap) else { continue };
-                for to in 0..model.states() {
-                    let mut run = run.clone();
-                    run.log_probability += match (is_hmm, position) {
-                        (true, _) if step != Move::Stay => continue,
-                        (true, 0) if from != to => continue,
-                        (true, 0) => 0.0,
-                        _ => {
-                            let weight = |step| {
-                                weight(
-                                    model,
-                                    from,
-                                    When::at(counter),
-                                    step,
-                                    to,
-                                    observation.as_ref(),
-                                )
-                            };
-                            let is_full = step == Move::Stay && model.capacity() == Some(counter);
-                            f64::ln(weight(step) + if is_full { weight(Move::Up) } else { 0.0 })
-                        }
-                    };
-                    if let Some(observation) = observation {
-                        run.log_probability += model.emission().log_density(to, observation);
+    rules.ask_start(inputs_at(sequence, 0), terms);
+    let starts =
+        by_place(terms, &|term| Some(Configuration { state: term.state, counter: term.counter }));
+    let mut runs: Vec<_> = starts.into_iter().map(|(at, weight)| (vec![at], weight)).collect();
+    for (position, item) in items.iter().enumerate() {
+        let (observation, inputs): (Option<E::Observation>, _) =
+            (item.clone().into(), inputs_at(sequence, position));
+        let (symbol, mut longer) = (observation.as_ref().and_then(E::symbol), Vec::new());
+        for (run, so_far) in runs {
+            let from = run[position];
+            rules.ask_steps(from, inputs, terms);
+            let is_read =
+                |term: &Term| term.symbol.is_none() || symbol.is_none() || term.symbol == symbol;
+            let steps = match position == 0 && process.structure().start_emits {
+                true => BTreeMap::from([(from, S::one())]),
+                false => {
+                    by_place(terms, &|term| target(process, from, term).filter(|_| is_read(term)))
+                }
+            };
+            for (to, step) in steps {
+                let emitter = rules.dynamics.emitter(to);
+                let density = match (&observation, symbol.filter(|_| rules.layout.symbols > 0)) {
+                    (None, _) => S::one(),
+                    (_, Some(symbol)) => {
+                        S::from_value(process.value(rules.layout.emission(emitter, symbol)))
                     }
-                    run.states.push(to);
-                    run.counters.push(next);
-                    longer.extend((run.log_probability > f64::NEG_INFINITY).then_some(run));
+                    (Some(value), _) => {
+                        let family = given(&process.emission, inputs);
+                        S::from_ln(
+                            family.map_or(f64::NAN, |family| family.log_density(emitter, value)),
+                        )
+                    }
+                };
+                let mut known = sequence.known().iter().filter(|(at, _)| *at == position);
+                let weight = so_far.times(&step).times(&density);
+                if !weight.is_zero() && known.all(|(_, known)| known.allows(to.state, to.counter)) {
+                    longer.push(([&run[..], &[to]].concat(), weight));
                 }
             }
         }
         runs = longer;
     }
-    let (finals, is_free) = (model.finals(), model.final_counter() == FinalCounter::Any);
-    runs.retain(|run| finals.contains(&last(run).0) && (is_free || last(run).1 == 0));
-    runs.retain(|run| run.log_probability > f64::NEG_INFINITY);
-    runs.into_iter().map(|run| Path { start: run.start.filter(|_| !is_hmm), ..run }).collect()
-}
-
-fn weight<M: Model>(
-    model: &M,
-    from: usize,
-    when: When,
-    step: Move,
-    to: usize,
-    observation: Option<&Observation<M>>,
-) -> f64 {
-    let symbols = match observation.and_then(M::Emission::symbol) {
-        Some(symbol) => symbol..symbol + 1,
-        None => 0..model.emission().alphabet().map_or(0, |alphabet| alphabet.names().len()),
+    let finish = |(run, so_far): (Vec<Configuration>, S)| {
+        rules.ask_end(run[items.len()], terms);
+        let weight = so_far.times(&sum(terms.list.iter().map(|term| weight(terms, term))));
+        let start = Some(run[0]).filter(|_| !process.structure().start_emits);
+        let (states, counters) = run[1..].iter().map(|at| (at.state, at.counter)).unzip();
+        let (start, start_counter) = (start.map(|at| at.state), start.map_or(0, |at| at.counter));
+        let path = Path { log_probability: 0.0, start, start_counter, states, counters };
+        (process.finals[run[items.len()].state] && !weight.is_zero()).then_some((path, weight))
     };
-    // A model has parameters of just one of these three sorts.
-    let reads = symbols.map(|symbol| Parameter::Read { from, when, symbol, step, to });
-    let others = [Parameter::Transition { from, to }, Parameter::Edge { from, when, step, to }];
-    reads.chain(others).filter_map(|parameter| model.probability(parameter)).sum()
+    runs.into_iter().filter_map(finish).collect()
 }

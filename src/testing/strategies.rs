@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::{collection, option};
 
 use crate::{
-    Alphabet, Categorical, Emission, FinalCounter, Kind, Labels, Machine, MaxCounter, Model,
-    Parameter, Poca, When,
+    Alphabet, Annotated, Categorical, Emission, FinalCounter, Kind, Known, Labels, Machine,
+    MaxCounter, Model, Parameter, Poca, Tabular, When,
 };
 
 /// A weight that is ordinary, or, if `wild`, often zero or as small as 1e-300.
@@ -16,7 +16,7 @@ fn weight(wild: bool) -> impl Strategy<Value = f64> {
     prop_oneof![4 => 0.05..1.0, 2 * u32::from(wild) => Just(0.0), u32::from(wild) => tiny]
 }
 
-/// Models with the kind, the size, the capacity and the zeros of `template`, or more zeros. Half have ordinary
+/// Models with the dynamics, the capacity and the zeros of `template`, or more zeros. Half have ordinary
 /// parameters, and half sparse and extreme ones. Their final states and `max_counter` vary too.
 pub fn variations<M: Model + std::fmt::Debug>(template: M) -> impl Strategy<Value = M> {
     let (states, parameters) = (template.states(), template.parameters().count());
@@ -30,8 +30,10 @@ pub fn variations<M: Model + std::fmt::Debug>(template: M) -> impl Strategy<Valu
             let mut weights = weights.into_iter();
             let model =
                 template.reweighted(|_, p| if p > 0.0 { weights.next().unwrap_or(p) } else { p });
-            let model =
-                model.ok()?.with_max_counter(cap.filter(|_| template.kind() != Kind::Hmm)).ok()?;
+            let model = model
+                .ok()?
+                .with_max_counter(cap.filter(|_| template.process().structure().has_counter()))
+                .ok()?;
             model.with_finals(&finals.unwrap_or_else(|| template.finals())).ok()
         },
     )
@@ -87,6 +89,35 @@ pub fn sequences<T: Strategy>(
     lengths: RangeInclusive<usize>,
 ) -> impl Strategy<Value = Vec<Option<T::Value>>> {
     collection::vec(option::weighted(0.9, observations), lengths)
+}
+
+/// [`sequences`] that a model can take, with something known at about one position in six. Each input is 0, ¼,
+/// ½ or 1.
+pub fn annotated<M: Model, T: Strategy>(
+    model: &M,
+    observations: T,
+    lengths: RangeInclusive<usize>,
+) -> impl Strategy<Value = Annotated<Vec<Option<T::Value>>>> + use<M, T> {
+    let (states, width) = (model.states(), model.process().inputs());
+    let known = prop_oneof![
+        collection::vec(0..states, 1..=2).prop_map(Known::states),
+        (0..4usize, 0..4usize).prop_map(|(first, more)| Known::counters(first..=first + more)),
+        (0..3usize).prop_map(|first| Known::counters(first..)),
+    ];
+    let inputs = collection::vec(proptest::sample::select(&[0.0, 0.25, 0.5, 1.0][..]), width);
+    let step = (option::weighted(0.9, observations), inputs, option::weighted(0.15, known));
+    // The start of a dynamics with inputs needs a first row of them.
+    let least = (*lengths.start()).max(width.min(1));
+    collection::vec(step, least..=least.max(*lengths.end())).prop_map(move |steps| {
+        let (observations, (inputs, known)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            steps.into_iter().map(|(a, b, c)| (a, (b, c))).unzip();
+        let sequence =
+            Annotated::new(observations).with_inputs(inputs.iter().filter(|_| width > 0));
+        (0..)
+            .zip(known)
+            .filter_map(|(at, known)| Some((at, known?)))
+            .fold(sequence, |all, (at, known)| all.at(at, known))
+    })
 }
 
 /// Each model, which must have an alphabet, with up to `most` sequences over it.

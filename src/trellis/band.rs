@@ -2,37 +2,34 @@
 
 use std::ops::Range;
 
-use super::kernel::Accum;
+use crate::kernel::Accum;
 
 /// What one transition matrix does: it takes the runs in a *zone* of levels, and changes their counter.
-///
-/// A model's zones share out its levels. Each has a block that leaves the counter as it is, and those
-/// come first, from level 0 up. The band allows for changes of at most 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Block {
     pub zone: Range<usize>,
-    pub change: i8,
+    pub change: i32,
 }
 
-impl Block {
-    /// The one block of a model with no counter.
-    pub const FLAT: Block = Block { zone: 0..1, change: 0 };
-}
-
-/// What becomes of levels above the number of steps left.
+/// What becomes of the levels above `base + fall × steps left`, from which no run gets under `base`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Narrowing {
     /// They are kept apart.
     None,
-    /// They are dropped: they cannot get back to zero.
-    Drop,
-    /// They are folded into one: none reaches the zero table again, so all have the same future.
-    Fold,
+    /// They are dropped, as no level above `base` is accepted.
+    Drop { base: usize },
+    /// They are folded into that one, as nothing tells the levels from `base` up apart.
+    Fold { base: usize },
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Band {
     pub length: usize,
+    /// The highest level at time 0.
+    pub start: usize,
+    /// The most that one step adds to the counter, and the most that it takes off.
+    pub rise: usize,
+    pub fall: usize,
     pub cap: usize,
     pub narrowing: Narrowing,
 }
@@ -42,7 +39,7 @@ pub(crate) struct Band {
 pub(crate) struct Link {
     /// The index of the block.
     pub block: usize,
-    pub change: i8,
+    pub change: i32,
     pub source: usize,
     pub target: usize,
     pub levels: usize,
@@ -64,28 +61,59 @@ impl Link {
 }
 
 impl Band {
+    /// The highest level that the narrowing leaves after `time` steps.
+    #[inline(always)]
+    fn ceiling(&self, time: usize) -> usize {
+        match self.narrowing {
+            Narrowing::None => usize::MAX,
+            Narrowing::Drop { base } | Narrowing::Fold { base } => {
+                base.saturating_add(self.fall.saturating_mul(self.length - time))
+            }
+        }
+    }
+
+    /// The highest level that a run can reach in `time` steps.
+    #[inline(always)]
+    pub fn reach(&self, time: usize) -> usize {
+        self.start.saturating_add(self.rise.saturating_mul(time))
+    }
+
     /// The number of levels in the column after `time` steps.
     #[inline(always)]
     pub fn levels(&self, time: usize) -> usize {
-        let top = time.min(self.cap);
-        1 + if self.narrowing == Narrowing::None { top } else { top.min(self.length - time) }
+        self.reach(time).min(self.cap).min(self.ceiling(time)).saturating_add(1)
+    }
+
+    /// How many columns, from the first, the narrowing leaves whole.
+    fn whole_columns(&self) -> usize {
+        let Some(room) = self.ceiling(0).checked_sub(self.start) else { return 0 };
+        let last = room.checked_div(self.rise + self.fall).unwrap_or(usize::MAX);
+        last.min(self.length).saturating_add(1)
     }
 
     pub fn widest(&self) -> usize {
-        self.levels(self.length / 2).max(self.levels(self.length))
+        let turn = self.whole_columns();
+        self.levels(turn.saturating_sub(1)).max(self.levels(turn.min(self.length)))
     }
 
     /// The levels of all columns together. A float, as it is asked of lengths yet to be refused.
     pub fn area(&self) -> f64 {
-        let rising = |columns: f64| {
-            let ramp = columns.min(self.cap as f64 + 1.0);
-            ramp * (ramp + 1.0) / 2.0 + (columns - ramp) * ramp
+        // Σ 1 + min(first + slope × t, cap), for t from 0 to under `columns`.
+        let ramp = |first: usize, slope: usize, columns: f64| {
+            let under = self.cap.checked_sub(first).map_or(0.0, |room| {
+                room.checked_div(slope).map_or(columns, |last| columns.min(last as f64 + 1.0))
+            });
+            let rising = under * (first as f64 + slope as f64 * (under - 1.0) / 2.0);
+            columns + rising + (columns - under) * self.cap as f64
         };
-        let columns = self.length as f64 + 1.0;
-        match self.narrowing {
-            Narrowing::None => rising(columns),
-            _ => rising((columns / 2.0).ceil()) + rising((columns / 2.0).floor()),
-        }
+        let whole = self.whole_columns() as f64;
+        ramp(self.start, self.rise, whole)
+            + ramp(self.ceiling(self.length), self.fall, self.length as f64 + 1.0 - whole)
+    }
+
+    /// The number of different changes that a step can make.
+    pub fn changes(&self) -> usize {
+        self.rise + self.fall + 1
     }
 
     /// The links from column `time - 1` to column `time`. The first ones replace each level that both
@@ -93,28 +121,22 @@ impl Band {
     #[inline(always)]
     pub fn links<'a>(&self, blocks: &[Block], time: usize, links: &'a mut Vec<Link>) -> &'a [Link] {
         let (from, to) = (self.levels(time - 1), self.levels(time));
+        // The sources from here on would land above the column.
+        let inside = |change: i32| to.saturating_add_signed(-change as isize);
         links.clear();
         for (block, &Block { ref zone, change }) in blocks.iter().enumerate() {
-            // The sources from `inside` on would land above the column.
-            let (source, end) = (zone.start, zone.end.min(from));
-            let inside = end.min(to.wrapping_sub(change as usize)).max(source);
-            if source < inside {
-                let (target, levels) = (source.wrapping_add(change as usize), inside - source);
+            let (source, end) = (zone.start, zone.end.min(from).min(inside(change)));
+            if source < end {
+                let (target, levels) = (source.wrapping_add(change as usize), end - source);
                 let accum = if change == 0 { Accum::Replace } else { Accum::Add };
                 links.push(Link { block, change, source, target, levels, accum });
             }
         }
-        if self.narrowing == Narrowing::Fold && from >= to {
+        if matches!(self.narrowing, Narrowing::Fold { .. }) && from + self.rise > to {
+            let (target, accum) = (to - 1, Accum::Add);
             for (block, &Block { ref zone, change }) in blocks.iter().enumerate() {
-                for source in zone.start.max(to.wrapping_sub(change as usize))..zone.end.min(from) {
-                    links.push(Link {
-                        block,
-                        change,
-                        source,
-                        target: to - 1,
-                        levels: 1,
-                        accum: Accum::Add,
-                    });
+                for source in zone.start.max(inside(change))..zone.end.min(from) {
+                    links.push(Link { block, change, source, target, levels: 1, accum });
                 }
             }
         }

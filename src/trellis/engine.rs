@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::backward::{Retreat, retreat};
-use super::forward::advance;
-use super::trail::follow;
-use super::{InstructionSet, Job, PLAIN_COST, Store, Trail};
-use crate::scalar::arithmetic::Plain;
-use crate::scalar::lanes::{BestLanes, FlooredLanes};
+use super::backtrace::{Backtrace, backtrace};
+use super::backward::{BackwardPass, backward};
+use super::forward::forward;
+use super::job::Job;
+use super::limits::PLAIN_COST;
+use super::store::Store;
+use crate::kernel::{BestVectors, FlooredVectors, InstructionSet, Plain, dispatch};
 use crate::scalar::{Log, Scalar};
 
 /// The recurrences on one arithmetic. The vector engines' methods are not generic, so they are
@@ -17,26 +18,26 @@ pub(crate) trait Engine {
     /// What a cell counts as against the limit on work.
     const COST: f64 = 1.0;
 
-    fn advance(&self, job: &Job<Self::Cell>, store: &mut Store<Self::Cell>, steps: Range<usize>);
+    fn forward(&self, job: &Job<Self::Cell>, store: &mut Store<Self::Cell>, steps: Range<usize>);
 
-    fn retreat(
+    fn backward(
         &self,
         job: &Job<Self::Cell>,
         store: &mut Store<Self::Cell>,
         steps: Range<usize>,
-        pass: &mut Retreat<Self::Cell>,
+        pass: &mut BackwardPass<Self::Cell>,
     ) {
-        retreat(Plain::<Self::Cell>::NEW, job, store, steps, pass);
+        backward(Plain::<Self::Cell>::NEW, job, store, steps, pass);
     }
 
-    fn follow(
+    fn backtrace(
         &self,
         job: &Job<Self::Cell>,
         store: &Store<Self::Cell>,
         steps: Range<usize>,
-        trails: &mut [Trail],
+        backtraces: &mut [Backtrace],
     ) {
-        follow(Plain::<Self::Cell, true>::NEW, job, store, steps, trails);
+        backtrace(Plain::<Self::Cell, true>::NEW, job, store, steps, backtraces);
     }
 }
 
@@ -44,40 +45,9 @@ impl<S: Scalar, const MAX: bool> Engine for Plain<S, MAX> {
     type Cell = S;
     const COST: f64 = PLAIN_COST;
 
-    fn advance(&self, job: &Job<S>, store: &mut Store<S>, steps: Range<usize>) {
-        advance(*self, job, store, steps);
+    fn forward(&self, job: &Job<S>, store: &mut Store<S>, steps: Range<usize>) {
+        forward(*self, job, store, steps);
     }
-}
-
-/// Evaluates `$body` with the token `$simd` of the instruction set `$wanted`, which the processor has.
-/// The constant `$quads` fit its registers. AVX-512 is only taken if `$doubles`.
-macro_rules! dispatch {
-    ($wanted:expr, $doubles:expr, $simd:ident, $quads:ident => $body:expr) => {{
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        if $wanted == InstructionSet::Avx512 && $doubles
-            && let Some($simd) = fearless_simd::Level::new().as_avx512()
-        {
-            const $quads: usize = 2;
-            return $body;
-        }
-        dispatch!($wanted, $simd, $quads => $body)
-    }};
-    ($wanted:expr, $simd:ident, $quads:ident => $body:expr) => {{
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let best = fearless_simd::Level::new().as_avx2();
-        #[cfg(target_arch = "aarch64")]
-        let best = fearless_simd::Level::new().as_neon();
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
-        let best = Some(fearless_simd::Fallback::new());
-        if let Some($simd) = best.filter(|_| $wanted != InstructionSet::Baseline) {
-            const $quads: usize = 1;
-            $body
-        } else {
-            const $quads: usize = 0;
-            let $simd = fearless_simd::Fallback::new();
-            $body
-        }
-    }};
 }
 
 /// The vector sum-product pass on floats, whose cells are upper bounds.
@@ -91,23 +61,23 @@ pub(crate) struct Floored {
 impl Engine for Floored {
     type Cell = f64;
 
-    fn advance(&self, job: &Job<f64>, store: &mut Store<f64>, steps: Range<usize>) {
+    fn forward(&self, job: &Job<f64>, store: &mut Store<f64>, steps: Range<usize>) {
         let Floored { floor, rescales, .. } = *self;
         dispatch!(self.instructions, !job.is_solo(), simd, QUADS => {
-            advance(FlooredLanes::<_, QUADS> { simd, floor, rescales }, job, store, steps)
+            forward(FlooredVectors::<_, QUADS> { simd, floor, rescales }, job, store, steps)
         });
     }
 
-    fn retreat(
+    fn backward(
         &self,
         job: &Job<f64>,
         store: &mut Store<f64>,
         steps: Range<usize>,
-        pass: &mut Retreat<f64>,
+        pass: &mut BackwardPass<f64>,
     ) {
         let Floored { floor, rescales, .. } = *self;
         dispatch!(self.instructions, !job.is_solo(), simd, QUADS => {
-            retreat(FlooredLanes::<_, QUADS> { simd, floor, rescales }, job, store, steps, pass)
+            backward(FlooredVectors::<_, QUADS> { simd, floor, rescales }, job, store, steps, pass)
         });
     }
 }
@@ -121,34 +91,34 @@ pub(crate) struct Best {
 impl Engine for Best {
     type Cell = Log;
 
-    fn advance(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
+    fn forward(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
         dispatch!(self.instructions, simd, QUADS => {
-            advance(BestLanes::<_, QUADS> { simd }, job, store, steps)
+            forward(BestVectors::<_, QUADS> { simd }, job, store, steps)
         });
     }
 
     /// Its sums are finite just where some accepted run uses the parameter. It is rarely run, so it is
     /// compiled for one shape and the baseline.
-    fn retreat(
+    fn backward(
         &self,
         job: &Job<Log>,
         store: &mut Store<Log>,
         steps: Range<usize>,
-        pass: &mut Retreat<Log>,
+        pass: &mut BackwardPass<Log>,
     ) {
         let simd = fearless_simd::Fallback::new();
-        retreat(BestLanes::<_, 0> { simd }, job, store, steps, pass);
+        backward(BestVectors::<_, 0> { simd }, job, store, steps, pass);
     }
 
-    fn follow(
+    fn backtrace(
         &self,
         job: &Job<Log>,
         store: &Store<Log>,
         steps: Range<usize>,
-        trails: &mut [Trail],
+        backtraces: &mut [Backtrace],
     ) {
         dispatch!(self.instructions, simd, QUADS => {
-            follow(BestLanes::<_, QUADS> { simd }, job, store, steps, trails)
+            backtrace(BestVectors::<_, QUADS> { simd }, job, store, steps, backtraces)
         });
     }
 }

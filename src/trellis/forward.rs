@@ -1,40 +1,37 @@
 //! The forward recurrence. Under max-product arithmetic it is Viterbi's.
 //!
 //! ```text
-//! a[0][0][j] = start[j]
-//! a[t][d][j] = B[t][j] K[t][d][j] Σ_block Σ_i a[t-1][d - change][i] A[block][i][j]
+//! a[0][d][j] = start[d][j]
+//! a[t][d][j] = B[t][d][j] K[t][d][j] Σ_block Σ_i a[t-1][d - change][i] A[t][block][i][j]
+//! P          = Σ_d Σ_j a[T][d][j] end[d][j]
 //! ```
 //!
 //! `d` is a level, and `i` and `j` are states. The sum is over the blocks whose zone has the level
-//! `d - change`. `B` is the evidence of the observation, and `K` is 0 where what is known of the run rules
-//! a cell out, and otherwise 1.
+//! `d - change`, in the table that the step's inputs and symbol choose. `B` is the evidence of the
+//! observation, and `K` is 0 where what is known of the run rules a cell out, and otherwise 1.
 
 use std::ops::Range;
 
 use super::band::Link;
-use super::kernel::product;
-use super::shape::{ANY, SOLO, Shape, for_patches, with_shape};
-use super::store::Total;
-use super::{Job, Keep, Store};
+use super::grid::Grid;
+use super::job::Job;
+use super::shape::{Shape, for_register_blocks, with_shape};
+use super::store::{Keep, RESCALE, Store, Total};
+use crate::kernel::{ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, product};
 use crate::scalar::Scalar;
-use crate::scalar::arithmetic::{Arithmetic, Plain, Quad};
-use crate::scalar::patch::Patch;
-
-/// Steps between rescalings. The schedule is fixed, so two passes over one bundle scale alike.
-pub(crate) const RESCALE: usize = 16;
 
 /// A [`SOLO`] column, carried from step to step in registers to save the wait for a store and a load.
 /// It is loaded again after anything that may call a function, or the compiler keeps it on the stack.
-struct Held<A: Arithmetic>([A::Register; 2]);
+struct ColumnInRegisters<A: Arithmetic>([A::Register; 2]);
 
-impl<A: Arithmetic> Held<A> {
+impl<A: Arithmetic> ColumnInRegisters<A> {
     #[inline(always)]
     fn new<const N: usize, const FORM: u8>(
         a: A,
         shape: Shape<N, FORM>,
         column: &[Quad<A::Cell>],
     ) -> Self {
-        Held(if FORM == SOLO {
+        ColumnInRegisters(if FORM == SOLO {
             [a.load(&column[0]), a.load(&column[shape.quads() - 1])]
         } else {
             [a.floor(), a.floor()]
@@ -49,7 +46,7 @@ impl<A: Arithmetic> Held<A> {
 }
 
 /// Computes the columns of `steps` from the one before them, which is at the front of the store.
-pub(super) fn advance<A: Arithmetic>(
+pub(super) fn forward<A: Arithmetic>(
     a: A,
     job: &Job<A::Cell>,
     store: &mut Store<A::Cell>,
@@ -73,7 +70,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let (mut links, mut masks) = (Vec::new(), job.bundle.masks_in(steps.clone()));
     let turn = shape.band.widest() * shape.level();
     let mut at = 0;
-    let mut held = Held::new(a, shape, cells);
+    let mut held = ColumnInRegisters::new(a, shape, cells);
     for time in steps.start - 1..steps.end {
         if time >= steps.start {
             let (before, after) = if *keep == Keep::None && at > 0 {
@@ -88,14 +85,15 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             };
             let after = &mut after[..shape.column(time)];
             let copy = held.column(a);
-            step(a, shape, job, time, if FORM == SOLO { &copy } else { before }, after, &mut links);
+            let before = if FORM == SOLO { &copy } else { before };
+            step(a, shape, job, (time, job.table(time)), before, after, &mut links);
             while let [mask, rest @ ..] = masks
                 && mask.time == time
             {
-                mask.apply(job, &a.unload(a.floor()).0[0], after);
+                job.mask(mask, &a.unload(a.floor()).0[0], after);
                 masks = rest;
             }
-            held = Held::new(a, shape, after);
+            held = ColumnInRegisters::new(a, shape, after);
             if a.rescales() && time.is_multiple_of(RESCALE) {
                 let is_new = factors.len() < time / RESCALE * shape.lanes();
                 for (lane, scale) in scales.iter_mut().enumerate() {
@@ -105,7 +103,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                         factors.push(factor);
                     }
                 }
-                held = Held::new(a, shape, after);
+                held = ColumnInRegisters::new(a, shape, after);
             }
         }
         while time == due {
@@ -113,20 +111,31 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             let mass = accepted(a, shape, job, time, lane, &cells[at..]);
             totals.push(Total { mass, scale: scales[lane] });
             due = next_end(totals.len());
-            held = Held::new(a, shape, &cells[at..]);
+            held = ColumnInRegisters::new(a, shape, &cells[at..]);
         }
     }
     store.last = at;
 }
 
 impl<S: Scalar> Job<'_, S> {
-    /// The column of `time` from the one before, in the scalar's own arithmetic and outside any store.
-    pub fn step(&self, time: usize, before: &[Quad<S>]) -> Vec<Quad<S>> {
-        let (states, lanes, band) = (self.weights.states, self.bundle.lanes, self.bundle.band);
-        let shape = Shape::<0, ANY> { states, lanes, band };
-        let mut after = vec![Quad::zero(); shape.column(time)];
-        step(Plain::<S>::NEW, shape, self, time, before, &mut after, &mut Vec::new());
-        self.bundle.masks.iter().for_each(|mask| mask.apply(self, &S::zero(), &mut after));
+    /// The column after a bundle's one step with this table, in the scalar's own arithmetic and outside any
+    /// store.
+    pub fn step(&self, table: usize, before: &Grid<S>) -> Grid<S> {
+        let (states, band) = (self.weights.frame.states, self.bundle.band);
+        let (shape, mut after) = (
+            Shape::<0, ANY> { size: Size(states), lanes: 1, band },
+            Grid::zero(band.levels(1), states),
+        );
+        step(
+            Plain::<S>::NEW,
+            shape,
+            self,
+            (1, table),
+            &before.quads,
+            &mut after.quads,
+            &mut Vec::new(),
+        );
+        self.bundle.masks.iter().for_each(|mask| self.mask(mask, &S::zero(), &mut after.quads));
         after
     }
 }
@@ -137,27 +146,30 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    time: usize,
+    (time, table): (usize, usize),
     before: &[Quad<A::Cell>],
     after: &mut [Quad<A::Cell>],
     links: &mut Vec<Link>,
 ) {
-    let (quads, level, table) = (shape.quads(), shape.level(), job.table(time));
+    let (frame, quads, level) = (&job.weights.frame, shape.quads(), shape.level());
     clear_above(a, shape.column(time - 1), after);
-    for link in shape.links(&job.weights.blocks, time, links) {
-        let matrix = &job.weights.forward[job.weights.matrix(table, link.block) * shape.matrix()..];
+    for link in shape.links(&frame.blocks, time, links) {
+        let matrix =
+            &job.weights.edges.steps.quads[frame.matrix(table, link.block) * shape.size.matrix()..];
         let (source, target) = (&before[link.source * level..], &mut after[link.target * level..]);
-        product(a, shape, link.levels * shape.lanes(), source, matrix, target, link.accum);
+        product(a, shape.size, link.levels * shape.lanes(), source, matrix, target, link.accum);
     }
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
-    let levels = shape.levels(time);
-    for_patches!(A, a, N, shape, p, lane, quad => {
-        let evidence = job.evidence.patch(p, quads, &codes[lane..], quad);
-        for level in 0..levels {
-            let cells = &mut after[shape.row(level, lane).start + quad..];
-            p.store(p.mul_add(&p.load(cells), &evidence, p.floor()), cells);
-        }
-    });
+    let stride = job.evidence.zones.len() * quads;
+    for (zone, levels) in shape.zones(&job.evidence.zones, time).enumerate() {
+        for_register_blocks!(A, a, N, shape, p, lane, quad => {
+            let evidence = job.evidence.load(p, stride, &codes[lane..], zone * quads + quad);
+            for level in levels.clone() {
+                let cells = &mut after[shape.row(level, lane).start + quad..];
+                p.store(p.mul_add(&p.load(cells), &evidence, p.floor()), cells);
+            }
+        });
+    }
 }
 
 /// Starts the sums of the levels that the neighbouring column, of `quads`, does not have.
@@ -218,7 +230,7 @@ fn accepted<A: Arithmetic, const N: usize, const FORM: u8>(
     let mut mass = a.floor();
     for level in 0..job.accepted_levels(time) {
         let row = &column[shape.row(level, lane)];
-        for (cells, accept) in row.iter().zip(&job.weights.accept) {
+        for (cells, accept) in row.iter().zip(job.weights.end_row(level, shape.quads())) {
             mass = a.mul_add(&a.load(cells), &a.load(accept), mass);
         }
     }

@@ -1,6 +1,6 @@
 //! How large a job may be.
 
-use crate::scalar::arithmetic::WIDTH;
+use crate::kernel::WIDTH;
 use crate::{Error, Result};
 
 /// The sizes past which work is refused at once.
@@ -9,17 +9,22 @@ pub struct Limits {
     /// Bytes for one sequence's trellis on one thread, or for one result. The default is 2 GiB.
     pub memory: usize,
     /// The work of one pass over one sequence, or of one forecast, in cells (steps × counter levels ×
-    /// states). A cell counts once for every four states that lead to it, and 16 times as much
-    /// outside the vector pass. The default is 10¹¹, a few minutes.
+    /// states). A cell counts once for every four states that lead to it, more in proportion where a step has
+    /// over three moves, and 16 times as much outside the vector pass. The default is 10¹¹, a few minutes.
     pub cells: u64,
 }
 
 /// What a cell costs in a scalar's own arithmetic, if it costs 1 in the vector pass.
 pub(crate) const PLAIN_COST: f64 = 16.0;
 
+/// The vectors that a row of states takes.
+pub(crate) fn vectors(states: usize) -> usize {
+    states.div_ceil(WIDTH)
+}
+
 /// The work of a vector pass over this many rows of states, as [`Limits::cells`] counts it.
-pub(crate) fn work(rows: f64, states: usize) -> f64 {
-    rows * states as f64 * states.div_ceil(WIDTH) as f64
+pub(crate) fn work(rows: f64, states: usize, changes: usize) -> f64 {
+    rows * states as f64 * vectors(states) as f64 * (changes as f64 / 3.0).max(1.0)
 }
 
 impl Default for Limits {

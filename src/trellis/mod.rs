@@ -1,31 +1,42 @@
-//! The band, its storage and the recurrences. Knows no model kind.
+//! The band, its storage, the recurrences, and the proofs of the vector pass. It knows no model.
 //!
 //! A column holds a row of states for each counter level and each sequence of a bundle, laid out
 //! as `[level][lane][state]`. A step is then a few matrix products over runs of rows, whether the
 //! rows come from many short sequences or from the levels of one long one.
 
+mod aligned;
+mod backtrace;
 mod backward;
 mod band;
-mod cells;
+mod bundle;
+mod cursor;
 mod engine;
 mod forward;
-mod inputs;
-mod instructions;
-mod kernel;
+mod grid;
+mod job;
+mod ladder;
 mod limits;
+mod passes;
+pub(crate) mod proofs;
 mod shape;
 mod store;
-mod trail;
-mod ways;
+mod table;
+mod tilt;
+mod weights;
 
+pub(crate) use crate::kernel::Plain;
+pub(crate) use backtrace::{Backtrace, Predecessor, tie};
 pub(crate) use backward::{Sums, Visitor};
-pub(crate) use band::{Band, Block, Narrowing};
+pub(crate) use band::{Band, Narrowing};
+pub(crate) use bundle::{Bundle, End, Mask};
 pub(crate) use engine::{Best, Engine, Floored};
-pub(crate) use forward::RESCALE;
-pub(crate) use inputs::{Bundle, End, Evidence, Job, Mask, Weights};
-pub use instructions::InstructionSet;
+pub(crate) use grid::{Grid, View};
+pub(crate) use job::{Evidence, Job};
+pub use ladder::Rung;
+pub(crate) use ladder::{Ladder, Rungs};
 pub use limits::Limits;
-pub(crate) use limits::{PLAIN_COST, work};
+pub(crate) use limits::{PLAIN_COST, vectors, work};
+pub use proofs::Proof;
 pub(crate) use store::{Keep, Pool, Store};
-pub(crate) use trail::{Trail, tie};
-pub(crate) use ways::Way;
+pub use table::{Table, Trellis};
+pub(crate) use weights::{Edge, Edges, Frame, Weights};

@@ -3,33 +3,19 @@
 use std::ops::Range;
 
 use super::band::{Band, Block, Link};
-use crate::scalar::arithmetic::WIDTH;
+use crate::kernel::{ANY, SOLO, Size};
 
-/// Any number of levels and lanes.
-pub(super) const ANY: u8 = 0;
-/// One level: there is no counter.
-pub(super) const FLAT: u8 = 1;
-/// One level and one lane.
-pub(super) const SOLO: u8 = 2;
-
-/// `N` fixes the number of states, padded with unreachable ones, unless it is 0.
 #[derive(Clone, Copy)]
 pub(super) struct Shape<const N: usize, const FORM: u8> {
-    pub states: usize,
+    pub size: Size<N, FORM>,
     pub lanes: usize,
     pub band: Band,
 }
 
 impl<const N: usize, const FORM: u8> Shape<N, FORM> {
     #[inline(always)]
-    pub fn states(self) -> usize {
-        // Fully unrolled, a larger product no longer fits the registers.
-        if (1..=8).contains(&N) { N } else { self.states }
-    }
-
-    #[inline(always)]
     pub fn quads(self) -> usize {
-        if N == 0 { self.states } else { N }.div_ceil(WIDTH)
+        self.size.quads()
     }
 
     #[inline(always)]
@@ -50,12 +36,6 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
         first..first + self.quads()
     }
 
-    /// Quads to a matrix.
-    #[inline(always)]
-    pub fn matrix(self) -> usize {
-        self.quads() * self.quads() * WIDTH
-    }
-
     #[inline(always)]
     pub fn levels(self, time: usize) -> usize {
         if FORM != ANY { 1 } else { self.band.levels(time) }
@@ -67,14 +47,25 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
         self.levels(time) * self.level()
     }
 
+    /// The levels of column `time` in each of `zones` that has any.
+    #[inline(always)]
+    pub fn zones(self, zones: &[Range<usize>], time: usize) -> impl Iterator<Item = Range<usize>> {
+        let levels = self.levels(time);
+        let zones = &zones[..if FORM == ANY { zones.len() } else { 1 }];
+        let within = move |zone: &Range<usize>| {
+            if FORM == ANY { zone.start..zone.end.min(levels) } else { 0..1 }
+        };
+        zones.iter().map(within).take_while(|zone| zone.start < zone.end)
+    }
+
     #[inline(always)]
     pub fn links<'a>(self, blocks: &[Block], time: usize, room: &'a mut Vec<Link>) -> &'a [Link] {
         if FORM != ANY { &[Link::BOTTOM] } else { self.band.links(blocks, time, room) }
     }
 }
 
-/// Covers a level with the widest patches `$p` that fit. Each starts at `$lane` and `$quad`.
-macro_rules! for_patches {
+/// Covers a level with the widest register blocks `$p` that fit. Each starts at `$lane` and `$quad`.
+macro_rules! for_register_blocks {
     ($A:ty, $a:expr, $N:expr, $shape:expr, $p:ident, $lane:ident, $quad:ident => $body:expr) => {{
         let mut $lane = 0;
         if const { <$A>::DOUBLES && $N == 4 } {
@@ -94,25 +85,26 @@ macro_rules! for_patches {
                 }
             }
             for $quad in $quad..$shape.quads() {
-                let $p = crate::scalar::patch::Single($a);
+                let $p = crate::kernel::Single($a);
                 $body;
             }
         }
     }};
 }
-pub(super) use for_patches;
+pub(super) use for_register_blocks;
 
 /// Evaluates `$body`, inside `$arithmetic`'s instruction set, with the best `$shape` for `$job`.
 macro_rules! with_shape {
     ($A:ty, $arithmetic:expr, $job:expr, $shape:ident => $body:expr) => {{
-        use super::shape::{ANY, FLAT, SOLO};
-        let (states, lanes, band) = ($job.weights.states, $job.bundle.lanes, $job.bundle.band);
+        use crate::kernel::{ANY, FLAT, SOLO, Size};
+        let (states, lanes, band) =
+            ($job.weights.frame.states, $job.bundle.lanes, $job.bundle.band);
         macro_rules! run {
             ($n:literal, $form:ident) => {
                 $arithmetic.enter(
                     #[inline(always)]
                     || {
-                        let $shape = Shape::<$n, $form> { states, lanes, band };
+                        let $shape = Shape::<$n, $form> { size: Size(states), lanes, band };
                         $body
                     },
                 )

@@ -6,7 +6,7 @@ use hpoca::approx::{assert_abs_diff_eq, assert_abs_diff_ne, assert_relative_eq};
 use hpoca::prelude::*;
 use hpoca::testing::{Identities, variations, with_sequences};
 use hpoca::{
-    Counts, Evaluator, Filter, Fitted, Log, Machine, Path, Scalar, Scaled, Table, Tokens, Xi,
+    Counts, Evaluator, Filter, Fitted, Log, Path, Process, Scalar, Scaled, Table, Tokens, Xi,
 };
 use proptest::prelude::*;
 
@@ -41,22 +41,22 @@ fn approximate_equality_sees_numbers_and_structure() {
 
 /// A queue with a waiting room of two.
 #[derive(Clone, Debug)]
-struct Shop(Machine);
+struct Shop(Process);
 
 impl Model for Shop {
     type Emission = Categorical;
 
-    fn machine(&self) -> &Machine {
+    fn process(&self) -> &Process {
         &self.0
     }
 
-    fn from_machine(machine: Machine) -> hpoca::Result<Self> {
-        machine.with_max_counter(MaxCounter::At(2)).map(Shop)
+    fn with_process(&self, process: Process) -> hpoca::Result<Self> {
+        Ok(Shop(process))
     }
 }
 
 fn shop() -> Shop {
-    Shop::from_machine(crate::common::queue(0.4, 0.3, 0.3, 0.1).machine().clone()).unwrap()
+    Shop(crate::common::queue(0.4, 0.3, 0.3, 0.1).process().with_capacity(2).unwrap())
 }
 
 proptest! {

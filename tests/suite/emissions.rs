@@ -76,7 +76,7 @@ fn densities_far_under_and_far_over_one_score_right() {
         let expected = hpoca::testing::log_sum([in_state(0), in_state(1)]);
         assert_close(model.log_likelihood(&data).unwrap(), expected, 1e-12);
         assert_close(model.using::<Log>().log_likelihood(&data).unwrap(), expected, 1e-12);
-        let data = [data.into_iter().map(Some).collect()];
+        let data = [data];
         Identities::<Scaled>::new(1e-9).agrees_with_log(&model, &data).unwrap();
     }
 }

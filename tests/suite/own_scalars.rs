@@ -4,63 +4,15 @@ use std::cmp::Ordering;
 use std::ops::{Add, Div, Mul};
 
 use crate::common::{all_sequences, assert_close, seeded};
+use crate::exact::Exact;
 use crate::single::Single;
-use hpoca::num_traits::{One, ToPrimitive, Zero};
+use hpoca::num_traits::{One, Zero};
 use hpoca::prelude::*;
 use hpoca::testing::Identities;
 use hpoca::testing::{models, with_sequences};
 use hpoca::{Error, Evaluator, Parameter, Scalar};
 use num_rational::BigRational;
 use proptest::prelude::*;
-
-#[derive(Clone, Debug, PartialEq, PartialOrd)]
-struct Exact(BigRational);
-
-impl Add for Exact {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Exact(self.0 + other.0)
-    }
-}
-
-impl Mul for Exact {
-    type Output = Self;
-    fn mul(self, other: Self) -> Self {
-        Exact(self.0 * other.0)
-    }
-}
-
-impl Div for Exact {
-    type Output = Self;
-    fn div(self, other: Self) -> Self {
-        Exact(self.0 / other.0)
-    }
-}
-
-impl Zero for Exact {
-    fn zero() -> Self {
-        Exact(Zero::zero())
-    }
-    fn is_zero(&self) -> bool {
-        self.0.is_zero()
-    }
-}
-
-impl One for Exact {
-    fn one() -> Self {
-        Exact(One::one())
-    }
-}
-
-impl Scalar for Exact {
-    fn from_value(value: f64) -> Self {
-        Exact(BigRational::from_float(value).unwrap())
-    }
-
-    fn ln(&self) -> f64 {
-        self.0.to_f64().unwrap().ln()
-    }
-}
 
 /// A value and its derivative.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -207,4 +159,58 @@ fn the_suite_fails_an_inaccurate_scalar() {
     assert!(
         Identities::<Single>::new(1e-12).all(&model, &[vec![Some(0), Some(1), Some(1)]]).is_err()
     );
+}
+
+/// The check is in the scalar's own precision: it passes exact fractions with no tolerance, and fails those whose
+/// products are off in their twentieth digit.
+#[test]
+fn the_suite_sees_digits_that_f64_lacks() {
+    #[derive(Clone, Debug, PartialEq, PartialOrd)]
+    struct Skewed(Exact);
+
+    macro_rules! forward {
+        ($($name:ident $method:ident),*) => {$(
+            impl $name for Skewed {
+                type Output = Self;
+                fn $method(self, other: Self) -> Self {
+                    Skewed(self.0.$method(other.0))
+                }
+            }
+        )*};
+    }
+    forward!(Add add, Mul mul, Div div);
+
+    impl Zero for Skewed {
+        fn zero() -> Self {
+            Skewed(Exact::zero())
+        }
+        fn is_zero(&self) -> bool {
+            self.0.is_zero()
+        }
+    }
+
+    impl One for Skewed {
+        fn one() -> Self {
+            Skewed(Exact::one())
+        }
+    }
+
+    impl Scalar for Skewed {
+        fn from_value(value: f64) -> Self {
+            Skewed(Exact::from_value(value))
+        }
+        fn ln(&self) -> f64 {
+            self.0.ln()
+        }
+        fn add_product(&mut self, a: &Self, b: &Self) {
+            let skew = Skewed::one() + Skewed::from_value(2f64.powi(-66));
+            *self = self.clone() + a.clone() * b.clone() * skew;
+        }
+    }
+
+    let (model, data) =
+        (coarse(&Hpoca::random(2, &crate::common::alphabet("ab"), 0).unwrap()), [[0, 1]]);
+    Identities::<Exact>::new(0.0).all(&model, &data).unwrap();
+    Identities::<Skewed>::new(1e-18).agrees_with_enumeration(&model, &data[0]).unwrap();
+    assert!(Identities::<Skewed>::new(1e-22).agrees_with_enumeration(&model, &data[0]).is_err());
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use hpoca::{
     AnyModel, Categorical, Emission, Fit, Gaussian, Kind, Labels, Machine, Model, Poca, Poisson,
-    Progress, Scalar, Stop, Tokens,
+    Progress, Scalar, Stop, Tabular, Tokens,
 };
 use indicatif::{ProgressBar, ProgressStyle};
 

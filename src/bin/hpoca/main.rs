@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use hpoca::{AnyModel, Draw, Infer, Log, Machine, Model, Scalar, Scaled};
+use hpoca::{AnyModel, Draw, Infer, Log, Machine, Scalar, Scaled, Tabular};
 
 use arguments::{Arguments, Backend, Command};
 use data::{Data, Textual};

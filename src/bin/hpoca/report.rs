@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use hpoca::{Evaluator, Kind, Machine, Model, Path, Scalar};
+use hpoca::{Evaluator, Kind, Machine, Model, Path, Scalar, Tabular};
 use serde::Serialize;
 
 use crate::arguments::{Sampling, Shared};

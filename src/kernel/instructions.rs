@@ -39,3 +39,36 @@ impl InstructionSet {
         }
     }
 }
+
+/// Evaluates `$body` with the token `$simd` of the instruction set `$wanted`, which the processor has.
+/// The constant `$quads` fit its registers. AVX-512 is only taken if `$doubles`.
+macro_rules! dispatch {
+    ($wanted:expr, $doubles:expr, $simd:ident, $quads:ident => $body:expr) => {{
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if $wanted == InstructionSet::Avx512 && $doubles
+            && let Some($simd) = fearless_simd::Level::new().as_avx512()
+        {
+            const $quads: usize = 2;
+            return $body;
+        }
+        dispatch!($wanted, $simd, $quads => $body)
+    }};
+    ($wanted:expr, $simd:ident, $quads:ident => $body:expr) => {{
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let best = fearless_simd::Level::new().as_avx2();
+        #[cfg(target_arch = "aarch64")]
+        let best = fearless_simd::Level::new().as_neon();
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+        let best = Some(fearless_simd::Fallback::new());
+        if let Some($simd) = best.filter(|_| $wanted != InstructionSet::Baseline) {
+            const $quads: usize = 1;
+            $body
+        } else {
+            const $quads: usize = 0;
+            let $simd = fearless_simd::Fallback::new();
+            $body
+        }
+    }};
+}
+
+pub(crate) use dispatch;

@@ -3,36 +3,9 @@
 use std::array;
 use std::marker::PhantomData;
 
-use super::Scalar;
-use super::patch::{Patch, Single};
-
-/// States to a [`Quad`].
-pub(crate) const WIDTH: usize = 4;
-
-/// The cells of four neighbouring states, aligned for one vector load.
-#[derive(Clone, Debug)]
-#[repr(align(32))]
-pub(crate) struct Quad<C>(pub [C; WIDTH]);
-
-impl<C: Scalar> Quad<C> {
-    #[inline]
-    pub fn zero() -> Self {
-        Quad(array::from_fn(|_| C::zero()))
-    }
-
-    /// The `states` cells that `cell` gives, padded with zeros to whole quads.
-    pub fn row(states: usize, mut cell: impl FnMut(usize) -> C) -> impl Iterator<Item = Self> {
-        (0..states).step_by(WIDTH).map(move |first| {
-            Quad(array::from_fn(|i| if first + i < states { cell(first + i) } else { C::zero() }))
-        })
-    }
-
-    /// The cell of `state` in a row of quads.
-    #[inline(always)]
-    pub fn cell(row: &[Self], state: usize) -> &C {
-        &row[state / WIDTH].0[state % WIDTH]
-    }
-}
+use super::registers::RegisterBlock;
+use super::size::{Quad, WIDTH};
+use crate::scalar::{Scalar, sum};
 
 /// A semiring on quads.
 pub(crate) trait Arithmetic: Copy {
@@ -46,7 +19,7 @@ pub(crate) trait Arithmetic: Copy {
 
     /// Two quads from `ROWS` rows, if it [`DOUBLES`](Self::DOUBLES).
     #[inline(always)]
-    fn double<const ROWS: usize>(self) -> impl Patch<Self::Cell> {
+    fn double<const ROWS: usize>(self) -> impl RegisterBlock<Self::Cell> {
         Single(self)
     }
 
@@ -69,7 +42,7 @@ pub(crate) trait Arithmetic: Copy {
     /// The semiring's sum of the four cells.
     #[inline(always)]
     fn total(self, register: Self::Register) -> Self::Cell {
-        super::sum(self.unload(register).0)
+        sum(self.unload(register).0)
     }
 
     /// A bit for each cell whose logarithm is at least `ln`.
@@ -166,5 +139,68 @@ impl<S: Scalar, const MAX: bool> Arithmetic for Plain<S, MAX> {
         let mut sum = S::zero();
         register.into_iter().for_each(|term| Self::include(&mut sum, term));
         sum
+    }
+}
+
+/// One quad.
+#[derive(Clone, Copy)]
+pub(crate) struct Single<A>(pub A);
+
+impl<A: Arithmetic> RegisterBlock<A::Cell> for Single<A> {
+    type Register = A::Register;
+    const ROWS: usize = 1;
+    const QUADS: usize = 1;
+
+    #[inline(always)]
+    fn floor(self) -> A::Register {
+        self.0.floor()
+    }
+
+    #[inline(always)]
+    fn floors<const R: usize, const N: usize>(self) -> [[A::Register; N]; R] {
+        self.0.floors()
+    }
+
+    #[inline(always)]
+    fn load(self, quads: &[Quad<A::Cell>]) -> A::Register {
+        self.0.load(&quads[0])
+    }
+
+    #[inline(always)]
+    fn store(self, register: A::Register, quads: &mut [Quad<A::Cell>]) {
+        quads[0] = self.0.unload(register);
+    }
+
+    #[inline(always)]
+    fn gather<'q>(self, row: impl Fn(usize) -> &'q [Quad<A::Cell>]) -> A::Register
+    where
+        A::Cell: 'q,
+    {
+        self.load(row(0))
+    }
+
+    #[inline(always)]
+    fn splat(self, quads: &[Quad<A::Cell>], k: usize) -> A::Register {
+        self.0.splat(&quads[0].0[k])
+    }
+
+    #[inline(always)]
+    fn add_row(self, register: &A::Register, _: usize, quads: &mut [Quad<A::Cell>]) {
+        self.store(self.add(self.load(quads), register), quads);
+    }
+
+    #[inline(always)]
+    fn add(self, a: A::Register, b: &A::Register) -> A::Register {
+        self.0.add(a, b)
+    }
+
+    #[inline(always)]
+    fn mul_add(self, a: &A::Register, b: &A::Register, sum: A::Register) -> A::Register {
+        self.0.mul_add(a, b, sum)
+    }
+
+    #[inline(always)]
+    fn fold(self, register: A::Register) -> Quad<A::Cell> {
+        self.0.unload(register)
     }
 }

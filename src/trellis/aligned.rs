@@ -2,16 +2,16 @@
 
 use std::ops::{Deref, DerefMut};
 
+use crate::kernel::Quad;
 use crate::scalar::Scalar;
-use crate::scalar::arithmetic::Quad;
 
 #[derive(Debug)]
-pub(super) struct Cells<C> {
+pub(super) struct Aligned<C> {
     quads: Vec<Quad<C>>,
     skipped: usize,
 }
 
-impl<C: Scalar> Cells<C> {
+impl<C: Scalar> Aligned<C> {
     /// Makes room for at least `quads`, and may forget what it held.
     pub fn grow(&mut self, quads: usize) {
         if self.len() < quads {
@@ -22,13 +22,13 @@ impl<C: Scalar> Cells<C> {
     }
 }
 
-impl<C> Default for Cells<C> {
+impl<C> Default for Aligned<C> {
     fn default() -> Self {
-        Cells { quads: Vec::new(), skipped: 0 }
+        Aligned { quads: Vec::new(), skipped: 0 }
     }
 }
 
-impl<C> Deref for Cells<C> {
+impl<C> Deref for Aligned<C> {
     type Target = [Quad<C>];
 
     #[inline(always)]
@@ -37,7 +37,7 @@ impl<C> Deref for Cells<C> {
     }
 }
 
-impl<C> DerefMut for Cells<C> {
+impl<C> DerefMut for Aligned<C> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [Quad<C>] {
         &mut self.quads[self.skipped..]

@@ -2,9 +2,10 @@
 
 use fearless_simd::{Simd, SimdInto, SimdMask, f64x4};
 
-use super::arithmetic::{Arithmetic, Quad};
-use super::patch::{Double, Patch};
-use super::{Log, Scaled};
+use super::arithmetic::Arithmetic;
+use super::registers::{Double, RegisterBlock};
+use super::size::Quad;
+use crate::scalar::{Log, Scaled};
 
 /// Sum-product on `f64` in which every sum starts from a tiny `floor`.
 ///
@@ -13,20 +14,20 @@ use super::{Log, Scaled};
 ///
 /// `QUADS` fit a register, and none does on the baseline.
 #[derive(Clone, Copy)]
-pub(crate) struct FlooredLanes<V, const QUADS: usize> {
+pub(crate) struct FlooredVectors<V, const QUADS: usize> {
     pub simd: V,
     pub floor: f64,
     pub rescales: bool,
 }
 
-impl<V: Simd, const QUADS: usize> Arithmetic for FlooredLanes<V, QUADS> {
+impl<V: Simd, const QUADS: usize> Arithmetic for FlooredVectors<V, QUADS> {
     type Cell = f64;
     type Register = f64x4<V>;
     const UNROLLS: bool = QUADS > 0;
     const DOUBLES: bool = QUADS > 1;
 
     #[inline(always)]
-    fn double<const ROWS: usize>(self) -> impl Patch<f64> {
+    fn double<const ROWS: usize>(self) -> impl RegisterBlock<f64> {
         Double::<V, ROWS> { simd: self.simd, floor: self.floor }
     }
 
@@ -83,11 +84,11 @@ impl<V: Simd, const QUADS: usize> Arithmetic for FlooredLanes<V, QUADS> {
 
 /// Max-product on [`Log`].
 #[derive(Clone, Copy)]
-pub(crate) struct BestLanes<V, const QUADS: usize> {
+pub(crate) struct BestVectors<V, const QUADS: usize> {
     pub simd: V,
 }
 
-impl<V: Simd, const QUADS: usize> Arithmetic for BestLanes<V, QUADS> {
+impl<V: Simd, const QUADS: usize> Arithmetic for BestVectors<V, QUADS> {
     type Cell = Log;
     type Register = f64x4<V>;
     const UNROLLS: bool = QUADS > 0;

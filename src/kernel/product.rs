@@ -1,22 +1,22 @@
 //! The two matrix products that every step is made of, in register tiles.
 
-use super::shape::{SOLO, Shape};
-use crate::scalar::arithmetic::{Arithmetic, Quad, WIDTH};
-use crate::scalar::patch::{Patch, Single};
+use super::arithmetic::{Arithmetic, Single};
+use super::registers::RegisterBlock;
+use super::size::{Quad, SOLO, Size, WIDTH};
 
-/// Patches down a tile.
+/// Register blocks down a tile.
 const ROWS: usize = 4;
 
-/// Covers a row of `$quads` with tiles that start at quad `$first` and are `$width` patches `$p` wide.
+/// Covers a row of `$quads` with tiles that start at quad `$first` and are `$width` register blocks `$p` wide.
 macro_rules! for_tiles {
     ($A:ty, $a:expr, $N:expr, $quads:expr, $p:ident, $first:ident, $width:ident => $body:expr) => {{
         let mut $first = 0;
         macro_rules! tile {
-            ($patch:expr, $patches:literal, $span:literal) => {{
-                const $width: usize = $patches;
-                let $p = $patch;
+            ($block:expr, $blocks:literal, $span:literal) => {{
+                const $width: usize = $blocks;
+                let $p = $block;
                 $body;
-                $patches * $span
+                $blocks * $span
             }};
         }
         while $first < $quads {
@@ -51,18 +51,18 @@ pub(crate) enum Accum {
 
 /// `target[r][j] = Σ_i source[r][i] matrix[i][j]` for `rows` rows, or that added to it.
 #[inline(always)]
-pub(super) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
+pub(crate) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, FORM>,
+    size: Size<N, FORM>,
     rows: usize,
     source: &[Quad<A::Cell>],
     matrix: &[Quad<A::Cell>],
     target: &mut [Quad<A::Cell>],
     accum: Accum,
 ) {
-    let size @ (_, quads) = (shape.states(), shape.quads());
+    let row @ (_, quads) = (size.states(), size.quads());
     let (mut source, mut target) = (&source[..rows * quads], &mut target[..rows * quads]);
-    let matrix = &matrix[..shape.matrix()];
+    let matrix = &matrix[..size.matrix()];
     macro_rules! by_rows {
         ($rows:expr, $from:ident, $to:ident => $body:expr) => {
             while let Some(($from, rest)) = source.split_at_checked($rows * quads) {
@@ -75,21 +75,21 @@ pub(super) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     }
     if const { A::DOUBLES && N == WIDTH } {
         by_rows!(2 * ROWS, from, to => {
-            product_tile::<A, _, ROWS, 1>(a.double::<2>(), size, 0, from, matrix, to, accum)
+            product_tile::<A, _, ROWS, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
         });
     }
     if const { A::UNROLLS && FORM != SOLO } {
         by_rows!(ROWS, from, to => for_tiles!(A, a, N, quads, p, first, C => {
-            product_tile::<A, _, ROWS, C>(p, size, first, from, matrix, to, accum)
+            product_tile::<A, _, ROWS, C>(p, row, first, from, matrix, to, accum)
         }));
     }
     by_rows!(1, from, to => for_tiles!(A, a, N, quads, p, first, C => {
-        product_tile::<A, _, 1, C>(p, size, first, from, matrix, to, accum)
+        product_tile::<A, _, 1, C>(p, row, first, from, matrix, to, accum)
     }));
 }
 
 #[inline(always)]
-fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize>(
+fn product_tile<A: Arithmetic, P: RegisterBlock<A::Cell>, const R: usize, const C: usize>(
     p: P,
     (states, quads): (usize, usize),
     first: usize,
@@ -158,15 +158,15 @@ fn product_tile<A: Arithmetic, P: Patch<A::Cell>, const R: usize, const C: usize
 
 /// Adds the outer products of `rows` rows of `left` and `right` to `matrix`.
 #[inline(always)]
-pub(super) fn outer<A: Arithmetic, const N: usize, const FORM: u8>(
+pub(crate) fn outer<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
-    shape: Shape<N, FORM>,
+    size: Size<N, FORM>,
     mut rows: usize,
     left: &[Quad<A::Cell>],
     right: &[Quad<A::Cell>],
     matrix: &mut [Quad<A::Cell>],
 ) {
-    let (states, quads) = (shape.states(), shape.quads());
+    let (states, quads) = (size.states(), size.quads());
     if const { A::DOUBLES && N == WIDTH } && rows >= 2 * ROWS {
         let (left, right) = (&left[rows % 2..rows], &right[rows % 2..rows]);
         outer_tile::<A, _, WIDTH, 1, FORM>(a.double::<2>(), quads, 0, 0, left, right, matrix);
@@ -189,7 +189,13 @@ pub(super) fn outer<A: Arithmetic, const N: usize, const FORM: u8>(
 }
 
 #[inline(always)]
-fn outer_tile<A: Arithmetic, P: Patch<A::Cell>, const K: usize, const C: usize, const FORM: u8>(
+fn outer_tile<
+    A: Arithmetic,
+    P: RegisterBlock<A::Cell>,
+    const K: usize,
+    const C: usize,
+    const FORM: u8,
+>(
     p: P,
     quads: usize,
     quad: usize,

@@ -4,10 +4,11 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::band::Link;
-use super::shape::{ANY, SOLO, Shape, with_shape};
-use super::{Engine, Job, Store, Way};
+use super::job::Job;
+use super::shape::{Shape, with_shape};
+use super::store::Store;
+use crate::kernel::{ANY, Arithmetic, Quad, SOLO, WIDTH};
 use crate::scalar::Scalar;
-use crate::scalar::arithmetic::{Arithmetic, Quad, WIDTH};
 
 /// How far below the log-probability `best` another still ties with it. Equal products of
 /// probabilities differ by rounding, and differently in each scalar.
@@ -16,38 +17,56 @@ pub(crate) fn tie(best: f64) -> f64 {
     1e-13 * (1.0 + best.abs())
 }
 
-/// The band may fold levels, so a trail notes the counter's moves, and adds them up at the end.
+/// A cell that a path may have come from, or may end in.
+#[derive(Clone, Debug)]
+pub(crate) struct Predecessor<C> {
+    pub level: usize,
+    pub state: usize,
+    /// The move of the counter that leaves it.
+    pub change: i32,
+    /// Its forward value times the weight of going on from it.
+    pub weight: C,
+}
+
+/// The band may fold levels, so a backtrace notes the counter's moves, and adds them up at the end.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Trail {
+pub(crate) struct Backtrace {
     /// Where it has got back to.
     pub level: usize,
     pub state: usize,
     states: Vec<usize>,
     /// Each a move of the counter, in two's complement.
     changes: Vec<usize>,
+    has_moved: bool,
 }
 
-impl Trail {
-    /// A trail of `length` steps that is still at its last cell.
+impl Backtrace {
+    /// A backtrace of `length` steps that is still at its last cell.
     pub fn new(length: usize, level: usize, state: usize) -> Self {
-        Trail { level, state, states: vec![0; length], changes: vec![0; length] }
+        Backtrace {
+            level,
+            state,
+            states: vec![0; length],
+            changes: vec![0; length],
+            has_moved: false,
+        }
     }
 
     /// Goes back over the step into column `time`.
     #[inline(always)]
-    pub fn retreat<C>(&mut self, time: usize, way: &Way<C>) {
+    pub fn step_back<C>(&mut self, time: usize, to: &Predecessor<C>) {
         self.states[time - 1] = self.state;
         // Pages that are never written cost nothing, which matters to a long HMM path.
-        if way.change != 0 {
-            self.changes[time - 1] = way.change as usize;
+        if to.change != 0 {
+            (self.changes[time - 1], self.has_moved) = (to.change as usize, true);
         }
-        (self.level, self.state) = (way.level, way.state);
+        (self.level, self.state) = (to.level, to.state);
     }
 
-    /// The state and the counter after each step.
-    pub fn finish(mut self, has_counter: bool) -> (Vec<usize>, Vec<usize>) {
-        let mut counter = 0usize;
-        for entry in self.changes.iter_mut().take_while(|_| has_counter) {
+    /// The state and the counter after each step, once it has got back to time 0.
+    pub fn finish(mut self) -> (Vec<usize>, Vec<usize>) {
+        let mut counter = self.level;
+        for entry in self.changes.iter_mut().take_while(|_| self.has_moved || self.level > 0) {
             counter = counter.wrapping_add(*entry);
             *entry = counter;
         }
@@ -55,26 +74,15 @@ impl Trail {
     }
 }
 
-impl<C: Scalar> Store<C> {
-    /// After a max-product pass that kept its columns, the best path to each end. That of an end with
-    /// no weight means nothing.
-    pub fn best_trails(&mut self, engine: &impl Engine<Cell = C>, job: &Job<C>) -> Vec<Trail> {
-        let mut trails: Vec<Trail> =
-            job.bundle.ends.iter().map(|end| Trail::new(end.time, 0, 0)).collect();
-        self.rewind(engine, job, |store, steps| engine.follow(job, store, steps, &mut trails));
-        trails
-    }
-}
-
-/// Takes each trail back over `steps`, whose columns are in the store.
-pub(super) fn follow<A: Arithmetic>(
+/// Takes each backtrace back over `steps`, whose columns are in the store.
+pub(super) fn backtrace<A: Arithmetic>(
     a: A,
     job: &Job<A::Cell>,
     store: &Store<A::Cell>,
     steps: Range<usize>,
-    trails: &mut [Trail],
+    backtraces: &mut [Backtrace],
 ) {
-    with_shape!(A, a, job, shape => run(a, shape, job, store, steps, trails));
+    with_shape!(A, a, job, shape => run(a, shape, job, store, steps, backtraces));
 }
 
 #[inline(always)]
@@ -84,21 +92,25 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     job: &Job<A::Cell>,
     store: &Store<A::Cell>,
     steps: Range<usize>,
-    trails: &mut [Trail],
+    backtraces: &mut [Backtrace],
 ) {
     let (weights, quads, mut at) = (job.weights, shape.quads(), store.last);
     let (ends, mut room) = (&job.bundle.ends[..shape.lanes()], Vec::new());
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
         let column = &store.cells[at..];
-        for (end, trail) in ends.iter().zip(&mut *trails) {
+        for (end, backtrace) in ends.iter().zip(&mut *backtraces) {
             if end.time == time {
-                (trail.state, trail.level) = best(
+                (backtrace.state, backtrace.level) = best(
                     a,
                     job.accepted_levels(time),
                     #[inline(always)]
                     |level| {
-                        Some((level, &column[shape.row(level, end.lane)], &weights.accept[..quads]))
+                        Some((
+                            level,
+                            &column[shape.row(level, end.lane)],
+                            weights.end_row(level, quads),
+                        ))
                     },
                 );
             }
@@ -109,15 +121,15 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         at -= shape.column(time - 1);
         let (before, table) = (&store.cells[at..], job.table(time));
         let links = if FORM == ANY {
-            shape.band.ordered_links(&weights.blocks, time, &mut room)
+            shape.band.ordered_links(&weights.frame.blocks, time, &mut room)
         } else {
             &[Link::BOTTOM]
         };
-        for (end, trail) in ends.iter().zip(&mut *trails) {
+        for (end, backtrace) in ends.iter().zip(&mut *backtraces) {
             if end.time < time {
                 continue;
             }
-            let level = if FORM == ANY { trail.level } else { 0 };
+            let level = if FORM == ANY { backtrace.level } else { 0 };
             macro_rules! source_of {
                 ($state:expr) => {
                     best(
@@ -127,8 +139,8 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                         |link| {
                             let (source, block) =
                                 (links[link].source_of(level)?, links[link].block);
-                            let first = weights.matrix(table, block) * shape.matrix();
-                            let row = &weights.backward[first..][..shape.matrix()]
+                            let first = weights.frame.matrix(table, block) * shape.size.matrix();
+                            let row = &weights.transposed.quads[first..][..shape.size.matrix()]
                                 [$state * quads..][..quads];
                             Some((
                                 (source, links[link].change),
@@ -142,11 +154,11 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             let (state, (level, change)) = if const { FORM == SOLO && N == WIDTH } {
                 // Quicker than waiting to know which of the four is wanted.
                 let all = [source_of!(0).0, source_of!(1).0, source_of!(2).0, source_of!(3).0];
-                (all[trail.state % WIDTH], (0, 0))
+                (all[backtrace.state % WIDTH], (0, 0))
             } else {
-                source_of!(trail.state)
+                source_of!(backtrace.state)
             };
-            trail.retreat(time, &Way { level, state, change, weight: () });
+            backtrace.step_back(time, &Predecessor { level, state, change, weight: () });
         }
     }
 }

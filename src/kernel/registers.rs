@@ -2,11 +2,11 @@
 
 use fearless_simd::{Simd, SimdInto, f64x8};
 
-use super::arithmetic::{Arithmetic, Quad, WIDTH};
+use super::size::{Quad, WIDTH};
 
 /// A semiring on `ROWS` rows of `QUADS` quads. Only rows of one quad are stacked, so the quads of a
-/// patch are neighbours in memory. Methods read and write the front of the slices that they are given.
-pub(crate) trait Patch<C>: Copy {
+/// block are neighbours in memory. Methods read and write the front of the slices that they are given.
+pub(crate) trait RegisterBlock<C>: Copy {
     type Register: Clone;
     const ROWS: usize;
     const QUADS: usize;
@@ -45,69 +45,6 @@ pub(crate) trait Patch<C>: Copy {
     fn fold(self, register: Self::Register) -> Quad<C>;
 }
 
-/// One quad.
-#[derive(Clone, Copy)]
-pub(crate) struct Single<A>(pub A);
-
-impl<A: Arithmetic> Patch<A::Cell> for Single<A> {
-    type Register = A::Register;
-    const ROWS: usize = 1;
-    const QUADS: usize = 1;
-
-    #[inline(always)]
-    fn floor(self) -> A::Register {
-        self.0.floor()
-    }
-
-    #[inline(always)]
-    fn floors<const R: usize, const N: usize>(self) -> [[A::Register; N]; R] {
-        self.0.floors()
-    }
-
-    #[inline(always)]
-    fn load(self, quads: &[Quad<A::Cell>]) -> A::Register {
-        self.0.load(&quads[0])
-    }
-
-    #[inline(always)]
-    fn store(self, register: A::Register, quads: &mut [Quad<A::Cell>]) {
-        quads[0] = self.0.unload(register);
-    }
-
-    #[inline(always)]
-    fn gather<'q>(self, row: impl Fn(usize) -> &'q [Quad<A::Cell>]) -> A::Register
-    where
-        A::Cell: 'q,
-    {
-        self.load(row(0))
-    }
-
-    #[inline(always)]
-    fn splat(self, quads: &[Quad<A::Cell>], k: usize) -> A::Register {
-        self.0.splat(&quads[0].0[k])
-    }
-
-    #[inline(always)]
-    fn add_row(self, register: &A::Register, _: usize, quads: &mut [Quad<A::Cell>]) {
-        self.store(self.add(self.load(quads), register), quads);
-    }
-
-    #[inline(always)]
-    fn add(self, a: A::Register, b: &A::Register) -> A::Register {
-        self.0.add(a, b)
-    }
-
-    #[inline(always)]
-    fn mul_add(self, a: &A::Register, b: &A::Register, sum: A::Register) -> A::Register {
-        self.0.mul_add(a, b, sum)
-    }
-
-    #[inline(always)]
-    fn fold(self, register: A::Register) -> Quad<A::Cell> {
-        self.0.unload(register)
-    }
-}
-
 /// Two quads of floats under sum-product, from `ROWS` rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Double<V, const ROWS: usize> {
@@ -126,7 +63,7 @@ const SPLATS: [[u8; 64]; WIDTH] = {
     splats
 };
 
-impl<V: Simd, const ROWS: usize> Patch<f64> for Double<V, ROWS> {
+impl<V: Simd, const ROWS: usize> RegisterBlock<f64> for Double<V, ROWS> {
     type Register = f64x8<V>;
     const ROWS: usize = ROWS;
     const QUADS: usize = 2 / ROWS;

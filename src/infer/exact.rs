@@ -1,43 +1,14 @@
-//! The one policy of every sum over runs: the vector pass where it is proved, and else the scalar's own
-//! arithmetic.
+//! Passes in the scalar's own arithmetic: the last rung of the ladder.
 
-use super::proofs::Proof;
 use super::stage::Stage;
-use super::{Rung, tilt};
-use crate::scalar::arithmetic::Plain;
-use crate::trellis::{Bundle, Floored, Job, Keep, Store, Sums, Visitor};
+use crate::trellis::{Bundle, Keep, Plain, Rung, Store, Sums, Visitor};
 use crate::{Emission, Error, Result, Scalar};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
-    /// The first result for a bundle, from `vector` on its tilted job if it has one, from `vector` on
-    /// its plain job, or from `exact`. `vector` gives `None` if it has no proof.
-    pub fn ladder<R>(
-        &self,
-        bundle: &Bundle,
-        mut vector: impl FnMut(&Floored, &Job<f64>) -> Result<Option<(R, Proof)>>,
-        exact: impl FnOnce() -> Result<R>,
-    ) -> Result<R> {
-        let evaluator = self.evaluator;
-        if let Some(engine) = evaluator.tuned() {
-            let plain = self.fast(bundle);
-            if let Some(weights) = &tilt::weights(&engine, &plain, &evaluator.limits)?
-                && let Some((result, proof)) = vector(&engine, &Job { weights, ..plain })?
-            {
-                evaluator.rungs.insert(Rung::Tilted(proof));
-                return Ok(result);
-            }
-            if let Some((result, proof)) = vector(&engine, &plain)? {
-                evaluator.rungs.insert(Rung::Vector(proof));
-                return Ok(result);
-            }
-        }
-        exact()
-    }
-
     /// Runs the forward pass in the scalar's own arithmetic.
     pub fn exact_forward(&self, bundle: &Bundle, store: &mut Store<S>, keep: Keep) -> Result<()> {
         self.evaluator.rungs.insert(Rung::Exact);
-        store.forward(&Plain::<S>::NEW, &self.exact(bundle), keep, &self.evaluator.limits)
+        store.forward(&Plain::<S>::NEW, &self.exact(bundle)?, keep, &self.evaluator.limits)
     }
 
     /// [`exact_forward`](Self::exact_forward) for a way back, which needs every end to have weight.
@@ -60,7 +31,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         visitor: Option<Visitor<S>>,
     ) -> Result<f64> {
         self.exact_trellis(bundle, store)?;
-        let (job, mut log_joint, mut seeds) = (self.exact(bundle), 0.0, Vec::new());
+        let (job, mut log_joint, mut seeds) = (self.exact(bundle)?, 0.0, Vec::new());
         for (end, total) in bundle.ends.iter().zip(&store.totals) {
             log_joint += end.weight * (total.mass.ln() + job.offset(end)?);
             seeds.push(S::from_value(end.weight) / total.mass.clone());

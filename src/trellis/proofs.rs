@@ -6,15 +6,16 @@
 //! total. The vector pass computes `â[t]` and `P̂`. Every 16 steps it divides its column by a power of
 //! two, so that the column sums to between 1 and 2; `s[t]` is the product of those divisors so far.
 //!
-//! **Assumptions.** No row of transitions sums to more than 1, or `1 / tilt` under a tilt, and no
-//! evidence is above 1. So a column never sums to more than `2 g`, with `g = tilt^-18`. The pass departs
-//! from the recurrence in two ways, both upwards: each sum starts from `f` = [`FLOOR`], and a positive
-//! density or tilted weight under `f` is [`rounded_up`] to it.
+//! **Assumptions.** No end weight and no evidence is above 1. The start sums to at most 1, and so does each
+//! row of steps; under a tilt, a row sums to at most `tilt^-fall`. So a column never sums to more than `2 g`,
+//! with `g = tilt^(-18 fall)`. The pass departs from the recurrence in two ways, both upwards: each sum starts
+//! from `f` = [`FLOOR`], and a positive density or weight under `f` is [`rounded_up`] to it.
 //!
-//! **Inequality.** Each of `n` blocks has at most 3 links into a cell, counting those that fold. A cell
-//! starts from a floor, and gains 3 more with each link, 1 with the evidence and 1 with a rescaling. Its
-//! density and each block add at most `f` times the column's sum. That is at most `e = (11 n + 5) f g`,
-//! the [`excess`]. The recurrence is linear, so
+//! **Inequality.** If a step has `m` possible changes, each of `n` blocks has at most `m` links into a cell,
+//! counting those that fold. A cell starts from a floor, and gains 3 more with each link, 1 with the evidence
+//! and 1 with a rescaling. Its density, each block and the ends add at most `f` times the column's sum, and
+//! the `k` cells of the start add at most `k f` to a cell of the next column. That is at most
+//! `e = ((3 m + 2) n + k + 7) f g`, the [`excess`]. The recurrence is linear, so
 //!
 //! ```text
 //! 0 ≤ P̂ − P ≤ e Σ_t s'[t] Σ_cell b[t][cell]                                     (1)
@@ -25,10 +26,13 @@
 //! **Conclusion.** `P̂` is right to rounding wherever the sum in (1) is shown to be under
 //! [`NEGLIGIBLE`] times `P̂ / e`. Each [`Proof`] bounds that sum in its own way.
 
+use super::backward::{Sums, Visitor};
+use super::engine::Floored;
+use super::job::Job;
+use super::limits::Limits;
+use super::store::{Keep, RESCALE, Store};
+use crate::Result;
 use crate::scalar::Scalar;
-use crate::scalar::arithmetic::Quad;
-use crate::trellis::{Floored, Job, Keep, RESCALE, Store, Sums, Visitor};
-use crate::{Limits, Result};
 
 pub(crate) const FLOOR: f64 = 1e-301;
 /// The relative error that a proof must stay under; rounding alone is a hundred times more.
@@ -56,7 +60,9 @@ pub(crate) fn rounded_up(weight: f64, is_positive: bool) -> f64 {
 
 /// The most that one step adds to a cell, in the scale of its column.
 fn excess(job: &Job<f64>) -> f64 {
-    (11 * job.weights.blocks.len() + 5) as f64 * FLOOR * job.weights.tilt.powi(-2 - RESCALE as i32)
+    let (band, frame) = (job.bundle.band, &job.weights.frame);
+    let floors = (3 * band.changes() + 2) * frame.blocks.len() + band.levels(0) * frame.states + 7;
+    floors as f64 * FLOOR * job.weights.tilt.powf(-(((RESCALE + 2) * band.fall) as f64))
 }
 
 /// Runs the vector forward pass, and gives the proof of each end's total, where there is one.
@@ -96,8 +102,8 @@ fn by_magnitude(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
 }
 
 /// **Assumption.** There is no counter, and one matrix, whose least entry is `m`. Before the last
-/// step, each `b[t][i]` is then at least `m` times the highest of its column. At the last step `b` is 0
-/// or 1, and that does not hold.
+/// step, each `b[t][i]` is then at least `m` times the highest of its column. At the last step `b` is the
+/// end weights, and that does not hold.
 ///
 /// **Inequality.** Write `c[t]` for the sum of a column and `p` for the accepted part of the last, both
 /// *before* any rescaling at that time and in the scale that they then have. Before the last step
@@ -120,14 +126,14 @@ fn by_mixing(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
     }
 }
 
-/// `m` of [`by_mixing`]; 0 where there is a counter, or a symbol picks the matrix.
+/// `m` of [`by_mixing`]; 0 where there is a counter, or a symbol or an input picks the matrix.
 fn least_transition(job: &Job<f64>) -> f64 {
-    let weights = job.weights;
-    if job.bundle.band.cap > 0 || !job.evidence.tables.is_empty() {
+    if job.bundle.band.cap > 0 || !job.evidence.readings.is_empty() || !job.bundle.inputs.is_empty()
+    {
         return 0.0;
     }
-    let rows = (0..weights.states).map(|from| weights.row(&weights.forward, 0, 0, from));
-    rows.flat_map(|row| (0..weights.states).map(|to| *Quad::cell(row, to))).fold(1.0, f64::min)
+    let (steps, states) = (&job.weights.edges.steps, job.weights.frame.states);
+    steps.cells().take(states * states).map(|(.., &cell)| cell).fold(1.0, f64::min)
 }
 
 /// **Assumption.** A second pass has the floor `F = e · 0.001 / NEGLIGIBLE`, and the total `P̂₂`. Its

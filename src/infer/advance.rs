@@ -1,0 +1,121 @@
+//! One step of a filter's column, with the care that an outlier needs.
+
+use rand::RngExt;
+
+use super::stage::Stage;
+use crate::scalar::{has_range, is_precise, sum};
+use crate::trellis::{Band, Bundle, Grid, Mask, Narrowing};
+use crate::{Configuration, Emission, Error, Known, Result, Scalar, random};
+
+/// The mass of each level of a column.
+pub(super) fn level_masses<S: Scalar>(column: &Grid<S>) -> Vec<S> {
+    (0..column.rows()).map(|level| sum(column.row(level).cloned())).collect()
+}
+
+/// The mass of each of `groups` groups of a column's cells.
+pub(super) fn masses_by<S: Scalar>(
+    column: &Grid<S>,
+    groups: usize,
+    group: impl Fn(Configuration) -> usize,
+) -> Vec<S> {
+    let mut masses = vec![S::zero(); groups];
+    for (counter, state, cell) in column.cells() {
+        let mass = &mut masses[group(Configuration { state, counter })];
+        *mass = mass.clone() + cell.clone();
+    }
+    masses
+}
+
+/// The step to one observation or gap, which is all that its stage has.
+pub(super) struct Advance<'s, E: Emission, S> {
+    pub stage: Stage<'s, E, S>,
+    pub known: &'s [Known],
+    /// The steps before this one.
+    pub position: usize,
+}
+
+impl<E: Emission, S: Scalar> Advance<'_, E, S> {
+    /// The next column, not normalised, and with any levels that pass `max_counter`.
+    pub fn column(&self, before: &Grid<S>) -> Result<Grid<S>> {
+        self.column_for(before, self.stage.observed.values.len())
+    }
+
+    fn column_for(&self, before: &Grid<S>, code: usize) -> Result<Grid<S>> {
+        let structure = self.stage.process.structure();
+        let (rise, fall, cap) = (structure.rise(), structure.fall(), structure.top());
+        let band = Band {
+            length: 1,
+            start: before.rows() - 1,
+            rise,
+            fall,
+            cap,
+            narrowing: Narrowing::None,
+        };
+        let masks = self.known.iter().map(|known| Mask { time: 1, lane: 0, known: known.clone() });
+        let bundle =
+            Bundle { codes: vec![code as u32], masks: masks.collect(), ..Bundle::blank(band) };
+        let job = self.stage.exact(&bundle)?;
+        Ok(job.step(if self.position == 0 { job.table(1) } else { job.chosen_table(1) }, before))
+    }
+
+    /// Measures an outlier's densities from the emitter that will hold most mass after it. The likeliest one
+    /// may be out of reach; see [`centre`](super::centre).
+    pub fn centre(&mut self, before: &Grid<S>) -> Result<()> {
+        if !(self.stage.densities.is_deep && has_range::<S>()) {
+            return Ok(());
+        }
+        let (process, mut expected) = (self.stage.process, self.column_for(before, 0)?);
+        expected.truncate(process.cap(0).saturating_add(1));
+        let expected =
+            masses_by(&expected, process.layout().emitters, |at| process.rules.emitter(at));
+        let masses = |stage: &Stage<E, S>| -> Vec<f64> {
+            expected.iter().zip(stage.densities.of(1)).map(|(mass, ln)| mass.ln() + ln).collect()
+        };
+        let mut centre = None;
+        for _ in 0..expected.len() {
+            let emitters =
+                masses(&self.stage).into_iter().enumerate().filter(|(_, ln)| ln.is_finite());
+            let heaviest = emitters.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(emitter, _)| emitter);
+            if std::mem::replace(&mut centre, heaviest) == heaviest {
+                break;
+            }
+            self.stage = self.stage.centred_on(self.stage.observed, &[centre])?;
+        }
+        let is_revived = |(before, after): (&S, f64)| {
+            after.is_finite() && !is_precise(before) && is_precise(&S::from_ln(after))
+        };
+        if expected.iter().zip(masses(&self.stage)).any(is_revived) {
+            return Err(Error::Precision { sequence: Some(0) });
+        }
+        Ok(())
+    }
+
+    /// The *shadow* of the `next` column, from that of the one `before`; `None` if it would be the same.
+    ///
+    /// A log-density of 1e12 is rounded by 1e-4, which shows once runs that paid for different outliers meet
+    /// again. A shadow is the column with each of those moved by a few roundings, at random.
+    pub fn shadow(&self, before: &Grid<S>, next: &Grid<S>) -> Result<Option<Grid<S>>> {
+        let (mut shadow, rules) = (self.column(before)?, &self.stage.process.rules);
+        shadow.truncate(next.rows());
+        if self.stage.densities.is_deep {
+            let nudge = |&ln: &f64| {
+                let share =
+                    random::generator(ln.to_bits(), self.position as u64).random_range(-1.0..1.0);
+                S::from_ln(if ln.is_finite() { 1e-15 * ln * share } else { 0.0 })
+            };
+            let nudges: Vec<S> = self.stage.densities.of(1).iter().map(nudge).collect();
+            shadow.update(|counter, state, cell| {
+                cell.times(&nudges[rules.emitter(Configuration { state, counter })])
+            });
+        }
+        let (total, mut differs) = (sum(level_masses(&shadow)), false);
+        shadow.update(|_, _, cell| cell.clone() / total.clone());
+        for ((.., cell), (.., own)) in shadow.cells().zip(next.cells()) {
+            if (cell.value() - own.value()).abs() > 1e-9 {
+                return Err(Error::Precision { sequence: Some(0) });
+            }
+            differs |= !own.is_zero() && (cell.clone() / own.clone()).ln().abs() > 1e-11;
+        }
+        Ok(differs.then_some(shadow))
+    }
+}

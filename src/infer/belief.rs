@@ -1,0 +1,28 @@
+//! What a filter believes.
+
+/// Where a run is: its state and its counter, each as a distribution.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Belief {
+    /// The probability of each state.
+    pub states: Vec<f64>,
+    /// The probability of each counter from 0 on, without trailing zeros.
+    pub counters: Vec<f64>,
+}
+
+impl Belief {
+    /// The expected counter.
+    pub fn mean_counter(&self) -> f64 {
+        self.counters.iter().enumerate().map(|(counter, p)| counter as f64 * p).sum()
+    }
+
+    /// The least counter that the true one is at or under with this probability.
+    pub fn counter_quantile(&self, probability: f64) -> usize {
+        let mut so_far = 0.0;
+        let reached = self.counters.iter().position(|p| {
+            so_far += p;
+            so_far >= probability
+        });
+        reached.unwrap_or(self.counters.len().saturating_sub(1))
+    }
+}

@@ -1,0 +1,16 @@
+//! Registers, the arithmetics on them, and the matrix products. Only the trellis uses these.
+
+mod arithmetic;
+mod instructions;
+mod product;
+mod registers;
+mod size;
+mod vectors;
+
+pub(crate) use arithmetic::{Arithmetic, Plain, Single};
+pub use instructions::InstructionSet;
+pub(crate) use instructions::dispatch;
+pub(crate) use product::{Accum, outer, product};
+pub(crate) use registers::RegisterBlock;
+pub(crate) use size::{ANY, FLAT, Quad, SOLO, Size, WIDTH};
+pub(crate) use vectors::{BestVectors, FlooredVectors};

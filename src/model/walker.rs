@@ -1,0 +1,139 @@
+//! One run through a model, and the terms that it takes.
+
+use super::process::Process;
+use super::terms::{Term, Terms};
+use super::words::Configuration;
+use crate::emission::inputs_at;
+use crate::{Emission, Error, Result, Sequence};
+
+/// The configurations of a run, one after each observation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Path {
+    /// The joint log-probability of the observations and this run, its start and its end included.
+    pub log_probability: f64,
+    /// The state before the first observation. There is none where the start emits, as an HMM's does.
+    pub start: Option<usize>,
+    /// The counter that goes with `start`. It is 0 in the papers' models, and where there is no `start`.
+    pub start_counter: usize,
+    /// The state after each observation.
+    pub states: Vec<usize>,
+    /// The counter after each observation; all 0 for an HMM.
+    pub counters: Vec<usize>,
+}
+
+impl Path {
+    /// The configuration after an observation.
+    pub(crate) fn at(&self, position: usize) -> Configuration {
+        Configuration { state: self.states[position], counter: self.counters[position] }
+    }
+
+    /// The configuration before an observation, or after the last. There is none before a start that emits.
+    pub(crate) fn before(&self, position: usize) -> Option<Configuration> {
+        match position.checked_sub(1) {
+            Some(earlier) => Some(self.at(earlier)),
+            None => Some(Configuration { state: self.start?, counter: self.start_counter }),
+        }
+    }
+}
+
+/// Finds the terms along runs. It remembers the dynamics' answers that do not depend on inputs.
+pub(crate) struct Walker<'p, E> {
+    process: &'p Process<E>,
+    start: Option<Terms>,
+    /// `[zone][state]`, each in order of next state, change and symbol.
+    steps: Vec<Option<Terms>>,
+    end: Terms,
+}
+
+impl<'p, E: Emission> Walker<'p, E> {
+    pub fn new(process: &'p Process<E>) -> Self {
+        let steps = vec![None; process.rules.zones.len() * process.structure().states];
+        Walker { process, start: None, steps, end: Terms::default() }
+    }
+
+    /// Checks that a path has the form of this model's runs over `length` observations.
+    pub fn check(&self, place: &str, path: &Path, length: usize) -> Result<()> {
+        Error::check_size(format_args!("{place}'s list of states"), length, path.states.len())?;
+        Error::check_size(format_args!("{place}'s list of counters"), length, path.counters.len())?;
+        let emits = self.process.structure().start_emits;
+        if path.start.is_some() == emits || (emits && path.start_counter > 0) {
+            let reason = "a run has a start, unless that emits as an HMM's does";
+            return Err(Error::invalid(place, reason));
+        }
+        path.start.iter().chain(&path.states).try_for_each(|&q| self.process.check_state(place, q))
+    }
+
+    /// The terms that make one step while `symbol` is observed.
+    pub fn step(
+        &mut self,
+        from: Configuration,
+        to: Configuration,
+        symbol: Option<usize>,
+        inputs: &[f64],
+    ) -> Result<(&Terms, &[Term])> {
+        let Process { rules, chain, .. } = self.process;
+        let known = &mut self.steps[rules.zone(from.counter) * rules.structure.states + from.state];
+        let is_stale = known.is_none() || rules.structure.inputs > 0;
+        let terms = known.get_or_insert_default();
+        if is_stale {
+            rules.steps(from, inputs, chain, terms)?;
+            terms.list.sort_by_key(|term| (term.state, term.change, term.symbol));
+        }
+        let (change, symbol) =
+            (to.counter as i128 - from.counter as i128, symbol.filter(|_| rules.layout.labels > 0));
+        let key = |term: &Term| (term.state, i128::from(term.change), symbol.and(term.symbol));
+        let first = terms.list.partition_point(|term| key(term) < (to.state, change, symbol));
+        let count = terms.list[first..]
+            .iter()
+            .take_while(|term| key(term) == (to.state, change, symbol))
+            .count();
+        Ok((terms, &terms.list[first..][..count]))
+    }
+
+    /// Shows `visit` the terms that could have made the start, each step and the end of a run that is
+    /// [checked](Self::check) and has a state. A run that `max_counter` or what is known rules out gets one
+    /// empty list.
+    pub fn walk(
+        &mut self,
+        path: &Path,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        mut visit: impl FnMut(&Terms, &[Term]),
+    ) -> Result<()> {
+        let (process, items) = (self.process, sequence.items());
+        let is_ruled_out = |(at, known): &(usize, crate::Known)| {
+            !known.allows(path.states[*at], path.counters[*at])
+        };
+        let highest = path.counters.iter().fold(path.start_counter, |a, &b| a.max(b));
+        if highest > process.cap(items.len()) || sequence.known().iter().any(is_ruled_out) {
+            visit(&self.end, &[]);
+            return Ok(());
+        }
+        let first = path.before(0).unwrap_or_else(|| path.at(0));
+        let is_stale = self.start.is_none() || process.structure().inputs > 0;
+        let terms = self.start.get_or_insert_default();
+        if is_stale {
+            process
+                .rules
+                .start(inputs_at(sequence, 0), &process.chain, terms)
+                .map_err(|error| error.at(0, 0))?;
+            terms.list.sort_by_key(|term| (term.state, term.counter));
+        }
+        let mut places = terms.list.chunk_by(|a, b| (a.state, a.counter) == (b.state, b.counter));
+        visit(
+            terms,
+            places
+                .find(|all| (all[0].state, all[0].counter) == (first.state, first.counter))
+                .unwrap_or_default(),
+        );
+        for (position, item) in items.iter().enumerate() {
+            let Some(from) = path.before(position) else { continue };
+            let symbol = item.clone().into().as_ref().and_then(E::symbol);
+            let step = self.step(from, path.at(position), symbol, inputs_at(sequence, position));
+            let (terms, taken) = step.map_err(|error| error.at(0, position))?;
+            visit(terms, taken);
+        }
+        process.end(path.before(items.len()).unwrap_or(first), &mut self.end)?;
+        visit(&self.end, &self.end.list);
+        Ok(())
+    }
+}

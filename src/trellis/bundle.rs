@@ -1,0 +1,77 @@
+//! Sequences as a pass reads them.
+
+use std::ops::Range;
+
+use super::band::Band;
+use crate::{Error, Known, Result};
+
+/// A place where accepted mass is read off.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct End {
+    pub time: usize,
+    pub lane: usize,
+    /// The caller's number for it.
+    pub id: usize,
+    /// How much it counts in expected counts.
+    pub weight: f64,
+}
+
+/// What is known of one lane's run at one time.
+#[derive(Clone, Debug)]
+pub(crate) struct Mask {
+    pub time: usize,
+    pub lane: usize,
+    pub known: Known,
+}
+
+/// Sequences of near lengths that run together on the band of the longest. Each has a *lane*. Where inputs
+/// or symbols choose the tables, there is only one.
+#[derive(Clone, Debug)]
+pub(crate) struct Bundle {
+    pub band: Band,
+    pub lanes: usize,
+    /// The first row of its start among the weights.
+    pub start: usize,
+    /// `[time - 1][lane]`. A sequence that has ended goes on with missing observations.
+    pub codes: Vec<u32>,
+    /// The number of each step's row of inputs; empty if the steps have none.
+    pub inputs: Vec<u32>,
+    /// In order of time.
+    pub ends: Vec<End>,
+    /// In order of time.
+    pub masks: Vec<Mask>,
+}
+
+impl Bundle {
+    /// One lane of missing observations, with no end yet.
+    pub fn blank(band: Band) -> Self {
+        let (codes, inputs) = (vec![0; band.length], Vec::new());
+        Bundle { band, lanes: 1, start: 0, codes, inputs, ends: Vec::new(), masks: Vec::new() }
+    }
+
+    /// The masks of some times.
+    #[inline]
+    pub fn masks_in(&self, times: Range<usize>) -> &[Mask] {
+        let before = |time: usize| self.masks.partition_point(|mask| mask.time < time);
+        &self.masks[before(times.start)..before(times.end)]
+    }
+
+    /// The codes of an end's sequence.
+    pub fn codes_of(&self, end: &End) -> impl Iterator<Item = usize> {
+        let codes = self.codes.iter().skip(end.lane).step_by(self.lanes);
+        codes.take(end.time).map(|&code| code as usize)
+    }
+
+    /// The sum over an end's sequence of the logarithms that each code's evidence was divided by.
+    pub fn offset(&self, offsets: &[f64], end: &End) -> Result<f64> {
+        if offsets.is_empty() {
+            return Ok(0.0);
+        }
+        let offset: f64 = self.codes_of(end).map(|code| offsets[code]).sum();
+        if offset > f64::MIN {
+            Ok(offset)
+        } else {
+            Err(Error::Precision { sequence: Some(end.id) })
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Rows of states, padded as the kernels want them.
+
+use crate::kernel::{Quad, WIDTH};
+use crate::scalar::Scalar;
+
+/// Rows with a cell for each state. A column is one whose rows are its levels.
+#[derive(Clone, Debug)]
+pub(crate) struct Grid<C> {
+    states: usize,
+    pub(super) quads: Vec<Quad<C>>,
+}
+
+/// A [`Grid`] in storage that something else owns.
+#[derive(Debug)]
+pub(crate) struct View<'a, C> {
+    pub(super) states: usize,
+    pub(super) quads: &'a [Quad<C>],
+}
+
+impl<C: Scalar> Grid<C> {
+    /// No rows yet.
+    pub fn with_room(rows: usize, states: usize) -> Self {
+        Grid { states, quads: Vec::with_capacity(rows * states.div_ceil(WIDTH)) }
+    }
+
+    /// Adds a row, given each state's cell.
+    #[inline]
+    pub fn push(&mut self, cell: impl Fn(usize) -> C) {
+        self.quads.extend(Quad::row(self.states, cell));
+    }
+
+    pub fn from_fn(rows: usize, states: usize, cell: impl Fn(usize, usize) -> C) -> Self {
+        let mut grid = Self::with_room(rows, states);
+        (0..rows).for_each(|row| grid.push(|state| cell(row, state)));
+        grid
+    }
+
+    pub fn zero(rows: usize, states: usize) -> Self {
+        Grid { states, quads: vec![Quad::zero(); rows * states.div_ceil(WIDTH)] }
+    }
+
+    #[inline]
+    pub fn view(&self) -> View<'_, C> {
+        View { states: self.states, quads: &self.quads }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.view().rows()
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, state: usize) -> &C {
+        self.view().get(row, state)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, row: usize, state: usize) -> &mut C {
+        &mut self.quads[row * self.states.div_ceil(WIDTH) + state / WIDTH].0[state % WIDTH]
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = &C> + Clone {
+        self.view().row(row)
+    }
+
+    /// Each cell with its row and its state.
+    pub fn cells(&self) -> impl Iterator<Item = (usize, usize, &C)> + Clone {
+        let row = move |row| (0..self.states).map(move |state| (row, state, self.get(row, state)));
+        (0..self.rows()).flat_map(row)
+    }
+
+    /// Replaces each cell by a function of its row, its state and itself.
+    pub fn update(&mut self, cell: impl Fn(usize, usize, &C) -> C) {
+        for row in 0..self.rows() {
+            for state in 0..self.states {
+                *self.get_mut(row, state) = cell(row, state, self.get(row, state));
+            }
+        }
+    }
+
+    /// A function of each cell. It is applied to the padding too.
+    pub fn map<D>(&self, cell: impl Fn(&C) -> D) -> Grid<D> {
+        let quads = self.quads.iter().map(|quad| Quad(quad.0.each_ref().map(&cell))).collect();
+        Grid { states: self.states, quads }
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.quads.truncate(rows.saturating_mul(self.states.div_ceil(WIDTH)));
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.quads[..])
+    }
+}
+
+impl<'a, C: Scalar> View<'a, C> {
+    pub fn rows(&self) -> usize {
+        self.quads.len() / self.states.div_ceil(WIDTH)
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, state: usize) -> &'a C {
+        Quad::cell(&self.quads[row * self.states.div_ceil(WIDTH)..], state)
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = &'a C> + Clone + use<'a, C> {
+        let quads = &self.quads[row * self.states.div_ceil(WIDTH)..];
+        (0..self.states).map(|state| Quad::cell(quads, state))
+    }
+}

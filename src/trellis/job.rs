@@ -1,0 +1,120 @@
+//! What a pass reads: weights, evidence and sequences, already in the working scalar.
+
+use std::ops::Range;
+
+use super::bundle::{Bundle, End, Mask};
+use super::grid::Grid;
+use super::weights::Weights;
+use crate::Result;
+use crate::kernel::{Quad, RegisterBlock, WIDTH};
+use crate::scalar::Scalar;
+
+/// What each distinct observation, by its code, says. Code 0 is a missing observation.
+#[derive(Clone, Debug)]
+pub(crate) struct Evidence<C> {
+    /// The ranges of levels that emit alike.
+    pub zones: Vec<Range<usize>>,
+    /// `[code][zone][state]`, each at most one unless the evidence is centred.
+    pub rows: Grid<C>,
+    /// The logarithm that each code's rows were divided by; empty if none were.
+    pub offsets: Vec<f64>,
+    /// Which of its inputs' tables each code chooses; empty if all choose the first.
+    pub readings: Vec<usize>,
+}
+
+impl<C: Scalar> Evidence<C> {
+    pub fn get(&self, code: usize, level: usize, state: usize) -> &C {
+        let zone = self.zones.partition_point(|zone| zone.end <= level);
+        self.rows.get(code * self.zones.len() + zone, state)
+    }
+
+    /// The block from `quad` on in the rows of the first `codes`, each of which has `stride` quads.
+    #[inline(always)]
+    pub(super) fn load<P: RegisterBlock<C>>(
+        &self,
+        p: P,
+        stride: usize,
+        codes: &[u32],
+        quad: usize,
+    ) -> P::Register {
+        p.gather(
+            #[inline(always)]
+            |row| &self.rows.quads[codes[row] as usize * stride..][..stride][quad..],
+        )
+    }
+}
+
+/// Everything that a pass over one bundle reads.
+#[derive(Debug)]
+pub(crate) struct Job<'a, C> {
+    pub weights: &'a Weights<C>,
+    pub evidence: &'a Evidence<C>,
+    pub bundle: &'a Bundle,
+}
+
+impl<C: Scalar> Job<'_, C> {
+    /// The table of the step into column `time`.
+    #[inline(always)]
+    pub fn table(&self, time: usize) -> usize {
+        self.weights.frame.entry.filter(|_| time == 1).unwrap_or_else(|| self.chosen_table(time))
+    }
+
+    /// The table that the inputs and the symbol of that step choose.
+    #[inline(always)]
+    pub fn chosen_table(&self, time: usize) -> usize {
+        let inputs = self.bundle.inputs.get(time - 1).map_or(0, |&inputs| inputs as usize);
+        match &self.evidence.readings[..] {
+            [] => inputs,
+            readings => {
+                self.weights.frame.table(inputs, readings[self.bundle.codes[time - 1] as usize])
+            }
+        }
+    }
+
+    /// Whether a column is one short row, so that a step is mostly a wait for the one before.
+    #[inline(always)]
+    pub(super) fn is_solo(&self) -> bool {
+        self.bundle.band.cap == 0 && self.bundle.lanes == 1 && self.weights.frame.states <= 8
+    }
+
+    /// Quads to a level of a column.
+    #[inline(always)]
+    pub(super) fn level(&self) -> usize {
+        self.bundle.lanes * self.weights.frame.quads()
+    }
+
+    /// How many levels of column `time`, from the bottom, can be accepted.
+    #[inline(always)]
+    pub(super) fn accepted_levels(&self, time: usize) -> usize {
+        (self.bundle.band.levels(time) - 1).min(self.weights.frame.highest_end) + 1
+    }
+
+    /// The column of time 0.
+    pub(super) fn first_column(&self) -> Vec<Quad<C>> {
+        let rows = self.weights.edges.start.quads.chunks(self.weights.frame.quads());
+        let rows = rows.skip(self.bundle.start).take(self.bundle.band.levels(0));
+        rows.flat_map(|row| row.iter().cycle().take(self.level())).cloned().collect()
+    }
+
+    /// Sets the cells of a column that a mask rules out to `nothing`.
+    #[cold]
+    pub(super) fn mask(&self, mask: &Mask, nothing: &C, column: &mut [Quad<C>]) {
+        let rows = column.chunks_exact_mut(self.weights.frame.quads()).skip(mask.lane);
+        for (level, row) in rows.step_by(self.bundle.lanes).enumerate() {
+            let cells = row.iter_mut().flat_map(|quad| &mut quad.0).enumerate();
+            for (_, cell) in cells.filter(|&(state, _)| !mask.known.allows(state, level)) {
+                cell.clone_from(nothing);
+            }
+        }
+    }
+
+    /// The logarithm that the evidence of an end's sequence was divided by.
+    pub fn offset(&self, end: &End) -> Result<f64> {
+        self.bundle.offset(&self.evidence.offsets, end)
+    }
+
+    /// The cells of all columns, padding included.
+    pub(super) fn cells(&self) -> f64 {
+        self.bundle.band.area() * (self.level() * WIDTH) as f64
+    }
+}

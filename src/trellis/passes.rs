@@ -1,0 +1,157 @@
+//! Whole passes over a bundle, a segment of the store at a time.
+
+use std::ops::Range;
+
+use super::backtrace::Backtrace;
+use super::backward::{BackwardPass, Sums, Visitor};
+use super::bundle::Bundle;
+use super::cursor::Cursor;
+use super::engine::Engine;
+use super::grid::View;
+use super::job::Job;
+use super::limits::{Limits, work};
+use super::store::{Keep, Store};
+use crate::Result;
+use crate::kernel::{Quad, WIDTH};
+use crate::scalar::Scalar;
+
+/// A trellis of more bytes than this is checkpointed.
+const WHOLE: usize = 64 << 20;
+
+impl<C: Scalar> Store<C> {
+    /// The steps to a segment and the levels that one holds, if a pass of `G` is within the limits.
+    pub fn plan<G: Engine<Cell = C>>(
+        bundle: &Bundle,
+        states: usize,
+        keep: Keep,
+        limits: &Limits,
+    ) -> Result<(usize, usize)> {
+        let band = bundle.band;
+        limits.allow_cells(G::COST * work(band.area(), states, band.changes()))?;
+        let level_bytes = (bundle.lanes * states.div_ceil(WIDTH) * size_of::<Quad<C>>()) as f64;
+        let widest = band.widest() as f64;
+        let root = band.length.isqrt() + 1;
+        let (whole, sparse) = (band.area() + 3.0 * widest, (2 * root + 3) as f64 * widest);
+        let fits = whole * level_bytes <= WHOLE.min(limits.memory) as f64;
+        let (span, held, needed) = match keep {
+            Keep::None => (band.length, 2.0 * widest, 2.0 * widest),
+            Keep::All if fits || whole <= sparse => (band.length, band.area(), whole),
+            Keep::All => (root, (root + 1) as f64 * widest, sparse),
+        };
+        limits.allow_bytes(needed * level_bytes)?;
+        Ok((span.max(1), held as usize))
+    }
+
+    /// The steps of a segment, which are those into its columns after the first.
+    fn steps(&self, job: &Job<C>, segment: usize) -> Range<usize> {
+        segment * self.span + 1..((segment + 1) * self.span).min(job.bundle.band.length) + 1
+    }
+
+    fn compute(&mut self, engine: &impl Engine<Cell = C>, job: &Job<C>, segment: usize) {
+        let first = &self.checkpoints[segment];
+        self.cells[..first.len()].clone_from_slice(first);
+        self.segment = segment;
+        engine.forward(job, self, self.steps(job, segment));
+    }
+
+    /// Runs the forward pass and fills `totals`.
+    pub fn forward<G: Engine<Cell = C>>(
+        &mut self,
+        engine: &G,
+        job: &Job<C>,
+        keep: Keep,
+        limits: &Limits,
+    ) -> Result<()> {
+        let Job { weights, bundle, .. } = job;
+        let (span, held) = Self::plan::<G>(bundle, weights.frame.states, keep, limits)?;
+        self.cells.grow(held * job.level());
+        (self.span, self.keep) = (span, keep);
+        self.totals.clear();
+        self.factors.clear();
+        self.scales.clear();
+        self.scales.resize(bundle.lanes, num_traits::One::one());
+        self.checkpoints.clear();
+        self.checkpoints.push(job.first_column());
+        self.compute(engine, job, 0);
+        for segment in 1..bundle.band.length.div_ceil(self.span) {
+            self.checkpoints.push(self.last_column(job, segment * self.span).quads.to_vec());
+            self.compute(engine, job, segment);
+        }
+        Ok(())
+    }
+
+    /// After a forward pass that kept its columns, brings each segment into `cells`, from the last
+    /// to the first, and hands its steps to `visit`.
+    fn rewind(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        mut visit: impl FnMut(&mut Self, Range<usize>),
+    ) {
+        for segment in (0..self.checkpoints.len()).rev() {
+            if segment != self.segment {
+                self.compute(engine, job, segment);
+            }
+            visit(self, self.steps(job, segment));
+        }
+    }
+
+    /// Runs the backward pass after a forward pass that kept its columns. The backward columns are
+    /// scaled with the forward ones: the products of the two sum to the ends' `mass * seed`.
+    ///
+    /// Returns, under a floor, the sum of all backward cells: by how much that total would rise if
+    /// every forward cell gained one.
+    pub fn backward(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        seeds: &[C],
+        sums: Option<&mut Sums<C>>,
+        visitor: Option<Visitor<C>>,
+    ) -> C {
+        let band = job.bundle.band;
+        self.backward.iter_mut().for_each(|column| column.grow(band.widest() * job.level()));
+        self.backward[0][..band.levels(band.length) * job.level()].fill(Quad::zero());
+        let mut pass = BackwardPass { seeds, sums, visitor, sensitivity: C::zero() };
+        self.rewind(engine, job, |store, steps| engine.backward(job, store, steps, &mut pass));
+        pass.sensitivity
+    }
+
+    /// After a max-product pass that kept its columns, the best path to each end. That of an end with
+    /// no weight means nothing.
+    pub fn best_backtraces(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+    ) -> Vec<Backtrace> {
+        let mut backtraces: Vec<Backtrace> =
+            job.bundle.ends.iter().map(|end| Backtrace::new(end.time, 0, 0)).collect();
+        self.rewind(engine, job, |store, steps| {
+            engine.backtrace(job, store, steps, &mut backtraces)
+        });
+        backtraces
+    }
+
+    /// After a forward pass over one lane that kept its columns, shows `visit` each time from the last to 0.
+    pub fn trace(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        mut visit: impl FnMut(&Cursor<C>),
+    ) {
+        let (band, frame, mut room) = (job.bundle.band, &job.weights.frame, Vec::new());
+        self.rewind(engine, job, |store, steps| {
+            let (mut at, view) =
+                (store.last, |at: usize| View { states: frame.states, quads: &store.cells[at..] });
+            for time in steps.clone().rev() {
+                let (column, links) =
+                    (view(at), band.ordered_links(&frame.blocks, time, &mut room));
+                at -= band.levels(time - 1) * job.level();
+                visit(&Cursor { job, time, column, before: view(at), links });
+            }
+            if steps.start == 1 {
+                visit(&Cursor { job, time: 0, column: view(0), before: view(0), links: &[] });
+            }
+        });
+    }
+}

@@ -1,0 +1,171 @@
+//! A model's starts, steps and ends as dense matrices in the working scalar.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::band::Block;
+use super::grid::Grid;
+use crate::kernel::{Quad, WIDTH};
+use crate::scalar::Scalar;
+
+/// The shape of a model's weights, which is the same in every scalar.
+///
+/// A *table* is the set of matrices that one step uses, one for each block. Each distinct row of inputs
+/// has `readings` tables: one for a step that reads any symbol or none, and then one for each symbol.
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    pub states: usize,
+    /// The first level of each zone.
+    pub zones: Vec<usize>,
+    /// Those that leave the counter as it is come first, from level 0 up. Then they go by change and zone.
+    pub blocks: Vec<Block>,
+    pub readings: usize,
+    pub tables: usize,
+    /// The table of the first step, if that is not the one that its inputs and its symbol choose.
+    pub entry: Option<usize>,
+    /// The levels of all starts together.
+    pub start_levels: usize,
+    /// No level above this is accepted.
+    pub highest_end: usize,
+}
+
+impl Frame {
+    /// A block for each of `changes` that leads from each of `zones` to some level.
+    pub fn blocks(zones: &[Range<usize>], changes: RangeInclusive<i32>) -> Vec<Block> {
+        let end = zones[zones.len() - 1].end;
+        let changes = [0].into_iter().chain(changes.filter(|&change| change != 0));
+        let all = changes
+            .flat_map(|change| zones.iter().map(move |zone| Block { zone: zone.clone(), change }));
+        let lands = |block: &Block| block.zone.start.checked_add_signed(block.change as isize);
+        all.filter(|block| lands(block).is_some_and(|level| level < end)).collect()
+    }
+
+    /// The block of a change from a level, if there is one.
+    pub fn block(&self, level: usize, change: i32) -> Option<usize> {
+        let key = |change: i32, level: usize| (change != 0, change, level);
+        let at = self.blocks.partition_point(|b| key(b.change, b.zone.end) <= key(change, level));
+        self.blocks.get(at).filter(|b| b.change == change && b.zone.contains(&level)).map(|_| at)
+    }
+
+    #[inline(always)]
+    pub fn zone(&self, level: usize) -> usize {
+        self.zones[1..].partition_point(|&first| first <= level)
+    }
+
+    #[inline(always)]
+    pub fn table(&self, inputs: usize, reading: usize) -> usize {
+        inputs * self.readings + reading
+    }
+
+    /// Quads to a row of states.
+    #[inline(always)]
+    pub(super) fn quads(&self) -> usize {
+        self.states.div_ceil(WIDTH)
+    }
+
+    /// The number of a matrix among all tables and blocks.
+    #[inline(always)]
+    pub(super) fn matrix(&self, table: usize, block: usize) -> usize {
+        table * self.blocks.len() + block
+    }
+
+    /// The rows of a matrix, which is padded to a square.
+    #[inline(always)]
+    pub(super) fn matrix_rows(&self) -> usize {
+        self.quads() * WIDTH
+    }
+
+    /// The rows of all matrices together.
+    pub fn step_rows(&self) -> usize {
+        self.matrix(self.tables, 0) * self.matrix_rows()
+    }
+
+    /// The bytes of weights with this shape.
+    pub fn bytes<C>(&self) -> f64 {
+        (2.0 * self.step_rows() as f64 + self.start_levels as f64)
+            * (self.quads() * size_of::<Quad<C>>()) as f64
+    }
+
+    #[inline(always)]
+    pub fn step(&self, table: usize, block: usize, from: usize, to: usize) -> Edge {
+        Edge::Step { row: self.matrix(table, block) * self.matrix_rows() + from, to }
+    }
+}
+
+/// A cell of [`Edges`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Edge {
+    Start { row: usize, state: usize },
+    Step { row: usize, to: usize },
+    End { zone: usize, state: usize },
+}
+
+/// A number for each way to start, to step and to end.
+#[derive(Clone, Debug)]
+pub(crate) struct Edges<C> {
+    /// `[level][state]`, for one start after another. A bundle knows the first row of its own.
+    pub start: Grid<C>,
+    /// `[table][block][from][to]`.
+    pub steps: Grid<C>,
+    /// `[zone][state]`.
+    pub end: Grid<C>,
+}
+
+impl<C: Scalar> Edges<C> {
+    #[inline]
+    pub fn get(&self, edge: Edge) -> &C {
+        match edge {
+            Edge::Start { row, state } => self.start.get(row, state),
+            Edge::Step { row, to } => self.steps.get(row, to),
+            Edge::End { zone, state } => self.end.get(zone, state),
+        }
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, edge: Edge) -> &mut C {
+        match edge {
+            Edge::Start { row, state } => self.start.get_mut(row, state),
+            Edge::Step { row, to } => self.steps.get_mut(row, to),
+            Edge::End { zone, state } => self.end.get_mut(zone, state),
+        }
+    }
+
+    pub fn map<D>(&self, cell: impl Fn(&C) -> D) -> Edges<D> {
+        let [start, steps, end] = [&self.start, &self.steps, &self.end].map(|grid| grid.map(&cell));
+        Edges { start, steps, end }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Weights<C> {
+    pub frame: Frame,
+    pub edges: Edges<C>,
+    /// The steps again, as `[table][block][to][from]`.
+    pub(super) transposed: Grid<C>,
+    /// What each weight was multiplied by, for each level that it climbs. It is at most 1.
+    pub tilt: f64,
+}
+
+impl<C: Scalar> Weights<C> {
+    pub fn new(frame: Frame, edges: Edges<C>) -> Self {
+        let (states, mut transposed) =
+            (frame.states, Grid::<C>::zero(frame.step_rows(), frame.states));
+        for first in (0..frame.step_rows()).step_by(frame.matrix_rows()) {
+            for (from, to) in (0..states).flat_map(|from| (0..states).map(move |to| (from, to))) {
+                transposed.get_mut(first + to, from).clone_from(edges.steps.get(first + from, to));
+            }
+        }
+        Weights { frame, edges, transposed, tilt: 1.0 }
+    }
+
+    /// The weight of a step out of a level; zero if the model has no such step.
+    pub fn step(&self, table: usize, level: usize, change: i32, from: usize, to: usize) -> C {
+        let edge = self.frame.block(level, change).map(|b| self.frame.step(table, b, from, to));
+        edge.map_or_else(C::zero, |edge| self.edges.get(edge).clone())
+    }
+
+    /// The weights of ending at a level.
+    #[inline(always)]
+    pub(super) fn end_row(&self, level: usize, quads: usize) -> &[Quad<C>] {
+        &self.edges.end.quads[self.frame.zone(level) * quads..][..quads]
+    }
+}
