@@ -57,6 +57,8 @@ pub mod prelude {
 pub mod manual {
     #[doc = include_str!("../docs/models.md")]
     pub mod models {}
+    #[doc = include_str!("../docs/dynamics.md")]
+    pub mod dynamics {}
     #[doc = include_str!("../docs/mathematics.md")]
     pub mod mathematics {}
     #[doc = include_str!("../docs/numbers.md")]

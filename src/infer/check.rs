@@ -38,8 +38,13 @@ pub(crate) fn check<E: Emission>(
             }
             check_known(process, id, position, known)?;
         }
-        for (position, item) in items.iter().enumerate() {
-            check_observation(&process.emission, id, position, item.clone().into().as_ref())?;
+        // With no early exit, this loop is vectorised.
+        let is_admitted =
+            |item: &Option<_>| item.as_ref().is_none_or(|value| process.emission.admits(value));
+        if !items.iter().fold(true, |all, item| all & is_admitted(&item.clone().into())) {
+            for (position, item) in items.iter().enumerate() {
+                check_observation(&process.emission, id, position, item.clone().into().as_ref())?;
+            }
         }
     }
     Ok(())

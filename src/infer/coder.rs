@@ -38,9 +38,16 @@ impl<'p, E: Emission> Coder<'p, E> {
         let (process, lanes, length) = (self.process, ids.len(), sizes[ids[0]].0);
         let (mut codes, mut masks) = (vec![0; length * lanes], Vec::new());
         for (lane, sequence) in ids.iter().map(|&id| &sequences[id]).enumerate() {
-            let lane_codes = codes.chunks_exact_mut(lanes).map(|codes| &mut codes[lane]);
-            for (position, (code, item)) in lane_codes.zip(sequence.items()).enumerate() {
-                *code = self.code(item.clone().into(), || inputs_at(sequence, position));
+            let mut position = 0;
+            // Most symbols have their code already, so the loop that looks them up calls nothing.
+            while let Some(value) = self.look_up(
+                sequence.items(),
+                &mut position,
+                codes.get_mut(lane..).unwrap_or_default(),
+                lanes,
+            ) {
+                codes[position * lanes + lane] = self.add(value, inputs_at(sequence, position));
+                position += 1;
             }
             for (position, known) in sequence.known() {
                 masks.push(Mask { time: position + 1, lane, known: known.clone() });
@@ -73,22 +80,33 @@ impl<'p, E: Emission> Coder<'p, E> {
         })
     }
 
+    /// Writes each item's code to every `lanes`th of `codes`, from `position` up to the first observation that has
+    /// none. Gives that one.
     #[inline]
-    fn code<'i>(
-        &mut self,
-        observation: Option<E::Observation>,
-        inputs: impl Fn() -> &'i [f64],
-    ) -> u32 {
-        let Some(value) = observation else { return 0 };
-        let symbol = E::symbol(&value);
-        match symbol.and_then(|symbol| self.codes.get(symbol)) {
-            Some(&code) if code > 0 => code,
-            _ => self.add(value, symbol, inputs()),
+    fn look_up(
+        &self,
+        items: &[impl Clone + Into<Option<E::Observation>>],
+        position: &mut usize,
+        codes: &mut [u32],
+        lanes: usize,
+    ) -> Option<E::Observation> {
+        for (at, item) in items.iter().enumerate().skip(*position) {
+            let Some(value) = item.clone().into() else { continue };
+            match E::symbol(&value).and_then(|symbol| self.codes.get(symbol)) {
+                Some(&code) if code > 0 => codes[at * lanes] = code,
+                _ => {
+                    *position = at;
+                    return Some(value);
+                }
+            }
         }
+        None
     }
 
-    #[inline(never)]
-    fn add(&mut self, value: E::Observation, symbol: Option<usize>, inputs: &[f64]) -> u32 {
+    /// Gives an observation a new code.
+    #[inline]
+    fn add(&mut self, value: E::Observation, inputs: &[f64]) -> u32 {
+        let symbol = E::symbol(&value);
         self.observed.push(&self.process.emission, value, inputs);
         let code = self.observed.values.len() as u32;
         if let Some(known) = symbol.and_then(|symbol| self.codes.get_mut(symbol)) {

@@ -94,9 +94,8 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
     /// gets `absent`.
     pub fn in_order<R: Clone>(&self, results: Vec<Vec<Vec<R>>>, absent: R) -> Vec<R> {
         let mut ordered = vec![absent; self.sequences.len()];
-        let ends = self.bundles().flat_map(|bundle| &bundle.ends);
-        for (end, result) in ends.zip(results.into_iter().flatten().flatten()) {
-            ordered[end.id] = result;
+        for (bundle, results) in self.bundles().zip(results.into_iter().flatten()) {
+            bundle.ends.iter().zip(results).for_each(|(end, result)| ordered[end.id] = result);
         }
         ordered
     }
@@ -115,7 +114,7 @@ fn group<'a, E: Emission>(
         let band = band(process, process.highest_start, length(longest), detail);
         let lanes = match band.area() / (band.length + 1) as f64 {
             _ if process.layout().labels > 0 || process.structure().inputs > 0 => 1,
-            ..8.0 => (32 / vectors(process.states())).clamp(8, 32) / 4 * 4,
+            ..8.0 => (64 / vectors(process.states())).max(8) / 4 * 4,
             ..48.0 => 4,
             _ => 1,
         };

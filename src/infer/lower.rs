@@ -42,13 +42,14 @@ impl Inputs {
         let (readings, emits) = (1 + rules.layout.labels, structure.start_emits);
         Frame {
             states: structure.states,
-            zones: rules.zones.iter().map(|zone| zone.start).collect(),
+            zones: rules.zones.clone(),
             blocks: Frame::blocks(&rules.zones, structure.changes()),
             readings,
             tables: self.steps.len() * readings + usize::from(emits),
             entry: emits.then_some(self.steps.len() * readings),
             start_levels: self.start_levels,
             highest_end: process.highest_end(),
+            counts_ends: rules.ends_have_parameters,
         }
     }
 
@@ -187,13 +188,15 @@ pub(crate) fn band<E: Emission>(
     let band = Band { length, start, rise, fall, cap, narrowing: Narrowing::None };
     let narrowing = match detail {
         Detail::Narrow | Detail::Accepted if process.highest_end() < cap.min(usize::MAX - 1) => {
-            Narrowing::Drop { base: process.highest_end() }
+            Narrowing::Drop { base: process.highest_end().min(band.reach(length)) }
         }
         Detail::Narrow | Detail::Survivors if cap >= band.reach(length) => {
             // The last step begins one fall above the base, and must begin in the last zone. The start is not folded.
             let for_steps = rules.first_of(band.reach(length)).saturating_sub(fall);
             let for_start = start.saturating_sub(fall.saturating_mul(length));
-            Narrowing::Fold { base: rules.alike_from.max(for_steps).max(for_start) }
+            Narrowing::Fold {
+                base: rules.alike_from.min(band.reach(length)).max(for_steps).max(for_start),
+            }
         }
         _ => Narrowing::None,
     };

@@ -1,7 +1,6 @@
 //! Scores, from two columns of the forward pass.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::sync::PoisonError;
 
 use super::corpus::Corpus;
@@ -9,7 +8,7 @@ use super::evaluator::Evaluator;
 use super::lower::Detail;
 use super::stage::Stage;
 use crate::emission::blanked;
-use crate::trellis::{Bundle, End, Floored, Job, Keep, Store, proofs};
+use crate::trellis::{Bundle, Floored, Job, Keep, Store, proofs};
 use crate::{Emission, Error, Result, Scalar, Sequence, parallel};
 
 /// A sequence's two scores. Both are minus infinity if it is impossible.
@@ -66,12 +65,14 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             vector,
             || self.exact_masses(bundle, &mut masses.borrow_mut()),
         )?;
-        let joint = |(end, mass): (&End, S)| {
+        let mut joints = Vec::with_capacity(bundle.ends.len());
+        for (end, mass) in bundle.ends.iter().zip(masses.into_inner()) {
+            let mass = mass.unwrap_or_else(S::zero);
             let offset =
                 if mass.is_zero() { 0.0 } else { bundle.offset(&self.densities.offsets, end)? };
-            Ok(Joint { mass, offset })
-        };
-        bundle.ends.iter().zip(masses.into_inner().into_iter().flatten()).map(joint).collect()
+            joints.push(Joint { mass, offset });
+        }
+        Ok(joints)
     }
 
     /// Fills in the masses that are not known yet.
@@ -207,9 +208,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 .map(|(&ln, blank)| Score::new(ln, blank.ln()))
                 .collect());
         }
-        let mut lengths = BTreeSet::new();
-        lengths.extend(scored().filter(|(_, ln)| ln.is_finite()).map(|(length, _)| length));
-        let lengths = Vec::from_iter(lengths);
+        let mut lengths: Vec<usize> =
+            scored().filter(|(_, ln)| ln.is_finite()).map(|(length, _)| length).collect();
+        lengths.sort_unstable();
+        lengths.dedup();
         let log_acceptances = self.log_acceptances(&lengths)?;
         let score = |(length, &log_joint): (usize, &f64)| {
             let log_acceptance =

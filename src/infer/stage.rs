@@ -108,16 +108,19 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             }
             _ => from_ln(self.densities.of(code)[emitter]),
         };
-        let mut rows = Grid::with_room((codes.end() + 1) * zones.len(), states);
-        for code in codes.clone() {
-            rules
-                .emitters
-                .chunks_exact(states)
-                .for_each(|zone| rows.push(|state| weight(code, zone[state])));
-        }
+        let rows = rules.emitters.chunks_exact(states).flat_map(|zone| {
+            codes.clone().map(move |code| move |state: usize| weight(code, zone[state]))
+        });
+        let rows = Grid::from_rows((codes.end() + 1) * zones.len(), states, rows);
         let read = |code: usize| if code == 0 { 0 } else { reading(self.symbol(code)) };
         let readings = if layout.labels > 0 { codes.map(read).collect() } else { Vec::new() };
-        Evidence { zones, rows, offsets: self.densities.offsets.clone(), readings }
+        Evidence {
+            zones,
+            rows,
+            codes: self.observed.values.len() + 1,
+            offsets: self.densities.offsets.clone(),
+            readings,
+        }
     }
 
     /// Runs `lower` on the inputs, if what it makes in the scalar `C` fits the limits.

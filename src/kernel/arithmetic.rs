@@ -101,22 +101,27 @@ impl<S: Scalar, const MAX: bool> Arithmetic for Plain<S, MAX> {
     type Cell = S;
     type Register = [S; WIDTH];
 
+    #[inline]
     fn floor(self) -> [S; WIDTH] {
         Quad::zero().0
     }
 
+    #[inline]
     fn splat(self, cell: &S) -> [S; WIDTH] {
         array::from_fn(|_| cell.clone())
     }
 
+    #[inline]
     fn load(self, quad: &Quad<S>) -> [S; WIDTH] {
         quad.0.clone()
     }
 
+    #[inline]
     fn unload(self, register: [S; WIDTH]) -> Quad<S> {
         Quad(register)
     }
 
+    #[inline]
     fn add(self, mut a: [S; WIDTH], b: &[S; WIDTH]) -> [S; WIDTH] {
         for (a, b) in a.iter_mut().zip(b) {
             Self::include(a, b.clone());
@@ -124,6 +129,7 @@ impl<S: Scalar, const MAX: bool> Arithmetic for Plain<S, MAX> {
         a
     }
 
+    #[inline]
     fn mul_add(self, a: &[S; WIDTH], b: &[S; WIDTH], mut sum: [S; WIDTH]) -> [S; WIDTH] {
         for ((sum, a), b) in sum.iter_mut().zip(a).zip(b) {
             if MAX {
@@ -135,6 +141,7 @@ impl<S: Scalar, const MAX: bool> Arithmetic for Plain<S, MAX> {
         sum
     }
 
+    #[inline]
     fn total(self, register: [S; WIDTH]) -> S {
         let mut sum = S::zero();
         register.into_iter().for_each(|term| Self::include(&mut sum, term));

@@ -117,12 +117,14 @@ fn product_tile<A: Arithmetic, P: RegisterBlock<A::Cell>, const R: usize, const 
     }
     macro_rules! include {
         ($quad:expr, $count:expr) => {
-            let weights = &matrix[$quad * WIDTH * quads..][..WIDTH * quads];
+            let mut rest = &matrix[$quad * WIDTH * quads..][..WIDTH * quads];
             for k in 0..WIDTH {
                 if k == $count {
                     break;
                 }
-                let weights = &weights[k * quads..][..quads][first..][..C * P::QUADS];
+                let weights;
+                (weights, rest) = rest.split_at(quads);
+                let weights = &weights[first..][..C * P::QUADS];
                 let sums = &mut parts[k % ways];
                 for r in 0..R {
                     let cell = p.splat(&rows[r][$quad..], k);

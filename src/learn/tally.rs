@@ -216,11 +216,11 @@ impl<S: Scalar> Tally<S> {
     ) -> Result<()> {
         let (process, layout, codes) =
             (stage.process, stage.process.layout(), 1..=stage.observed.values.len());
-        let zones = process.rules.emission_zones.len();
         for (at, &emitter) in process.rules.emitters.iter().enumerate() {
             let (zone, state) = (at / process.states(), at % process.states());
-            let visits =
-                codes.clone().map(|code| sums.visits.get(code * zones + zone, state).clone());
+            let visits = codes
+                .clone()
+                .map(|code| sums.visits.get(zone * (codes.end() + 1) + code, state).clone());
             if layout.has_densities() {
                 self.emitted[emitter].merge::<E>(&Emitted::new(
                     &process.emission,

@@ -44,7 +44,7 @@ use super::words::Configuration;
 /// }
 ///
 /// let queue = Process::new(TwoServers, &[&[0.4, 0.6]], Gaussian::new([0.0, 1.0, 2.0], [0.1; 3])?)?;
-/// assert_eq!(queue.viterbi(&[1.1, 1.9, 2.1, 0.9])?.counters, [1, 2, 2, 1]);
+/// assert_eq!(queue.viterbi(&[1.1, 1.9, 2.1, 2.0, 0.9])?.counters, [1, 2, 3, 2, 1]);
 /// # Ok::<(), hpoca::Error>(())
 /// ```
 pub trait Dynamics: Debug + Send + Sync + 'static {

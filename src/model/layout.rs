@@ -138,7 +138,7 @@ impl Layout {
     }
 
     /// The index of one of the chain's parameters.
-    #[inline]
+    #[inline(always)]
     pub fn chain_index(&self, parameter: Parameter) -> Option<usize> {
         match (&self.chain, parameter) {
             (Chain::Tables(tables), _) => tables.index(parameter),

@@ -8,7 +8,6 @@ use super::layout::Layout;
 use super::structure::Structure;
 use super::terms::{Ending, Starts, Steps, Terms, Writer};
 use super::words::Configuration;
-use crate::scalar::sum;
 use crate::{Error, Result, Row, Scalar, Scaled};
 
 /// How far from 1 a row of weights may sum.
@@ -35,6 +34,7 @@ pub(crate) struct Rules {
     pub alike_from: usize,
     /// Whether every end weighs 1, whatever the parameters are.
     pub ends_are_one: bool,
+    pub ends_have_parameters: bool,
 }
 
 fn fault(row: Row, reason: impl ToString) -> Error {
@@ -42,8 +42,8 @@ fn fault(row: Row, reason: impl ToString) -> Error {
 }
 
 fn total(terms: &Terms, values: &[f64]) -> f64 {
-    let weight = |term| terms.weight(term, |index| Scaled::from_value(values[index]));
-    sum(terms.list.iter().map(weight)).value()
+    let weight = |term| terms.weight(term, |index| Scaled::from_value(values[index])).value();
+    terms.list.iter().map(weight).fold(0.0, |sum, weight| sum + weight)
 }
 
 impl Rules {
@@ -65,6 +65,7 @@ impl Rules {
             highest_end: 0,
             alike_from: 0,
             ends_are_one: true,
+            ends_have_parameters: false,
         };
         rules.find_emitters()?;
         rules.find_ends();
@@ -103,6 +104,8 @@ impl Rules {
                     &mut terms,
                 );
                 self.ends_are_one &= terms.is_one();
+                self.ends_have_parameters |=
+                    terms.list.iter().any(|term| terms.parameters(term).next().is_some());
                 if !terms.list.is_empty() {
                     self.highest_end = self.highest_end.max(zone.end - 1);
                 }

@@ -22,11 +22,13 @@ impl TableLayout {
         if self.has_counter { 2 } else { 1 }
     }
 
+    #[inline]
     fn moves(&self) -> usize {
         if self.has_counter { 3 } else { 1 }
     }
 
     /// Entries to a row of transitions.
+    #[inline]
     fn width(&self) -> usize {
         self.labels.max(1) * self.moves() * self.states
     }
@@ -67,7 +69,7 @@ impl TableLayout {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn index(&self, parameter: Parameter) -> Option<usize> {
         let states = self.states;
         let (from, when, label, step, to) = match parameter {

@@ -49,8 +49,15 @@ impl Terms {
     }
 
     /// A term's weight, where `parameter` gives the value at an index of the layout.
-    #[inline]
+    #[inline(always)]
     pub fn weight<S: Scalar>(&self, term: &Term, parameter: impl Fn(usize) -> S) -> S {
+        match self.factors[term.factors.clone()] {
+            [Factor::Parameter(index, 1)] => parameter(index),
+            _ => self.product(term, parameter),
+        }
+    }
+
+    fn product<S: Scalar>(&self, term: &Term, parameter: impl Fn(usize) -> S) -> S {
         let value = |factor: &Factor| match *factor {
             Factor::Times(value) => S::from_value(value),
             Factor::Over(value) => S::one() / S::from_value(value),
@@ -155,7 +162,7 @@ pub struct Weight<'a> {
 }
 
 impl Weight<'_> {
-    #[inline]
+    #[inline(always)]
     fn push(self, factor: Factor) -> Self {
         let Terms { list, factors, .. } = &mut *self.writer.terms;
         if let Some(term) = list.last_mut().filter(|_| !self.is_zero) {
@@ -175,23 +182,23 @@ impl Weight<'_> {
     }
 
     #[cold]
-    fn refuse(self, fault: String) -> Self {
-        self.writer.terms.fault.get_or_insert(fault);
+    fn refuse(self, fault: std::fmt::Arguments) -> Self {
+        self.writer.terms.fault.get_or_insert_with(|| fault.to_string());
         self
     }
 
     /// Multiplies it by a parameter, which is a [`Parameter`] or a pair of a row and an entry.
-    #[inline]
+    #[inline(always)]
     pub fn parameter(self, parameter: impl Into<Parameter>) -> Self {
         self.power(parameter, 1)
     }
 
     /// Multiplies it by a power of a parameter.
-    #[inline]
+    #[inline(always)]
     pub fn power(self, parameter: impl Into<Parameter>, power: u32) -> Self {
         let (parameter, layout) = (parameter.into(), self.writer.layout);
         match layout.chain_index(parameter) {
-            None => self.refuse(format!("the model's rows have no {parameter}")),
+            None => self.refuse(format_args!("the model's rows have no {parameter}")),
             Some(_) if power == 0 => self,
             Some(index) => self.push(Factor::Parameter(index, power)),
         }
@@ -202,7 +209,7 @@ impl Weight<'_> {
         match factor {
             0.0 => self.zero(),
             0.0..=f64::MAX => self.push(Factor::Times(factor)),
-            _ => self.refuse(format!("a weight is multiplied by {factor}")),
+            _ => self.refuse(format_args!("a weight is multiplied by {factor}")),
         }
     }
 
@@ -211,7 +218,7 @@ impl Weight<'_> {
         if divisor > 0.0 && divisor.is_finite() {
             return self.push(Factor::Over(divisor));
         }
-        self.refuse(format!("a weight is divided by {divisor}"))
+        self.refuse(format_args!("a weight is divided by {divisor}"))
     }
 
     /// Multiplies it by `exp(ln)`, which may be far outside the range of `f64`.
@@ -219,7 +226,7 @@ impl Weight<'_> {
         match ln {
             f64::NEG_INFINITY => self.zero(),
             f64::MIN..=f64::MAX => self.push(Factor::Exp(ln)),
-            _ => self.refuse(format!("a weight is multiplied by exp({ln})")),
+            _ => self.refuse(format_args!("a weight is multiplied by exp({ln})")),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Room for columns that starts on a cache line, so that no load of two quads spans two lines.
+//! Room for quads that starts on a cache line, so that no load of two quads spans two lines.
 
 use std::ops::{Deref, DerefMut};
 
@@ -11,14 +11,42 @@ pub(super) struct Aligned<C> {
     skipped: usize,
 }
 
+impl<C: Clone> Aligned<C> {
+    /// The `count` quads that `quads` gives.
+    #[inline]
+    pub fn collect(count: usize, quads: impl IntoIterator<Item = Quad<C>>) -> Self {
+        let (mut all, mut quads) = (Vec::<Quad<C>>::with_capacity(count + 1), quads.into_iter());
+        let (skipped, first) = (all.as_ptr().align_offset(64).min(1), quads.next());
+        all.extend(first.iter().cycle().take(1 + skipped).cloned());
+        quads.for_each(|quad| all.push(quad));
+        Aligned { skipped: skipped.min(all.len()), quads: all }
+    }
+
+    pub fn truncate(&mut self, quads: usize) {
+        self.quads.truncate(quads.saturating_add(self.skipped));
+    }
+}
+
 impl<C: Scalar> Aligned<C> {
+    pub fn zero(count: usize) -> Self {
+        let quads = vec![Quad::zero(); count + 1];
+        let mut zero = Aligned { skipped: quads.as_ptr().align_offset(64).min(1), quads };
+        zero.truncate(count);
+        zero
+    }
+
     /// Makes room for at least `quads`, and may forget what it held.
     pub fn grow(&mut self, quads: usize) {
         if self.len() < quads {
             self.quads = Vec::new();
-            self.quads.resize(quads + 1, Quad::zero());
-            self.skipped = self.quads.as_ptr().align_offset(64).min(1);
+            *self = Self::zero(quads);
         }
+    }
+}
+
+impl<C: Clone> Clone for Aligned<C> {
+    fn clone(&self) -> Self {
+        Self::collect(self.len(), self.iter().cloned())
     }
 }
 

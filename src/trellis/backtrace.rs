@@ -103,7 +103,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             if end.time == time {
                 (backtrace.state, backtrace.level) = best(
                     a,
-                    job.accepted_levels(time),
+                    weights.frame.accepted(shape.levels(time)),
                     #[inline(always)]
                     |level| {
                         Some((

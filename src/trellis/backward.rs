@@ -8,7 +8,7 @@
 //! start[c][i]               = b[0][c][i]
 //! steps[table][block][i][j] = Σ_(t with that table) Σ_c a[t-1][c][i] g[t][c + change][j]
 //! end[zone][i]              = seed Σ_c a[T][c][i]
-//! visits[code][zone][j]     = Σ_(t with that code) Σ_d a[t][d][j] b[t][d][j]
+//! visits[zone][code][j]     = Σ_(t with that code) Σ_d a[t][d][j] b[t][d][j]
 //! ```
 //!
 //! The names are those of the [forward recurrence](super::forward). The first three sums are the derivatives
@@ -18,11 +18,11 @@ use std::ops::Range;
 
 use super::forward::{clear_above, multiply};
 use super::grid::{Grid, View};
-use super::job::Job;
+use super::job::{Job, gather};
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{RESCALE, Store};
 use super::weights::Edges;
-use crate::kernel::{Arithmetic, Quad, RegisterBlock, outer, product};
+use crate::kernel::{ANY, Arithmetic, Quad, RegisterBlock, outer, product};
 use crate::scalar::Scalar;
 
 /// Sums over backward passes.
@@ -79,7 +79,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let Store { cells, backward: [even, odd], factors, last, .. } = store;
     let (cells, mut after, mut before) = (&cells[..], &mut even[..], &mut odd[..]);
     let mut at = *last;
-    let (mut links, mut masks) = (Vec::new(), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) = (shape.room_for_links(job), job.bundle.masks_in(steps.clone()));
     let mut sensitivity = a.floor();
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
@@ -160,24 +160,33 @@ fn absorb<A: Arithmetic, const N: usize, const FORM: u8>(
     backward: &mut [Quad<A::Cell>],
     mut visits: Option<&mut [Quad<A::Cell>]>,
 ) -> A::Register {
-    let (quads, mut mass) = (shape.quads(), a.floor());
+    let (quads, level, mut mass) = (shape.quads(), shape.level(), a.floor());
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
-    let stride = job.evidence.zones.len() * quads;
-    for (zone, levels) in shape.zones(&job.evidence.zones, time).enumerate() {
+    for (zone, levels) in shape.zones(&job.evidence.zones, shape.levels(time)) {
+        let first = zone * job.evidence.codes * quads;
+        let (rows, mut visits) =
+            (&job.evidence.rows.quads[first..], visits.as_mut().map(|all| &mut all[first..]));
+        let cells = levels.start * level..levels.end * level;
+        let (forward, backward) = (&forward[cells.clone()], &mut backward[cells]);
         for_register_blocks!(A, a, N, shape, p, lane, quad => {
-            let first = zone * quads + quad;
-            let evidence = job.evidence.load(p, stride, &codes[lane..], first);
+            let evidence = gather(p, rows, quads, &codes[lane..], quad);
             let (mut visited, mut sum) = (p.floor(), p.floor());
-            for level in levels.clone() {
-                let index = shape.row(level, lane).start + quad;
-                let value = p.load(&backward[index..]);
-                visited = p.mul_add(&p.load(&forward[index..]), &value, visited);
-                p.store(p.mul_add(&value, &evidence, p.floor()), &mut backward[index..]);
+            let (mut above, at) = ((forward, &mut *backward), lane * quads + quad);
+            while let (Some((forward, more)), Some((backward, rest))) =
+                (above.0.split_at_checked(level), above.1.split_at_mut_checked(level))
+            {
+                let value = p.load(&backward[at..]);
+                visited = p.mul_add(&p.load(&forward[at..]), &value, visited);
+                p.store(p.mul_add(&value, &evidence, p.floor()), &mut backward[at..]);
                 sum = p.add(sum, &value);
+                if FORM != ANY {
+                    break;
+                }
+                above = (more, rest);
             }
             if let Some(visits) = &mut visits {
                 for (row, &code) in codes[lane..][..p.rows()].iter().enumerate() {
-                    p.add_row(&visited, row, &mut visits[code as usize * stride..][..stride][first..]);
+                    p.add_row(&visited, row, &mut visits[code as usize * quads..][..quads][quad..]);
                 }
             }
             mass = a.add(mass, &a.load(&p.fold(sum)));
@@ -201,12 +210,16 @@ fn seed<A: Arithmetic, const N: usize, const FORM: u8>(
         && let end = &job.bundle.ends[rest.len()]
         && end.time == time
     {
-        for level in 0..job.accepted_levels(time) {
-            let (row, quads) = (shape.row(level, end.lane), shape.quads());
-            add_scaled(a, seed, &mut backward[row.clone()], job.weights.end_row(level, quads));
-            if let Some(sums) = &mut pass.sums {
-                let zone = job.weights.frame.zone(level);
-                add_scaled(a, seed, &mut sums.edges.end.quads[zone * quads..], &forward[row]);
+        let (frame, quads) = (&job.weights.frame, shape.quads());
+        for (zone, levels) in shape.zones(&frame.zones, frame.accepted(shape.levels(time))) {
+            let weights = &job.weights.edges.end.quads[zone * quads..][..quads];
+            for row in levels.map(|level| shape.row(level, end.lane)) {
+                add_scaled(a, seed, &mut backward[row.clone()], weights);
+                if frame.counts_ends
+                    && let Some(sums) = &mut pass.sums
+                {
+                    add_scaled(a, seed, &mut sums.edges.end.quads[zone * quads..], &forward[row]);
+                }
             }
         }
         pass.seeds = rest;

@@ -22,6 +22,7 @@ pub(crate) enum Narrowing {
     Fold { base: usize },
 }
 
+/// Its length is that of something in memory, and a base is in reach, so none of its sums overflows.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Band {
     pub length: usize,
@@ -67,7 +68,7 @@ impl Band {
         match self.narrowing {
             Narrowing::None => usize::MAX,
             Narrowing::Drop { base } | Narrowing::Fold { base } => {
-                base.saturating_add(self.fall.saturating_mul(self.length - time))
+                base + self.fall * (self.length - time)
             }
         }
     }
@@ -75,13 +76,13 @@ impl Band {
     /// The highest level that a run can reach in `time` steps.
     #[inline(always)]
     pub fn reach(&self, time: usize) -> usize {
-        self.start.saturating_add(self.rise.saturating_mul(time))
+        self.start + self.rise * time
     }
 
     /// The number of levels in the column after `time` steps.
     #[inline(always)]
     pub fn levels(&self, time: usize) -> usize {
-        self.reach(time).min(self.cap).min(self.ceiling(time)).saturating_add(1)
+        self.reach(time).min(self.cap).min(self.ceiling(time)) + 1
     }
 
     /// How many columns, from the first, the narrowing leaves whole.
@@ -98,6 +99,9 @@ impl Band {
 
     /// The levels of all columns together. A float, as it is asked of lengths yet to be refused.
     pub fn area(&self) -> f64 {
+        if self.cap == 0 {
+            return self.length as f64 + 1.0;
+        }
         // Σ 1 + min(first + slope × t, cap), for t from 0 to under `columns`.
         let ramp = |first: usize, slope: usize, columns: f64| {
             let under = self.cap.checked_sub(first).map_or(0.0, |room| {
@@ -122,7 +126,7 @@ impl Band {
     pub fn links<'a>(&self, blocks: &[Block], time: usize, links: &'a mut Vec<Link>) -> &'a [Link] {
         let (from, to) = (self.levels(time - 1), self.levels(time));
         // The sources from here on would land above the column.
-        let inside = |change: i32| to.saturating_add_signed(-change as isize);
+        let inside = |change: i32| (to as isize - change as isize).max(0) as usize;
         links.clear();
         for (block, &Block { ref zone, change }) in blocks.iter().enumerate() {
             let (source, end) = (zone.start, zone.end.min(from).min(inside(change)));

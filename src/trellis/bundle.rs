@@ -63,6 +63,7 @@ impl Bundle {
     }
 
     /// The sum over an end's sequence of the logarithms that each code's evidence was divided by.
+    #[inline]
     pub fn offset(&self, offsets: &[f64], end: &End) -> Result<f64> {
         if offsets.is_empty() {
             return Ok(0.0);

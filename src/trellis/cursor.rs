@@ -23,7 +23,7 @@ impl<C: Scalar> Cursor<'_, C> {
         let (frame, end) = (&self.job.weights.frame, &self.job.weights.edges.end);
         found.clear();
         for state in 0..frame.states {
-            for level in 0..self.job.accepted_levels(self.time) {
+            for level in 0..frame.accepted(self.job.bundle.band.levels(self.time)) {
                 let weight = self.column.get(level, state).times(end.get(frame.zone(level), state));
                 found.push(Predecessor { level, state, change: 0, weight });
             }

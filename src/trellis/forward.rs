@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use super::band::Link;
 use super::grid::Grid;
-use super::job::Job;
+use super::job::{Job, gather};
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{Keep, RESCALE, Store, Total};
 use crate::kernel::{ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, product};
@@ -67,7 +67,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let cells = &mut cells[..];
     let next_end = |read: usize| job.bundle.ends.get(read).map_or(usize::MAX, |end| end.time);
     let mut due = next_end(totals.len());
-    let (mut links, mut masks) = (Vec::new(), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) = (shape.room_for_links(job), job.bundle.masks_in(steps.clone()));
     let turn = shape.band.widest() * shape.level();
     let mut at = 0;
     let mut held = ColumnInRegisters::new(a, shape, cells);
@@ -160,13 +160,19 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
         product(a, shape.size, link.levels * shape.lanes(), source, matrix, target, link.accum);
     }
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
-    let stride = job.evidence.zones.len() * quads;
-    for (zone, levels) in shape.zones(&job.evidence.zones, time).enumerate() {
+    for (zone, levels) in shape.zones(&job.evidence.zones, shape.levels(time)) {
+        let rows = &job.evidence.rows.quads[zone * job.evidence.codes * quads..];
+        let after = &mut after[levels.start * level..levels.end * level];
         for_register_blocks!(A, a, N, shape, p, lane, quad => {
-            let evidence = job.evidence.load(p, stride, &codes[lane..], zone * quads + quad);
-            for level in levels.clone() {
-                let cells = &mut after[shape.row(level, lane).start + quad..];
+            let evidence = gather(p, rows, quads, &codes[lane..], quad);
+            let (mut rest, at) = (&mut *after, lane * quads + quad);
+            while let Some((row, above)) = rest.split_at_mut_checked(level) {
+                let cells = &mut row[at..];
                 p.store(p.mul_add(&p.load(cells), &evidence, p.floor()), cells);
+                if FORM != ANY {
+                    break;
+                }
+                rest = above;
             }
         });
     }
@@ -228,10 +234,13 @@ fn accepted<A: Arithmetic, const N: usize, const FORM: u8>(
     column: &[Quad<A::Cell>],
 ) -> A::Cell {
     let mut mass = a.floor();
-    for level in 0..job.accepted_levels(time) {
-        let row = &column[shape.row(level, lane)];
-        for (cells, accept) in row.iter().zip(job.weights.end_row(level, shape.quads())) {
-            mass = a.mul_add(&a.load(cells), &a.load(accept), mass);
+    let (frame, quads) = (&job.weights.frame, shape.quads());
+    for (zone, levels) in shape.zones(&frame.zones, frame.accepted(shape.levels(time))) {
+        let end = &job.weights.edges.end.quads[zone * quads..][..quads];
+        for level in levels {
+            for (cells, end) in column[shape.row(level, lane)].iter().zip(end) {
+                mass = a.mul_add(&a.load(cells), &a.load(end), mass);
+            }
         }
     }
     a.total(mass)

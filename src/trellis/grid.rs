@@ -1,5 +1,6 @@
 //! Rows of states, padded as the kernels want them.
 
+use super::aligned::Aligned;
 use crate::kernel::{Quad, WIDTH};
 use crate::scalar::Scalar;
 
@@ -7,7 +8,7 @@ use crate::scalar::Scalar;
 #[derive(Clone, Debug)]
 pub(crate) struct Grid<C> {
     states: usize,
-    pub(super) quads: Vec<Quad<C>>,
+    pub(super) quads: Aligned<C>,
 }
 
 /// A [`Grid`] in storage that something else owns.
@@ -18,25 +19,23 @@ pub(crate) struct View<'a, C> {
 }
 
 impl<C: Scalar> Grid<C> {
-    /// No rows yet.
-    pub fn with_room(rows: usize, states: usize) -> Self {
-        Grid { states, quads: Vec::with_capacity(rows * states.div_ceil(WIDTH)) }
-    }
-
-    /// Adds a row, given each state's cell.
+    /// From `count` rows, each of which gives a state's cell.
     #[inline]
-    pub fn push(&mut self, cell: impl Fn(usize) -> C) {
-        self.quads.extend(Quad::row(self.states, cell));
+    pub fn from_rows(
+        count: usize,
+        states: usize,
+        rows: impl Iterator<Item = impl Fn(usize) -> C>,
+    ) -> Self {
+        let quads = rows.flat_map(|row| Quad::row(states, row));
+        Grid { states, quads: Aligned::collect(count * states.div_ceil(WIDTH), quads) }
     }
 
-    pub fn from_fn(rows: usize, states: usize, cell: impl Fn(usize, usize) -> C) -> Self {
-        let mut grid = Self::with_room(rows, states);
-        (0..rows).for_each(|row| grid.push(|state| cell(row, state)));
-        grid
+    pub fn from_fn(rows: usize, states: usize, cell: impl Fn(usize, usize) -> C + Copy) -> Self {
+        Self::from_rows(rows, states, (0..rows).map(|row| move |state| cell(row, state)))
     }
 
     pub fn zero(rows: usize, states: usize) -> Self {
-        Grid { states, quads: vec![Quad::zero(); rows * states.div_ceil(WIDTH)] }
+        Grid { states, quads: Aligned::zero(rows * states.div_ceil(WIDTH)) }
     }
 
     #[inline]
@@ -53,7 +52,7 @@ impl<C: Scalar> Grid<C> {
         self.view().get(row, state)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, row: usize, state: usize) -> &mut C {
         &mut self.quads[row * self.states.div_ceil(WIDTH) + state / WIDTH].0[state % WIDTH]
     }
@@ -70,17 +69,18 @@ impl<C: Scalar> Grid<C> {
 
     /// Replaces each cell by a function of its row, its state and itself.
     pub fn update(&mut self, cell: impl Fn(usize, usize, &C) -> C) {
-        for row in 0..self.rows() {
+        for (row, quads) in self.quads.chunks_exact_mut(self.states.div_ceil(WIDTH)).enumerate() {
             for state in 0..self.states {
-                *self.get_mut(row, state) = cell(row, state, self.get(row, state));
+                let own = &mut quads[state / WIDTH].0[state % WIDTH];
+                *own = cell(row, state, own);
             }
         }
     }
 
     /// A function of each cell. It is applied to the padding too.
-    pub fn map<D>(&self, cell: impl Fn(&C) -> D) -> Grid<D> {
-        let quads = self.quads.iter().map(|quad| Quad(quad.0.each_ref().map(&cell))).collect();
-        Grid { states: self.states, quads }
+    pub fn map<D: Clone>(&self, cell: impl Fn(&C) -> D) -> Grid<D> {
+        let quads = self.quads.iter().map(|quad| Quad(quad.0.each_ref().map(&cell)));
+        Grid { states: self.states, quads: Aligned::collect(self.quads.len(), quads) }
     }
 
     pub fn truncate(&mut self, rows: usize) {

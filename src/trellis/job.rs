@@ -14,8 +14,9 @@ use crate::scalar::Scalar;
 pub(crate) struct Evidence<C> {
     /// The ranges of levels that emit alike.
     pub zones: Vec<Range<usize>>,
-    /// `[code][zone][state]`, each at most one unless the evidence is centred.
+    /// `[zone][code][state]`, each at most one unless the evidence is centred.
     pub rows: Grid<C>,
+    pub codes: usize,
     /// The logarithm that each code's rows were divided by; empty if none were.
     pub offsets: Vec<f64>,
     /// Which of its inputs' tables each code chooses; empty if all choose the first.
@@ -25,23 +26,23 @@ pub(crate) struct Evidence<C> {
 impl<C: Scalar> Evidence<C> {
     pub fn get(&self, code: usize, level: usize, state: usize) -> &C {
         let zone = self.zones.partition_point(|zone| zone.end <= level);
-        self.rows.get(code * self.zones.len() + zone, state)
+        self.rows.get(zone * self.codes + code, state)
     }
+}
 
-    /// The block from `quad` on in the rows of the first `codes`, each of which has `stride` quads.
-    #[inline(always)]
-    pub(super) fn load<P: RegisterBlock<C>>(
-        &self,
-        p: P,
-        stride: usize,
-        codes: &[u32],
-        quad: usize,
-    ) -> P::Register {
-        p.gather(
-            #[inline(always)]
-            |row| &self.rows.quads[codes[row] as usize * stride..][..stride][quad..],
-        )
-    }
+/// The block from `quad` on in the rows, of `quads` each, of the first `codes`.
+#[inline(always)]
+pub(super) fn gather<C, P: RegisterBlock<C>>(
+    p: P,
+    rows: &[Quad<C>],
+    quads: usize,
+    codes: &[u32],
+    quad: usize,
+) -> P::Register {
+    p.gather(
+        #[inline(always)]
+        |row| &rows[codes[row] as usize * quads..][..quads][quad..],
+    )
 }
 
 /// Everything that a pass over one bundle reads.
@@ -83,17 +84,16 @@ impl<C: Scalar> Job<'_, C> {
         self.bundle.lanes * self.weights.frame.quads()
     }
 
-    /// How many levels of column `time`, from the bottom, can be accepted.
-    #[inline(always)]
-    pub(super) fn accepted_levels(&self, time: usize) -> usize {
-        (self.bundle.band.levels(time) - 1).min(self.weights.frame.highest_end) + 1
-    }
-
     /// The column of time 0.
     pub(super) fn first_column(&self) -> Vec<Quad<C>> {
-        let rows = self.weights.edges.start.quads.chunks(self.weights.frame.quads());
-        let rows = rows.skip(self.bundle.start).take(self.bundle.band.levels(0));
-        rows.flat_map(|row| row.iter().cycle().take(self.level())).cloned().collect()
+        let (quads, levels) = (self.weights.frame.quads(), self.bundle.band.levels(0));
+        let mut column = Vec::with_capacity(levels * self.level());
+        for row in
+            self.weights.edges.start.quads[self.bundle.start * quads..].chunks(quads).take(levels)
+        {
+            (0..self.bundle.lanes).for_each(|_| column.extend(row.iter().cloned()));
+        }
+        column
     }
 
     /// Sets the cells of a column that a mask rules out to `nothing`.

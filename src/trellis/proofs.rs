@@ -26,13 +26,15 @@
 //! **Conclusion.** `P̂` is right to rounding wherever the sum in (1) is shown to be under
 //! [`NEGLIGIBLE`] times `P̂ / e`. Each [`Proof`] bounds that sum in its own way.
 
+use num_traits::One;
+
 use super::backward::{Sums, Visitor};
 use super::engine::Floored;
 use super::job::Job;
 use super::limits::Limits;
 use super::store::{Keep, RESCALE, Store};
 use crate::Result;
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, Scaled};
 
 pub(crate) const FLOOR: f64 = 1e-301;
 /// The relative error that a proof must stay under; rounding alone is a hundred times more.
@@ -62,7 +64,7 @@ pub(crate) fn rounded_up(weight: f64, is_positive: bool) -> f64 {
 fn excess(job: &Job<f64>) -> f64 {
     let (band, frame) = (job.bundle.band, &job.weights.frame);
     let floors = (3 * band.changes() + 2) * frame.blocks.len() + band.levels(0) * frame.states + 7;
-    floors as f64 * FLOOR * job.weights.tilt.powf(-(((RESCALE + 2) * band.fall) as f64))
+    floors as f64 * FLOOR / job.weights.tilt.powi(((RESCALE + 2) * band.fall) as i32)
 }
 
 /// Runs the vector forward pass, and gives the proof of each end's total, where there is one.
@@ -188,11 +190,17 @@ pub(crate) fn smooth(
     limits: &Limits,
 ) -> Result<Option<Smoothed>> {
     store.forward(engine, job, Keep::All, limits)?;
-    let (mut log_joint, mut least, mut seeds) = (0.0, f64::INFINITY, Vec::with_capacity(32));
-    for (end, total) in job.bundle.ends.iter().zip(&store.totals) {
-        log_joint += end.weight * (total.value().ln() + job.offset(end)?);
-        least = least.min(end.weight);
-        seeds.push(end.weight / total.mass);
+    let (ends, mut log_joint, mut least) = (&job.bundle.ends, 0.0, f64::INFINITY);
+    let seeds: Vec<f64> =
+        ends.iter().zip(&store.totals).map(|(end, total)| end.weight / total.mass).collect();
+    // Ends of one weight share a logarithm, which for a short sequence is a good part of the work.
+    let mut totals = store.totals.iter();
+    for alike in ends.chunk_by(|a, b| a.weight == b.weight) {
+        let product =
+            totals.by_ref().take(alike.len()).fold(Scaled::one(), |all, total| all * total.value());
+        let offset = alike.iter().map(|end| job.offset(end)).sum::<Result<f64>>()?;
+        log_joint += alike[0].weight * (product.ln() + offset);
+        least = least.min(alike[0].weight);
     }
     let backward = store.backward(engine, job, &seeds, sums, visitor);
     let noise = excess(job) * (backward + seeds.iter().sum::<f64>() + job.cells());

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::band::{Band, Block, Link};
+use super::job::Job;
 use crate::kernel::{ANY, SOLO, Size};
 
 #[derive(Clone, Copy)]
@@ -47,20 +48,45 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
         self.levels(time) * self.level()
     }
 
-    /// The levels of column `time` in each of `zones` that has any.
+    /// The number of each of `zones` that has any of the lowest `levels`, with those that it has.
     #[inline(always)]
-    pub fn zones(self, zones: &[Range<usize>], time: usize) -> impl Iterator<Item = Range<usize>> {
-        let levels = self.levels(time);
-        let zones = &zones[..if FORM == ANY { zones.len() } else { 1 }];
-        let within = move |zone: &Range<usize>| {
-            if FORM == ANY { zone.start..zone.end.min(levels) } else { 0..1 }
-        };
-        zones.iter().map(within).take_while(|zone| zone.start < zone.end)
+    pub fn zones(self, zones: &[Range<usize>], levels: usize) -> Zones<'_, FORM> {
+        Zones { zones, levels, next: 0 }
+    }
+
+    #[inline(always)]
+    pub fn room_for_links<C>(self, job: &Job<C>) -> Vec<Link> {
+        Vec::with_capacity(if FORM == ANY { 2 * job.weights.frame.blocks.len() } else { 0 })
     }
 
     #[inline(always)]
     pub fn links<'a>(self, blocks: &[Block], time: usize, room: &'a mut Vec<Link>) -> &'a [Link] {
         if FORM != ANY { &[Link::BOTTOM] } else { self.band.links(blocks, time, room) }
+    }
+}
+
+/// An iterator whose `next` is sure to be inlined, and which is plainly one level where there is no counter.
+pub(super) struct Zones<'a, const FORM: u8> {
+    zones: &'a [Range<usize>],
+    levels: usize,
+    next: usize,
+}
+
+impl<const FORM: u8> Iterator for Zones<'_, FORM> {
+    type Item = (usize, Range<usize>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next += 1;
+        if FORM != ANY {
+            return if self.next == 1 { Some((0, 0..1)) } else { None };
+        }
+        match self.zones.get(self.next - 1) {
+            Some(zone) if zone.start < self.levels => {
+                Some((self.next - 1, zone.start..zone.end.min(self.levels)))
+            }
+            _ => None,
+        }
     }
 }
 

@@ -46,7 +46,7 @@ impl Job<'_, f64> {
         let (old, level) = (&self.weights.frame, self.bundle.band.widest() / 2);
         let blocks = vec![Block { zone: 0..1, change: 0 }];
         let (frame, ones) = (
-            Frame { zones: vec![0], blocks, start_levels: 1, ..*old },
+            Frame { zones: vec![blocks[0].zone.clone()], blocks, start_levels: 1, ..*old },
             Grid::from_fn(1, old.states, |_, _| 1.0),
         );
         let far: Vec<_> =

@@ -14,8 +14,8 @@ use crate::scalar::Scalar;
 #[derive(Clone, Debug)]
 pub(crate) struct Frame {
     pub states: usize,
-    /// The first level of each zone.
-    pub zones: Vec<usize>,
+    /// The ranges of levels that share their steps and their ends.
+    pub zones: Vec<Range<usize>>,
     /// Those that leave the counter as it is come first, from level 0 up. Then they go by change and zone.
     pub blocks: Vec<Block>,
     pub readings: usize,
@@ -26,6 +26,8 @@ pub(crate) struct Frame {
     pub start_levels: usize,
     /// No level above this is accepted.
     pub highest_end: usize,
+    /// Whether the backward pass must add up the sums of the ends.
+    pub counts_ends: bool,
 }
 
 impl Frame {
@@ -40,6 +42,7 @@ impl Frame {
     }
 
     /// The block of a change from a level, if there is one.
+    #[inline]
     pub fn block(&self, level: usize, change: i32) -> Option<usize> {
         let key = |change: i32, level: usize| (change != 0, change, level);
         let at = self.blocks.partition_point(|b| key(b.change, b.zone.end) <= key(change, level));
@@ -48,7 +51,13 @@ impl Frame {
 
     #[inline(always)]
     pub fn zone(&self, level: usize) -> usize {
-        self.zones[1..].partition_point(|&first| first <= level)
+        self.zones[1..].partition_point(|zone| zone.start <= level)
+    }
+
+    /// How many of a column's `levels`, from the bottom, can be accepted.
+    #[inline(always)]
+    pub(super) fn accepted(&self, levels: usize) -> usize {
+        (levels - 1).min(self.highest_end) + 1
     }
 
     #[inline(always)]
@@ -120,7 +129,7 @@ impl<C: Scalar> Edges<C> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, edge: Edge) -> &mut C {
         match edge {
             Edge::Start { row, state } => self.start.get_mut(row, state),
@@ -129,7 +138,7 @@ impl<C: Scalar> Edges<C> {
         }
     }
 
-    pub fn map<D>(&self, cell: impl Fn(&C) -> D) -> Edges<D> {
+    pub fn map<D: Clone>(&self, cell: impl Fn(&C) -> D) -> Edges<D> {
         let [start, steps, end] = [&self.start, &self.steps, &self.end].map(|grid| grid.map(&cell));
         Edges { start, steps, end }
     }

@@ -323,3 +323,25 @@ fn an_interrupted_fit_keeps_its_best_model_and_replaces_no_file() {
     }
     assert_eq!(std::fs::read_to_string(folder.0.path().join("taken.json")).unwrap(), "old");
 }
+
+#[test]
+fn a_capacity_is_fitted_saved_and_kept_to() {
+    let folder = Folder::new();
+    folder.write("data", "++++--\n+-+-\n");
+    for kind in ["hpoca", "h1mm", "poca"] {
+        folder.run(
+            &format!(
+                "fit data --chars --kind {kind} --states 2 --restarts 2 --capacity 2 -o model"
+            ),
+            true,
+        );
+        let file = std::fs::read_to_string(folder.0.path().join("model")).unwrap();
+        assert_eq!(serde_json::from_str::<Value>(&file).unwrap()["capacity"], 2);
+        let counters = &folder.json("posterior model data --chars")[0]["counter_posterior"];
+        assert!(counters.as_array().unwrap().iter().all(|row| row.as_array().unwrap().len() <= 3));
+    }
+    let (_, error) =
+        folder.run("fit data --chars --kind hmm --states 2 --capacity 2 -o other", false);
+    assert!(error.contains("an HMM has no counter"), "{error}");
+    folder.run("fit data --chars --init model --capacity 3 -o other", false);
+}

@@ -23,6 +23,7 @@ mod own_models;
 mod own_scalars;
 mod pictures;
 mod properties;
+mod released;
 mod rungs;
 mod searching;
 #[path = "../../benches/numbers/single.rs"]

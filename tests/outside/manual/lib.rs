@@ -4,6 +4,8 @@
 mod readme {}
 #[doc = include_str!("../../../docs/models.md")]
 mod models {}
+#[doc = include_str!("../../../docs/dynamics.md")]
+mod dynamics {}
 #[doc = include_str!("../../../docs/mathematics.md")]
 mod mathematics {}
 #[doc = include_str!("../../../docs/numbers.md")]
