@@ -61,10 +61,8 @@ pub trait Compare: Model {
     /// The size of an HMM with as many parameters, by the 2024 paper's rule: a counter model has five
     /// transition matrices to an HMM's one, so the HMM gets √5 ≈ 2.24 times the states.
     fn equal_hmm_states(&self) -> usize {
-        let (layout, start_rows) = (self.process().layout(), self.process().structure().start_rows);
-        let steps = layout
-            .parameters()
-            .filter(|&(at, _)| layout.group(start_rows, at) == Group::Transitions);
+        let group = self.process().group(Group::Transitions);
+        let steps = self.process().layout().parameters().filter(|(index, _)| group.contains(index));
         (steps.count() as f64).sqrt().round() as usize
     }
 

@@ -3,7 +3,9 @@
 use nalgebra::DMatrix;
 use rand::Rng;
 
-use super::{Alphabet, Emission, Summary, rows};
+use super::alphabet::Alphabet;
+use super::family::{Emission, Summary};
+use super::rows;
 use crate::{Error, Result, Row, random};
 
 /// Each state emits a symbol of an [`Alphabet`]. An observation is the symbol's index.

@@ -2,7 +2,8 @@
 
 use rand::{Rng, RngExt};
 
-use super::{Alphabet, Emission};
+use super::alphabet::Alphabet;
+use super::family::Emission;
 
 /// What stands for the emission of a [`Poca`](crate::Poca): its states emit nothing, and its
 /// transitions read the symbols of this alphabet. An observation is a symbol's index.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::pictures::{printable, state_name};
+use super::names::{printable, state_name};
 use crate::{Alphabet, Emission, Machine, Model, Move, Parameter, When};
 
 /// Lines of text as one DOT string. Graphviz also reads backslash escapes and entities in it.

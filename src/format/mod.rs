@@ -9,6 +9,8 @@ mod emissions;
 #[cfg(feature = "serde")]
 mod file;
 #[cfg(feature = "pictures")]
+mod names;
+#[cfg(feature = "pictures")]
 mod pictures;
 mod reader;
 #[cfg(feature = "serde")]

@@ -1,6 +1,6 @@
 //! Pictures of models and of sequences.
 
-use crate::{Emission, Infer, Model, Observation, Result, Sequence, Tabular};
+use crate::{Infer, Model, Observation, Result, Sequence, Tabular};
 
 /// Pictures, behind the feature `pictures`. Every [`Model`] has these methods. Names of states and
 /// symbols are shown as text, whatever characters they hold; a control character is shown as its escape.
@@ -29,15 +29,3 @@ pub trait Draw: Model {
 }
 
 impl<M: Model> Draw for M {}
-
-/// A user's text, with what no picture can hold written as escapes.
-pub(super) fn printable(text: &str) -> String {
-    let is_illegal = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.chars()
-        .map(|c| if is_illegal(c) { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
-}
-
-pub(super) fn state_name<E: Emission>(model: &crate::Process<E>, state: usize) -> String {
-    model.state_names().map_or_else(|| state.to_string(), |names| printable(&names[state]))
-}

@@ -4,7 +4,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::pictures::{printable, state_name};
+use super::names::{printable, state_name};
 use crate::{Emission, Error, Evaluator, Path, Result, Scalar, Sequence};
 
 const SIZE: (u32, u32) = (880, 340);

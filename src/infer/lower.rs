@@ -192,7 +192,7 @@ pub(crate) fn band<E: Emission>(
         }
         Detail::Narrow | Detail::Survivors if cap >= band.reach(length) => {
             // The last step begins one fall above the base, and must begin in the last zone. The start is not folded.
-            let for_steps = rules.first_of(band.reach(length)).saturating_sub(fall);
+            let for_steps = rules.zones[rules.zone(band.reach(length))].start.saturating_sub(fall);
             let for_start = start.saturating_sub(fall.saturating_mul(length));
             Narrowing::Fold {
                 base: rules.alike_from.min(band.reach(length)).max(for_steps).max(for_start),

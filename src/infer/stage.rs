@@ -230,7 +230,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// Refuses a shard with too many distinct observations. Each has a density for every emitter, and an
     /// evidence and a count in every state of every emission zone.
     pub(crate) fn allow_evidence(&self, values: usize) -> Result<()> {
-        let (layout, cells) = (self.process.layout(), self.process.rules.emitters.len());
+        let (layout, zones) = (self.process.layout(), self.process.rules.emission_zones.len());
+        let cells = zones * self.process.states().next_multiple_of(4);
         let cell = 2 * if self.tuned().is_some() { 8 } else { size_of::<S>() };
         self.limits.allow_bytes(values as f64 * (8 * layout.emitters + cell * cells) as f64)
     }

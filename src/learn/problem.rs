@@ -15,7 +15,8 @@ use crate::{Emission, Error, Evaluator, Group, Infer, Limits, Process, Result, S
 pub(super) struct Problem<T> {
     pub objective: Objective,
     layout: Layout,
-    start_rows: usize,
+    /// The indices of the group between the other two.
+    transitions: Range<usize>,
     /// In the order of the layout.
     frozen: Vec<bool>,
     pub freezes_emission: bool,
@@ -62,9 +63,8 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
             let reason = "only a categorical emission has probabilities to add it to";
             return Err(Error::invalid("the emission pseudocount", reason));
         }
-        let start_rows = model.structure().start_rows;
-        let is_frozen = |index| settings.frozen_groups.contains(&layout.group(start_rows, index));
-        let mut frozen: Vec<bool> = (0..layout.len()).map(is_frozen).collect();
+        let mut frozen = vec![false; layout.len()];
+        settings.frozen_groups.iter().for_each(|&group| frozen[model.group(group)].fill(true));
         for &parameter in &settings.frozen {
             frozen[layout.locate(parameter)?] = true;
         }
@@ -89,7 +89,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
         Ok(Problem {
             objective,
             layout: layout.clone(),
-            start_rows,
+            transitions: model.group(Group::Transitions),
             frozen,
             freezes_emission: settings.frozen_groups.contains(&Group::Emissions),
             pseudocounts: settings.pseudocounts,
@@ -114,7 +114,8 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     }
 
     fn pseudocount(&self, index: usize) -> f64 {
-        self.pseudocounts[self.layout.group(self.start_rows, index) as usize]
+        self.pseudocounts[usize::from(index >= self.transitions.start)
+            + usize::from(index >= self.transitions.end)]
     }
 
     /// The count of a free entry, with its pseudocount.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tables::TableLayout;
-use super::words::{Group, Parameter};
+use super::words::Parameter;
 use crate::{Emission, Error, Result, Row};
 
 /// The distributions that a dynamics takes its parameters from.
@@ -57,6 +57,7 @@ impl Layout {
         matches!(self.chain, Chain::Tables(tables) if tables.has_counter && tables.states == states)
     }
 
+    #[inline]
     pub fn chain_rows(&self) -> usize {
         match &self.chain {
             Chain::Tables(tables) => tables.rows(),
@@ -65,6 +66,7 @@ impl Layout {
     }
 
     /// One of the chain's distributions, with its entries.
+    #[inline]
     pub fn chain_row(&self, row: usize) -> (Row, Range<usize>) {
         match &self.chain {
             Chain::Tables(tables) => tables.row(row),
@@ -73,11 +75,13 @@ impl Layout {
     }
 
     /// The entries of the chain's first `rows` rows.
+    #[inline]
     pub fn entries_of(&self, rows: usize) -> usize {
         rows.checked_sub(1).map_or(0, |last| self.chain_row(last).1.end)
     }
 
     /// The entries of the chain.
+    #[inline]
     pub fn chain_len(&self) -> usize {
         self.entries_of(self.chain_rows())
     }
@@ -113,15 +117,6 @@ impl Layout {
             (Row::Emission(emitter), self.emission(emitter, 0)..self.emission(emitter + 1, 0))
         });
         (0..self.chain_rows()).map(|row| self.chain_row(row)).chain(emissions)
-    }
-
-    /// The group of an index, if the first `start_rows` rows are the start's.
-    pub fn group(&self, start_rows: usize, index: usize) -> Group {
-        match index {
-            _ if index < self.entries_of(start_rows) => Group::Initial,
-            _ if index < self.chain_len() => Group::Transitions,
-            _ => Group::Emissions,
-        }
     }
 
     pub fn parameter(&self, index: usize) -> Parameter {

@@ -15,6 +15,7 @@ mod poca;
 mod process;
 mod rules;
 mod structure;
+mod survey;
 mod tables;
 mod terms;
 mod walker;

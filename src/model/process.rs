@@ -1,6 +1,7 @@
 //! A valid model of any dynamics.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::dynamics::Dynamics;
@@ -8,7 +9,7 @@ use super::layout::{Chain, Layout};
 use super::rules::{Rules, no_such_state};
 use super::structure::Structure;
 use super::terms::Terms;
-use super::words::{Configuration, MaxCounter};
+use super::words::{Configuration, Group, MaxCounter};
 use crate::emission::rows;
 use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar};
 
@@ -163,6 +164,17 @@ impl<E: Emission> Process<E> {
     /// All probabilities, in the order of the layout.
     pub(crate) fn values(&self) -> Vec<f64> {
         [&self.chain, self.emission.table()].concat()
+    }
+
+    /// The indices of a group's parameters.
+    pub(crate) fn group(&self, group: Group) -> Range<usize> {
+        let (layout, start) =
+            (self.layout(), self.layout().entries_of(self.structure().start_rows));
+        match group {
+            Group::Initial => 0..start,
+            Group::Transitions => start..layout.chain_len(),
+            Group::Emissions => layout.chain_len()..layout.len(),
+        }
     }
 
     /// The ways in which a run that ends here is accepted.

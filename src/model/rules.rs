@@ -22,7 +22,9 @@ pub(crate) struct Rules {
     pub dynamics: Arc<dyn Dynamics>,
     pub structure: Structure,
     pub layout: Layout,
-    /// The ranges of levels that share their steps, once the capacity has blocked some.
+    /// The structure's zones, split where the capacity blocks a move.
+    pub(super) declared: Vec<Range<usize>>,
+    /// The ranges of levels that share their steps and their ends.
     pub zones: Vec<Range<usize>>,
     /// Those that share their emitters.
     pub emission_zones: Vec<Range<usize>>,
@@ -47,87 +49,20 @@ fn total(terms: &Terms, values: &[f64]) -> f64 {
 }
 
 impl Rules {
-    pub fn new(dynamics: Arc<dyn Dynamics>, structure: Structure, layout: Layout) -> Result<Self> {
-        let zones = structure.zones_to_top(1 + layout.labels)?;
-        if structure.start_rows > layout.chain_rows() {
-            return Err(Error::invalid("start_rows", "the model has fewer rows of parameters"));
-        }
-        if structure.start_emits && layout.labels > 0 {
-            return Err(Error::invalid("start_emits", "only steps can read labels"));
-        }
-        let mut rules = Rules {
-            dynamics,
-            structure,
-            layout,
-            zones,
-            emission_zones: Vec::new(),
-            emitters: Vec::new(),
-            highest_end: 0,
-            alike_from: 0,
-            ends_are_one: true,
-            ends_have_parameters: false,
-        };
-        rules.find_emitters()?;
-        rules.find_ends();
-        Ok(rules)
-    }
-
-    fn emitters_at(&self, counter: usize) -> impl Iterator<Item = usize> + use<'_> {
-        let states = 0..self.structure.states;
-        states.map(move |state| self.dynamics.emitter(Configuration { state, counter }))
-    }
-
-    fn find_emitters(&mut self) -> Result<()> {
-        let all = self.structure.firsts.iter().flat_map(|&first| self.emitters_at(first));
-        let needed = all.max().map_or(0, |highest| highest.saturating_add(1));
-        Error::check_size("the emission's list of states", needed, self.layout.emitters)?;
-        for zone in self.zones.clone() {
-            let own: Vec<usize> = self.emitters_at(self.first_of(zone.start)).collect();
-            match self.emission_zones.last_mut().filter(|_| self.emitters.ends_with(&own)) {
-                Some(last) => last.end = zone.end,
-                None => {
-                    self.emitters.extend(own);
-                    self.alike_from = zone.start;
-                    self.emission_zones.push(zone);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn find_ends(&mut self) {
-        let (mut terms, mut below) = (Terms::default(), Terms::default());
-        for state in 0..self.structure.states {
-            for zone in &self.zones {
-                self.ask_end(
-                    Configuration { state, counter: self.first_of(zone.start) },
-                    &mut terms,
-                );
-                self.ends_are_one &= terms.is_one();
-                self.ends_have_parameters |=
-                    terms.list.iter().any(|term| terms.parameters(term).next().is_some());
-                if !terms.list.is_empty() {
-                    self.highest_end = self.highest_end.max(zone.end - 1);
-                }
-                if terms != below {
-                    self.alike_from = self.alike_from.max(zone.start);
-                }
-                std::mem::swap(&mut terms, &mut below);
-            }
-        }
-    }
-
     /// The level that stands for this one's zone, as the dynamics declared it.
+    #[inline]
     pub fn first_of(&self, level: usize) -> usize {
         let firsts = &self.structure.firsts;
         firsts[firsts.partition_point(|&first| first <= level) - 1]
     }
 
     /// The index of a level's zone.
+    #[inline]
     pub fn zone(&self, level: usize) -> usize {
         self.zones[1..].partition_point(|zone| zone.start <= level)
     }
 
+    #[inline]
     pub fn emitter(&self, Configuration { state, counter }: Configuration) -> usize {
         let zone = self.emission_zones[1..].partition_point(|zone| zone.start <= counter);
         self.emitters[zone * self.structure.states + state]
@@ -234,49 +169,6 @@ impl Rules {
         let states =
             |counter| (0..self.structure.states).map(move |state| Configuration { state, counter });
         self.zones.iter().flat_map(move |zone| states(zone.start))
-    }
-
-    /// Checks the ends and the emitters, which take no inputs.
-    pub fn check_ends(&self, values: &[f64]) -> Result<()> {
-        let terms = &mut Terms::default();
-        self.configurations().try_for_each(|at| self.end(at, values, terms))?;
-        self.check_zones("end", |at, terms| self.ask_end(at, terms))?;
-        self.check_zones("emitter", |at, emitter| *emitter = self.dynamics.emitter(at))
-    }
-
-    /// Checks every step that has these inputs.
-    pub fn check_steps(&self, inputs: &[f64], values: &[f64]) -> Result<()> {
-        let terms = &mut Terms::default();
-        self.configurations().try_for_each(|from| self.steps(from, inputs, values, terms))?;
-        self.check_zones("steps", |from, terms| self.ask_steps(from, inputs, terms))
-    }
-
-    /// Only a zone's first level is ever asked, so this tries its second and a far one for the same answer.
-    fn check_zones<T: Default + PartialEq>(
-        &self,
-        method: &str,
-        ask: impl Fn(Configuration, &mut T),
-    ) -> Result<()> {
-        let (mut first, mut other) = (T::default(), T::default());
-        for at in self.configurations() {
-            let (state, zone, levels) =
-                (at.state, self.first_of(at.counter), &self.zones[self.zone(at.counter)]);
-            let far = (levels.end - 1).min(at.counter.saturating_add(1 << 20));
-            if far == zone {
-                continue;
-            }
-            ask(Configuration { state, counter: zone }, &mut first);
-            for counter in [zone + 1, far] {
-                ask(Configuration { state, counter }, &mut other);
-                if other != first {
-                    let reason = format!(
-                        "`{method}` answers otherwise at level {counter}, so another zone must begin by then"
-                    );
-                    return Err(fault(Row::Steps { state, zone }, reason));
-                }
-            }
-        }
-        Ok(())
     }
 
     /// The highest counter that a run can start with.

@@ -18,6 +18,7 @@ pub(crate) struct TableLayout {
 }
 
 impl TableLayout {
+    #[inline]
     fn tables(&self) -> usize {
         if self.has_counter { 2 } else { 1 }
     }
@@ -39,11 +40,13 @@ impl TableLayout {
         matrices * (self.states.max(4) as f64).powi(2)
     }
 
+    #[inline]
     pub fn rows(&self) -> usize {
         1 + self.tables() * self.states
     }
 
     /// A distribution, with its entries.
+    #[inline]
     pub fn row(&self, row: usize) -> (Row, Range<usize>) {
         let Some(row) = row.checked_sub(1) else { return (Row::Initial, 0..self.states) };
         let name = match (self.has_counter, row < self.states) {

@@ -14,6 +14,7 @@
 //! For an emission or a dynamics, draw [`variations`] of one model, and [`sequences`] of its observations or
 //! [`annotated`] ones. [`processes`] gives an emission many dynamics.
 
+mod agreement;
 mod dynamics;
 mod identities;
 mod judge;

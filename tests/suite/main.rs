@@ -1,4 +1,5 @@
-//! All tests, as one program, so that the generic code is compiled once.
+//! All tests, as one program, so that the generic code is compiled once. The slowest to build run only with
+//! threads; no feature changes what they test.
 
 mod command_line;
 mod common;
@@ -8,25 +9,34 @@ mod conventions;
 #[path = "../../benches/cyk/mod.rs"]
 mod cyk;
 mod decoding;
+#[cfg(feature = "rayon")]
 mod differential;
 mod drifting;
+#[cfg(feature = "rayon")]
 mod dynamics;
 mod dynamics_errors;
+#[cfg(feature = "rayon")]
 mod emissions;
 mod errors;
+#[cfg(feature = "rayon")]
 mod exact;
 mod faults;
 mod files;
 mod learning;
 mod mutations;
+#[cfg(feature = "rayon")]
 mod own_models;
+#[cfg(feature = "rayon")]
 mod own_scalars;
 mod pictures;
+#[cfg(feature = "rayon")]
 mod properties;
 mod released;
 mod rungs;
+#[cfg(feature = "rayon")]
 mod searching;
 #[path = "../../benches/numbers/single.rs"]
+#[cfg(feature = "rayon")]
 mod single;
 mod streams;
 mod vectors;
