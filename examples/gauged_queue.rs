@@ -10,7 +10,7 @@ const ROOM: usize = 20;
 
 /// At each tick a client arrives, or one of the servers finishes if it is busy.
 #[derive(Debug)]
-struct Servers;
+pub struct Servers;
 
 impl Dynamics for Servers {
     fn structure(&self) -> Structure {

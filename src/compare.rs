@@ -3,14 +3,16 @@
 use std::f64::consts::LN_2;
 
 use crate::{
-    Emission, Error, Evaluator, Group, Infer, Limits, Model, Observation, Result, Scalar, Sequence,
+    Emission, Error, Evaluator, Group, Infer, Limits, Model, Observation, Result, Scalar, Score,
+    Sequence,
 };
 
 /// How well a model fits some sequences, and at what cost in parameters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Assessment {
-    /// The summed `log_likelihood`.
+    /// The summed `log_likelihood`; or `log_joint`, if the model [stops](crate::Structure::stops) and so explains
+    /// the lengths too.
     pub log_likelihood: f64,
     /// The observations that are not missing.
     pub observations: usize,
@@ -102,7 +104,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         if observations == 0 {
             return Err(Error::NoData);
         }
-        let log_likelihood = self.score_all(sequences)?.iter().map(|s| s.log_likelihood).sum();
+        let score =
+            |s: &Score| if self.process.structure().stops { s.log_joint } else { s.log_likelihood };
+        let log_likelihood = self.score_all(sequences)?.iter().map(score).sum();
         Ok(Assessment {
             log_likelihood,
             observations,

@@ -20,6 +20,9 @@ use crate::{Error, Result, random};
 /// | have symbols | [`alphabet`](Self::alphabet), [`symbol`](Self::symbol) and [`observation`](Self::observation) |
 /// | take pseudocounts, and single frozen probabilities | those three, [`table`](Self::table) and [`with_table`](Self::with_table) |
 ///
+/// A wrapper around another family should forward every method, as a family's statistics may need its own
+/// [`blend`](Self::blend).
+///
 /// ```
 /// use hpoca::prelude::*;
 /// use hpoca::rand::{Rng, RngExt};

@@ -33,10 +33,13 @@ impl Resolution {
         let fine = 1e-3 * distinct.windows(2).map(gap).reduce(f64::min)?;
 
         let mut steps = vec![(f64::NEG_INFINITY, fine)];
-        if !are_set_points(values, &distinct) {
+        let repeated: Vec<f64> =
+            distinct.iter().filter(|one| one.count > 1).map(|one| one.value).collect();
+        let are_held = are_held(values, &repeated);
+        if !(are_held && repeated.len() <= SET_POINTS) {
             let readings = without_strays(&without_spellings(&distinct));
             for at in 0..readings.len() {
-                let step = step_at(&readings, at).unwrap_or(fine);
+                let step = step_at(&readings, at, are_held).unwrap_or(fine);
                 if !is_same(step, steps[steps.len() - 1].1) {
                     let below = at.checked_sub(1).map_or(f64::MIN, |at| readings[at].value);
                     steps.push((below.midpoint(readings[at].value), step));
@@ -60,13 +63,12 @@ fn is_same(a: f64, b: f64) -> bool {
     (a - b).abs() <= 1e-6 * a
 }
 
-/// Whether few values repeat, and those come in runs. Noise that is rounded flickers instead.
-fn are_set_points(values: &[f64], distinct: &[Reading]) -> bool {
-    let repeated = distinct.iter().filter(|reading| reading.count > 1);
-    let repeated: Vec<f64> = repeated.map(|reading| reading.value).take(SET_POINTS + 1).collect();
-    let runs = values.chunk_by(|a, b| a == b).filter(|run| repeated.contains(&run[0]));
-    repeated.len() <= SET_POINTS
-        && 3 * runs.clone().filter(|run| run.len() == 1).count() < runs.count()
+/// Whether the values that repeat come in runs. Noise that is rounded flickers instead.
+fn are_held(values: &[f64], repeated: &[f64]) -> bool {
+    let repeats =
+        |value: f64| repeated.get(repeated.partition_point(|&other| other < value)) == Some(&value);
+    let runs = values.chunk_by(|a, b| a == b).filter(|run| repeats(run[0]));
+    3 * runs.clone().filter(|run| run.len() == 1).count() < runs.count()
 }
 
 /// Joins the few spellings that arithmetic leaves of one reading, such as 0.3 and 0.1 + 0.2.
@@ -99,7 +101,7 @@ fn without_strays(readings: &[Reading]) -> Vec<Reading> {
 
 /// The lower median of the gaps around a reading that show rounding, if two or more do. A gap shows it if
 /// both its ends repeat, or another is equal to it.
-fn step_at(readings: &[Reading], at: usize) -> Option<f64> {
+fn step_at(readings: &[Reading], at: usize, are_held: bool) -> Option<f64> {
     let first = at.saturating_sub(GAPS / 2).min(readings.len().saturating_sub(GAPS + 1));
     let pairs = readings[first..].windows(2).take(GAPS);
     let shows = |pair: &&[Reading]| {
@@ -109,7 +111,7 @@ fn step_at(readings: &[Reading], at: usize) -> Option<f64> {
     let mut gaps: Vec<f64> = pairs.clone().filter(shows).map(gap).collect();
     gaps.sort_unstable_by(f64::total_cmp);
     let median = (gaps.len() > 1).then(|| gaps[(gaps.len() - 1) / 2])?;
-    // A value that occurs once has no coarser step than the distance to its neighbour.
+    // A value that occurs once, or that is held, has no coarser step than the distance to its neighbour.
     let neighbours = readings[at.saturating_sub(1)..readings.len().min(at + 2)].windows(2);
-    Some(neighbours.filter(|_| readings[at].count == 1).map(gap).fold(median, f64::min))
+    Some(neighbours.filter(|_| are_held || readings[at].count == 1).map(gap).fold(median, f64::min))
 }

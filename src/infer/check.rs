@@ -1,5 +1,6 @@
 //! What sequences must be before any is computed with.
 
+use crate::emission::inputs_at;
 use crate::{Emission, Error, Failure, Known, Process, Result, Sequence};
 
 pub(crate) fn check<E: Emission>(
@@ -22,9 +23,10 @@ pub(crate) fn check<E: Emission>(
             return invalid("it has 2^32 steps or more".into());
         }
         if process.inputs() > 0 || !inputs.is_empty() {
-            Error::check_size("the sequence's list of inputs", items.len(), inputs.len())
-                .map_err(|error| error.at(id, items.len().min(inputs.len())))?;
-            (0..).zip(inputs).try_for_each(|(at, row)| check_inputs(process, id, at, row))?;
+            (0..items.len())
+                .try_for_each(|at| check_inputs(process, id, at, inputs_at(sequence, at)))?;
+            Error::check_size("the list of inputs", items.len(), inputs.len())
+                .map_err(|error| error.at(id, items.len()))?;
         }
         if items.is_empty() && process.structure().inputs > 0 && !process.is_stateless(0) {
             return invalid("it is empty, so it has no inputs for its start".into());
@@ -58,6 +60,13 @@ pub(super) fn check_inputs<E: Emission>(
 ) -> Result<()> {
     let checked = match row.iter().position(|input| input.is_nan()) {
         Some(at) => Err(Error::invalid(format_args!("input {at}"), "it is NaN")),
+        None if process.inputs() == 0 && !row.is_empty() => {
+            Err(Error::invalid("inputs", "the model takes none"))
+        }
+        None if process.inputs() > 0 && row.is_empty() => {
+            let reason = "the model needs them; use `Annotated::with_inputs`, `sample_with`, `push_with` or `forecast_with`";
+            Err(Error::invalid("no inputs", reason))
+        }
         None => Error::check_size("the row of inputs", process.inputs(), row.len()),
     };
     checked.map_err(|error| error.at(sequence, position))

@@ -57,9 +57,10 @@ pub struct Filter<E, S = Scaled> {
 pub(super) struct Next<S> {
     column: Grid<S>,
     shadow: Option<Grid<S>>,
-    /// The logarithm of the mass that was kept.
-    pub log_mass: f64,
-    /// The mass above `max_counter`, and that under the tolerance, less the evidence's offset.
+    /// The logarithm that the evidence, and so each mass, was divided by.
+    pub offset: f64,
+    /// The mass that was kept, that above `max_counter`, and that under the tolerance.
+    pub kept: Scaled,
     pub overflow: Scaled,
     pub trimmed: Scaled,
     /// The share of both in the whole.
@@ -194,23 +195,23 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             let failure = Failure::NoRunSurvives { position };
             return Err(Error::Impossible { sequence: 0, failure });
         }
-        let log_mass = kept.ln() + densities.offsets.get(1).copied().unwrap_or(0.0);
-        if !is_precise(&kept) || self.log_probability + log_mass <= f64::MIN {
+        let offset = densities.offsets.get(1).copied().unwrap_or(0.0);
+        if !is_precise(&kept) || self.log_probability + kept.ln() + offset <= f64::MIN {
             return Err(Error::Precision { sequence: Some(0) });
         }
         column.truncate(levels);
         column.update(|_, _, cell| cell.clone() / kept.clone());
-        let overflow = overflow.to_scaled();
-        let dropped = ((overflow + trimmed) / (overflow + trimmed + kept.to_scaled())).value();
+        let (kept, overflow) = (kept.to_scaled(), overflow.to_scaled());
+        let dropped = ((overflow + trimmed) / (overflow + trimmed + kept)).value();
         let shadow = self.shadow.as_ref().or(densities.is_deep.then_some(before));
         let shadow = shadow.map(|before| advance.shadow(before, &column)).transpose()?.flatten();
-        Ok(Next { column, shadow, log_mass, overflow, trimmed, dropped })
+        Ok(Next { column, shadow, offset, kept, overflow, trimmed, dropped })
     }
 
     pub(super) fn take(&mut self, next: Next<S>) {
         (self.column, self.shadow) = (next.column, next.shadow);
         self.steps += 1;
-        self.log_probability += next.log_mass;
+        self.log_probability += next.kept.ln() + next.offset;
         self.dropped += (1.0 - self.dropped) * next.dropped;
     }
 

@@ -18,8 +18,8 @@ const TOLERANCE: f64 = 1e-30;
 pub struct Forecast<E, S = Scaled> {
     /// The state and the counter after those steps.
     pub belief: Belief,
-    /// The probability that the run lives that long: it neither passes `max_counter` nor meets a dead
-    /// end.
+    /// The probability that the run lives that long: it does not pass `max_counter`, meet a dead end or
+    /// [stop](crate::Structure::stops).
     pub survival: f64,
     /// The probability that the counter passes `max_counter` within those steps.
     pub overflow: f64,
@@ -29,10 +29,10 @@ pub struct Forecast<E, S = Scaled> {
     inputs: Vec<Vec<f64>>,
     /// The filter one step short of the belief.
     before: Filter<E, S>,
-    /// The logarithm of the mass that survives the last step.
-    log_survival: f64,
+    /// The share that survives the last step.
+    last_survival: Scaled,
     /// The mass that was dropped on the way, over that which survives.
-    error: f64,
+    error: Scaled,
 }
 
 impl<E: Emission, S: Scalar> Forecast<E, S> {
@@ -44,12 +44,12 @@ impl<E: Emission, S: Scalar> Forecast<E, S> {
         let row = self.inputs.last().map_or(&[][..], Vec::as_slice);
         let found = match self.before.next(Some(observation.clone()), row, &[], 0.0) {
             Err(Error::Impossible { .. }) => f64::NEG_INFINITY,
-            next => next?.log_mass - self.log_survival,
+            next => next.map(|next| (next.kept / self.last_survival).ln() + next.offset)?,
         };
         let emission = given(&self.origin.process.emission, row)?;
         let densities = (0..emission.states()).map(|q| emission.log_density(q, &observation));
         let highest = densities.fold(f64::NEG_INFINITY, f64::max);
-        if self.error == 0.0 || f64::ln(self.error / NEGLIGIBLE) + highest <= found {
+        if self.error.ln() - NEGLIGIBLE.ln() + highest <= found {
             return Ok(found);
         }
         // The observation is so unlikely that the dropped runs could matter to it.
@@ -95,7 +95,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             return Err(Error::invalid("steps", "a forecast looks at least 1 ahead"));
         }
         match self.look_ahead(steps, inputs, TOLERANCE) {
-            Ok(forecast) if forecast.error < NEGLIGIBLE => Ok(forecast),
+            Ok(forecast) if forecast.error.value() < NEGLIGIBLE => Ok(forecast),
             Ok(_) | Err(Error::Impossible { .. }) => self.look_ahead(steps, inputs, 0.0),
             error => error,
         }
@@ -109,23 +109,23 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     ) -> Result<Forecast<E, S>> {
         let (mut before, mut budget) = (self.clone(), Budget::default());
         let (mut alive, mut overflow, mut dropped) = (1.0.to_scaled(), 0.0, Scaled::ZERO);
-        let mut step = |filter: &mut Self| -> Result<f64> {
+        let mut step = |filter: &mut Self| -> Result<Scaled> {
             let row = inputs.get(filter.steps() - self.steps()).map_or(&[][..], Vec::as_slice);
             let next = filter.next(None, row, &[], tolerance)?;
-            let log_mass = next.log_mass;
+            let kept = next.kept;
             overflow += (alive * next.overflow).value();
             dropped = dropped + alive * next.trimmed;
-            alive = alive * Scaled::from_ln(log_mass);
+            alive = alive * kept;
             filter.take(next);
-            Ok(log_mass)
+            Ok(kept)
         };
         for done in 1..steps {
             step(&mut before)?;
             budget.check(&before, done, steps - done)?;
         }
         let mut after = before.clone();
-        let log_survival = step(&mut after)?;
-        let (belief, survival, error) = (after.belief(), alive.value(), (dropped / alive).value());
+        let last_survival = step(&mut after)?;
+        let (belief, survival, error) = (after.belief(), alive.value(), dropped / alive);
         Ok(Forecast {
             belief,
             survival,
@@ -133,7 +133,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             origin: self.clone(),
             inputs: inputs.to_vec(),
             before,
-            log_survival,
+            last_survival,
             error,
         })
     }

@@ -46,7 +46,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             return Ok(check_stateless(&self.process, 0, 0).map_or(f64::NEG_INFINITY, |()| 0.0));
         }
         let mut total = 0.0;
-        walker.walk(path, sequence, |terms, taken| {
+        walker.walk(path, sequence, |_, terms, taken| {
             total +=
                 sum(taken.iter().map(|term| terms.weight(term, |at| self.log_parameter(at)))).ln();
         })?;

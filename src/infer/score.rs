@@ -139,7 +139,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     /// `ln Z` at each of some ascending lengths.
     fn log_acceptances(&self, lengths: &[usize]) -> Result<Vec<f64>> {
-        if lengths.last().is_none_or(|&longest| self.accepts_all(longest)) {
+        if lengths.is_empty() || self.accepts_all(lengths.iter().copied()) {
             return Ok(vec![0.0; lengths.len()]);
         }
         let known = || self.lowered.log_acceptances.lock().unwrap_or_else(PoisonError::into_inner);
@@ -152,8 +152,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok(lengths.iter().map(|length| known()[length]).collect())
     }
 
-    fn accepts_all(&self, length: usize) -> bool {
-        self.is_stochastic() && self.process.accepts_all(length)
+    fn accepts_all(&self, lengths: impl Iterator<Item = usize>) -> bool {
+        self.is_stochastic() && self.process.accepts_all(lengths)
     }
 
     /// P(observations, accepted), in the scalar.
@@ -197,7 +197,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let log_joints: Vec<f64> = self.joints(&corpus)?.iter().map(Joint::ln).collect();
         let scored = || corpus.sequences.iter().map(|&(length, _)| length).zip(&log_joints);
         if self.process.structure().inputs > 0
-            && !scored().all(|(length, _)| self.accepts_all(length))
+            && !self.accepts_all(scored().map(|(length, _)| length))
         {
             let blanks: Vec<_> = sequences.iter().map(blanked).collect();
             let blanks =

@@ -58,7 +58,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     }
 
     /// The observations at some positions of each sequence that has a weight. `note` is told the weight of each.
-    fn gather(
+    pub fn gather(
         &self,
         positions: impl Fn(usize) -> Range<usize>,
         mut note: impl FnMut(f64),
@@ -98,19 +98,6 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             &self.observed,
             self.observed.values.iter().map(|_| 1.0),
         )
-    }
-
-    /// What each emitter emits if every sequence passes through them in order, at an even pace.
-    pub fn segments(&self) -> Result<Vec<Emitted>> {
-        let emitters = self.template.layout().emitters;
-        let segment = |emitter: usize| {
-            let positions =
-                |length: usize| length * emitter / emitters..length * (emitter + 1) / emitters;
-            let mut weights = Vec::new();
-            let observed = self.gather(positions, |weight| weights.push(weight));
-            Emitted::new(&self.template.emission, &observed, weights.into_iter())
-        };
-        (0..emitters).map(segment).collect()
     }
 
     /// A part of the data that costs at least as much as `steps` steps of a narrow band, with that cost;

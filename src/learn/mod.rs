@@ -16,6 +16,7 @@ mod problem;
 mod run;
 mod search;
 mod settings;
+mod sketch;
 mod starts;
 mod supervised;
 mod tally;

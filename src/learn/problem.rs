@@ -63,6 +63,14 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
             let reason = "only a categorical emission has probabilities to add it to";
             return Err(Error::invalid("the emission pseudocount", reason));
         }
+        let names_initial = settings.frozen_groups.contains(&Group::Initial)
+            || settings.pseudocounts[Group::Initial as usize] > 0.0;
+        if names_initial && model.group(Group::Initial).is_empty() {
+            return Err(Error::invalid(
+                "Group::Initial",
+                "it is empty, as the structure has no `start_rows`",
+            ));
+        }
         let mut frozen = vec![false; layout.len()];
         settings.frozen_groups.iter().for_each(|&group| frozen[model.group(group)].fill(true));
         for &parameter in &settings.frozen {
@@ -78,7 +86,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
         let share = 1.0 - 1.0 / sizes.sequences().max(sizes.members as f64);
         let is_needed = objective == Objective::Conditional
             && share > 0.0
-            && lengths.last_key_value().is_some_and(|(&longest, _)| !model.accepts_all(longest));
+            && !model.accepts_all(lengths.keys().copied());
         let blanks = || match model.structure().inputs {
             0 => Ok(Corpus::blank(
                 model,

@@ -81,11 +81,17 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
         let rng = &mut random::generator(settings.seed, start as u64);
         let problem = &self.whole.problem;
         let drawn = starts::draw(problem, template, &self.data.observed.values, style, rng)?;
-        // Random starts seldom deal the regimes to a left-to-right chain in the right order.
-        if style == Style::Sticky && !problem.freezes_emission {
-            return Ok(drawn.emitting(problem, &self.data.segments()?).unwrap_or(drawn));
-        }
-        Ok(drawn)
+        let sees_counter =
+            template.rules.emission_zones.len() > 1 && settings.schedule == Schedule::Halving;
+        let emitted = match start % 8 {
+            _ if problem.freezes_emission || template.layout().labels > 0 => return Ok(drawn),
+            _ if style == Style::Sticky => self.data.by_time()?,
+            // Where levels have their own emitters, the template's may say which is which.
+            1 if sees_counter => return drawn.with_emission_of(template),
+            0 | 2 | 4 | 5 | 6 if sees_counter => self.data.by_size(start % 16 != 5, rng)?,
+            _ => return Ok(drawn),
+        };
+        Ok(drawn.emitting(problem, &emitted).unwrap_or(drawn))
     }
 
     /// Refuses data that the template's zeros rule out, where every start has those zeros and no others.

@@ -7,7 +7,7 @@ use super::emitted::Emitted;
 use super::expect::Precision;
 use super::problem::{Point, Problem};
 use super::run::{Run, TrainingProblem};
-use crate::{Emission, Move, Parameter, Process, Result, Scalar, random};
+use crate::{Emission, Model, Move, Parameter, Process, Result, Scalar, random};
 
 /// How many times likelier a tied start makes what it favours.
 const FAVOUR: f64 = 10.0;
@@ -76,6 +76,10 @@ pub(super) fn draw<E: Emission>(
 impl<E: Emission> Start<E> {
     pub fn trained(Point { model, counts, .. }: Point<E>) -> Self {
         Start { model, emitted: Some(counts.emitted) }
+    }
+
+    pub fn with_emission_of(&self, template: &Process<E>) -> Result<Self> {
+        Ok(Start { model: self.model.with_emission(template.emission.clone())?, emitted: None })
     }
 
     /// This start with states that emit about what `emitted` says.

@@ -27,12 +27,13 @@ pub(super) fn path_counts<E: Emission>(
         if model.is_stateless(length) {
             continue;
         }
-        let mut probability = Scaled::from_value(1.0);
-        let walked = walker.walk(path, sequence, |terms, taken| {
+        let (mut probability, mut fault) = (Scaled::from_value(1.0), None);
+        let walked = walker.walk(path, sequence, |part, terms, taken| {
             // Several terms share a step under a missing symbol, or at the capacity.
             let weight_of = |term| terms.weight(term, |index| model.chain[index].to_scaled());
             let total = sum(taken.iter().map(weight_of));
             probability = probability * total;
+            fault = fault.or((total == Scaled::ZERO).then_some(part));
             for term in taken {
                 let share = weight * (weight_of(term) / total).value();
                 terms
@@ -43,7 +44,12 @@ pub(super) fn path_counts<E: Emission>(
         walked.map_err(|error| error.counted_from(id))?;
         let log_probability = probability.ln() + evaluator.score_emissions(sequence, path)?;
         if log_probability == f64::NEG_INFINITY {
-            return Err(Error::invalid(place, "it is not an accepted run that the model allows"));
+            let cause =
+                fault.map_or("it cannot emit the observations".into(), |part| part.to_string());
+            return Err(Error::invalid(
+                place,
+                format!("it is not an accepted run that the model allows: {cause}"),
+            ));
         }
         counts.log_joint += weight * log_probability;
         for (position, item) in sequence.items().iter().enumerate() {

@@ -115,7 +115,8 @@ pub trait Model: Clone + Send + Sync {
     /// ```
     ///
     /// # Errors
-    /// If a capacity is given to an HMM, or a run can start above it.
+    /// If a capacity is given to an HMM, or a run can start above it. A start that takes inputs is checked
+    /// when it is given some.
     fn with_capacity(&self, capacity: impl Into<Option<usize>>) -> Result<Self> {
         let process = self.process();
         let structure = Structure { capacity: capacity.into(), ..process.structure().clone() };

@@ -11,7 +11,7 @@ use super::structure::Structure;
 use super::terms::Terms;
 use super::words::{Configuration, Group, MaxCounter};
 use crate::emission::rows;
-use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar};
+use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar, random};
 
 /// A [`Dynamics`], the values of its parameters, and an emission: a [`Model`](crate::Model) in the form that
 /// the algorithms read. Every model has one, and [`Dynamics`] shows how to make your own.
@@ -41,7 +41,8 @@ impl<E: Emission> Process<E> {
     pub fn new(dynamics: impl Dynamics, rows: &[&[f64]], emission: E) -> Result<Self> {
         let mut borders = vec![0];
         rows.iter().for_each(|row| borders.push(borders[borders.len() - 1] + row.len()));
-        Self::from_parts(Arc::new(dynamics), Chain::Rows { borders }, rows.concat(), emission)
+        Self::from_parts(Arc::new(dynamics), Chain::Rows { borders }, rows.concat(), emission)?
+            .checked_elsewhere()
     }
 
     /// A model with this one's parameters and emission, and other dynamics. That of a model from the papers
@@ -51,7 +52,8 @@ impl<E: Emission> Process<E> {
     /// As for [`new`](Self::new).
     pub fn with_dynamics(&self, dynamics: impl Dynamics) -> Result<Self> {
         let (chain, emission) = (self.layout().chain.clone(), self.emission.clone());
-        Self::from_parts(Arc::new(dynamics), chain, self.chain.clone(), emission)
+        Self::from_parts(Arc::new(dynamics), chain, self.chain.clone(), emission)?
+            .checked_elsewhere()
     }
 
     /// The values of one row of parameters; empty if there is no such row.
@@ -114,6 +116,27 @@ impl<E: Emission> Process<E> {
             self.rules.check_steps(&[], &self.chain)?;
         }
         Ok(self)
+    }
+
+    /// Checks the dynamics again with other values of the parameters, as a fit will give them.
+    fn checked_elsewhere(self) -> Result<Self> {
+        let (mut other, rng) = (self.clone(), &mut random::generator(0, 0));
+        other
+            .chain
+            .iter_mut()
+            .filter(|value| **value > 0.0)
+            .for_each(|value| *value = random::exponential(rng));
+        (0..self.layout().chain_rows())
+            .for_each(|row| rows::normalise(&mut other.chain[self.layout().chain_row(row).1]));
+        match other.with_checked_dynamics() {
+            Err(Error::RowSum { row, sum }) => {
+                let reason = format!(
+                    "it must sum to 1 whatever the parameters are, and for some it sums to {sum}"
+                );
+                Err(Error::Dynamics { row, reason })
+            }
+            checked => checked.map(|_| self),
+        }
     }
 
     /// The model with other probabilities, and otherwise the given emission.
@@ -208,12 +231,13 @@ impl<E: Emission> Process<E> {
             && !self.rules.has_dead_end(&self.chain)
     }
 
-    /// Whether `Z` is 1 at this length.
-    pub(crate) fn accepts_all(&self, length: usize) -> bool {
+    /// Whether `Z` is 1 at each of these lengths. Under `MaxCounter::Half` the longest does not speak for the rest.
+    pub(crate) fn accepts_all(&self, mut lengths: impl Iterator<Item = usize>) -> bool {
         let structure = self.structure();
         let start = if structure.inputs > 0 { usize::MAX } else { self.highest_start };
-        let reach = start.saturating_add(structure.rise().saturating_mul(length));
-        self.cap(length) >= reach.min(structure.top()) && self.asks_nothing()
+        let reach = |length: usize| start.saturating_add(structure.rise().saturating_mul(length));
+        lengths.all(|length| self.cap(length) >= reach(length).min(structure.top()))
+            && self.asks_nothing()
     }
 
     /// Whether this is a run of no observations whose start would emit. It has no state at all.

@@ -131,7 +131,10 @@ impl Rules {
         for term in &mut terms.list {
             let change = term.change;
             if !changes.contains(&change) {
-                return Err(fault(row, format!("a move of {change} is not among the structure's")));
+                return Err(fault(
+                    row,
+                    format!("a move of {change} is not among the structure's `moves`, {changes:?}"),
+                ));
             }
             if change < 0 && change.unsigned_abs() as usize > zone {
                 return Err(fault(row, format!("a move of {change} takes the counter below zero")));

@@ -76,9 +76,10 @@ impl Structure {
         Structure { start_rows: rows, ..self }
     }
 
-    /// An end's weight is the probability of stopping there, so it and the steps sum to 1 together. The
-    /// model then draws its own lengths: `log_joint` is the score that sums to 1 over all sequences, and the
-    /// one that a fit maximises by default.
+    /// An end's weight is the probability of stopping there, so it and the steps sum to 1 together. The model
+    /// then has a law of lengths, which is [`acceptance`](crate::Evaluator::acceptance). `log_joint` is the score that
+    /// sums to 1 over all sequences, and the one that `assess` and by default a fit use. `sample` and
+    /// `log_likelihood` are still given a length.
     pub fn stops(self) -> Self {
         Structure { stops: true, ..self }
     }

@@ -33,7 +33,7 @@ impl Rules {
             ends_are_one: true,
             ends_have_parameters: false,
         };
-        rules.find_emitters()?;
+        rules.find_emitters();
         rules.find_ends();
         rules.join_zones();
         Ok(rules)
@@ -44,10 +44,7 @@ impl Rules {
         states.map(move |state| self.dynamics.emitter(Configuration { state, counter }))
     }
 
-    fn find_emitters(&mut self) -> Result<()> {
-        let all = self.structure.firsts.iter().flat_map(|&first| self.emitters_at(first));
-        let needed = all.max().map_or(0, |highest| highest.saturating_add(1));
-        Error::check_size("the emission's list of states", needed, self.layout.emitters)?;
+    fn find_emitters(&mut self) {
         for zone in self.declared.clone() {
             let own: Vec<usize> = self.emitters_at(self.first_of(zone.start)).collect();
             match self.emission_zones.last_mut().filter(|_| self.emitters.ends_with(&own)) {
@@ -59,7 +56,6 @@ impl Rules {
                 }
             }
         }
-        Ok(())
     }
 
     fn find_ends(&mut self) {
@@ -116,7 +112,19 @@ impl Rules {
         let terms = &mut Terms::default();
         self.configurations().try_for_each(|at| self.end(at, values, terms))?;
         self.check_zones("end", |at, terms| self.ask_end(at, terms))?;
-        self.check_zones("emitter", |at, emitter| *emitter = self.dynamics.emitter(at))
+        self.check_zones("emitter", |at, emitter| *emitter = self.dynamics.emitter(at))?;
+        // The emission may also have a distribution for each zone that the capacity cuts off.
+        let count = |highest: Option<usize>| highest.map_or(0, |highest| highest.saturating_add(1));
+        let declared = self.structure.firsts.iter().flat_map(|&first| self.emitters_at(first));
+        let (least, most) = (count(self.emitters.iter().copied().max()), count(declared.max()));
+        if !(least..=most).contains(&self.layout.emitters) {
+            return Error::check_size(
+                "the emission, with one state for each emitter,",
+                least,
+                self.layout.emitters,
+            );
+        }
+        Ok(())
     }
 
     /// Checks every step that has these inputs.

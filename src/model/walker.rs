@@ -36,6 +36,19 @@ impl Path {
     }
 }
 
+/// A part of a run. It is shown as what is wrong if that part has no weight.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Part {
+    #[error("it passes `max_counter`, or goes against what is known")]
+    Whole,
+    #[error("it cannot start there")]
+    Start,
+    #[error("it cannot make the step to position {0}")]
+    Step(usize),
+    #[error("it cannot end there")]
+    End,
+}
+
 /// Finds the terms along runs. It remembers the dynamics' answers that do not depend on inputs.
 pub(crate) struct Walker<'p, E> {
     process: &'p Process<E>,
@@ -57,7 +70,11 @@ impl<'p, E: Emission> Walker<'p, E> {
         Error::check_size(format_args!("{place}'s list of counters"), length, path.counters.len())?;
         let emits = self.process.structure().start_emits;
         if path.start.is_some() == emits || (emits && path.start_counter > 0) {
-            let reason = "a run has a start, unless that emits as an HMM's does";
+            let reason = if emits {
+                "this model's start emits, so it has no `start` before that"
+            } else {
+                "it needs a `start`"
+            };
             return Err(Error::invalid(place, reason));
         }
         path.start.iter().chain(&path.states).try_for_each(|&q| self.process.check_state(place, q))
@@ -92,12 +109,12 @@ impl<'p, E: Emission> Walker<'p, E> {
 
     /// Shows `visit` the terms that could have made the start, each step and the end of a run that is
     /// [checked](Self::check) and has a state. A run that `max_counter` or what is known rules out gets one
-    /// empty list.
+    /// empty list instead.
     pub fn walk(
         &mut self,
         path: &Path,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
-        mut visit: impl FnMut(&Terms, &[Term]),
+        mut visit: impl FnMut(Part, &Terms, &[Term]),
     ) -> Result<()> {
         let (process, items) = (self.process, sequence.items());
         let is_ruled_out = |(at, known): &(usize, crate::Known)| {
@@ -105,7 +122,7 @@ impl<'p, E: Emission> Walker<'p, E> {
         };
         let highest = path.counters.iter().fold(path.start_counter, |a, &b| a.max(b));
         if highest > process.cap(items.len()) || sequence.known().iter().any(is_ruled_out) {
-            visit(&self.end, &[]);
+            visit(Part::Whole, &self.end, &[]);
             return Ok(());
         }
         let first = path.before(0).unwrap_or_else(|| path.at(0));
@@ -120,6 +137,7 @@ impl<'p, E: Emission> Walker<'p, E> {
         }
         let mut places = terms.list.chunk_by(|a, b| (a.state, a.counter) == (b.state, b.counter));
         visit(
+            Part::Start,
             terms,
             places
                 .find(|all| (all[0].state, all[0].counter) == (first.state, first.counter))
@@ -130,10 +148,10 @@ impl<'p, E: Emission> Walker<'p, E> {
             let symbol = item.clone().into().as_ref().and_then(E::symbol);
             let step = self.step(from, path.at(position), symbol, inputs_at(sequence, position));
             let (terms, taken) = step.map_err(|error| error.at(0, position))?;
-            visit(terms, taken);
+            visit(Part::Step(position), terms, taken);
         }
         process.end(path.before(items.len()).unwrap_or(first), &mut self.end)?;
-        visit(&self.end, &self.end.list);
+        visit(Part::End, &self.end, &self.end.list);
         Ok(())
     }
 }

@@ -111,7 +111,10 @@ fn known_paths_of_accepted_runs_recover_a_counter_model() {
 
     let jump = Path { counters: vec![2; 10], ..data[0].path.clone() };
     let refused = Fit::new().supervised(&template, &data[..1], [&jump]).unwrap_err();
-    assert_eq!(refused.to_string(), "path 0: it is not an accepted run that the model allows");
+    assert_eq!(
+        refused.to_string(),
+        "path 0: it is not an accepted run that the model allows: it cannot make the step to position 0"
+    );
 }
 
 #[test]

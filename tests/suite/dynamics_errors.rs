@@ -115,13 +115,33 @@ fn a_bad_start_end_or_structure_is_refused() {
 }
 
 #[test]
-fn a_row_that_sums_to_one_only_at_the_start_ends_the_fit() {
-    let model = build(walk(|_, _, steps| {
-        steps.to(0, -1).parameter((0, 0));
-        steps.to(1, 0).times(0.75);
-    }));
-    let fitted = Fit::new().refine(&model.unwrap(), &[[1; 12]]);
+fn a_row_that_sums_to_one_only_at_the_given_values_is_refused() {
+    let lucky = || {
+        walk(|_, _, steps| {
+            steps.to(0, -1).parameter((0, 0));
+            steps.to(1, 0).times(0.75);
+        })
+    };
+    assert!(build(lucky()).unwrap_err().to_string().contains("whatever the parameters are"));
+    let driven = build(Walk { structure: lucky().structure.inputs(1), ..lucky() }).unwrap();
+    let fitted = Fit::new().refine(&driven, &[Annotated::new([1; 12]).with_inputs([[0.0]; 12])]);
     assert!(matches!(fitted, Err(Error::RowSum { row: Row::Steps { state: 1, zone: 3 }, .. })));
+}
+
+#[test]
+fn a_fit_says_what_it_cannot_use() {
+    let (model, data) = (build(sound()).unwrap(), [[1; 5]]);
+    let frozen = Fit::new().freeze_group(hpoca::Group::Initial).refine(&model, &data);
+    assert!(frozen.unwrap_err().to_string().contains("start_rows"));
+    let mut path = model.viterbi(&data[0]).unwrap();
+    path.counters[2] = 9;
+    assert!(
+        Fit::new()
+            .supervised(&model, &data, [&path])
+            .unwrap_err()
+            .to_string()
+            .ends_with("position 2")
+    );
 }
 
 #[test]
@@ -134,8 +154,9 @@ fn bad_inputs_name_their_position() {
     let given = |rows: &[&[f64]]| Annotated::new(vec![1u64; 3]).with_inputs(rows);
     let good = given(&[&[0.5], &[0.5], &[0.5]]);
     for (rows, position, expected) in [
-        (&[&[0.5][..], &[0.5]][..], 2, "has 2 entries where 3 are needed"),
-        (&[], 0, "has 0 entries where 3 are needed"),
+        (&[&[0.5][..], &[0.5]][..], 2, "no inputs"),
+        (&[], 0, "no inputs"),
+        (&[&[0.5], &[0.5], &[0.5], &[0.5]], 3, "has 4 entries where 3 are needed"),
         (&[&[0.5], &[0.5, 0.5], &[0.5]], 1, "has 2 entries where 1 are needed"),
         (&[&[0.5], &[0.5], &[f64::NAN]], 2, "NaN"),
         (

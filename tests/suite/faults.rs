@@ -239,3 +239,71 @@ fn a_forecast_keeps_an_observation_that_only_its_rarest_runs_can_make() {
     let forecast = model.unwrap().filter().unwrap().forecast(41).unwrap();
     assert_close(forecast.log_density(1).unwrap(), 40.0 * 0.01f64.ln(), 1e-12);
 }
+
+#[test]
+fn each_length_has_its_own_z_under_half() {
+    let model = queue(0.05, 0.9, 0.9, 0.1);
+    let model = Hpoca::new(&model.initial(), &model.tables(), model.emission().clone()).unwrap();
+    let model = model.with_capacity(2).unwrap().with_max_counter(MaxCounter::Half).unwrap();
+    let data = [vec![2; 2], vec![2; 4]];
+    let scores = model.score_all(&data).unwrap();
+    assert_close(scores[0].log_joint - scores[0].log_likelihood, (1.0 - 0.81f64).ln(), 1e-12);
+    let history = Fit::new()
+        .objective(Objective::Conditional)
+        .iterations(0)
+        .refine(&model, &data)
+        .unwrap()
+        .history;
+    assert_close(
+        history[0],
+        scores.iter().map(|score| 0.5 * (score.log_joint + score.log_likelihood)).sum(),
+        1e-12,
+    );
+}
+
+/// State 0 stays at level 0 or climbs into state 1, which climbs on or, if it `dies`, is a dead end.
+#[derive(Debug)]
+struct Climb {
+    dies: bool,
+}
+
+impl hpoca::Dynamics for Climb {
+    fn structure(&self) -> hpoca::Structure {
+        hpoca::Structure::new(2).moves(0..=1).zones([1, 2, 3]).dead_ends()
+    }
+
+    fn steps(&self, from: hpoca::Configuration, _: &[f64], steps: &mut hpoca::Steps) {
+        if from.state == 0 {
+            steps.to(0, 0).over(2.0);
+            steps.to(1, 1).over(2.0);
+        } else if !self.dies {
+            steps.to(1, 1);
+        }
+    }
+
+    fn emitter(&self, at: hpoca::Configuration) -> usize {
+        at.counter.min(3)
+    }
+}
+
+#[test]
+fn a_forecast_is_right_after_an_outlier() {
+    let gauge = Gaussian::new([0.0, 1.0, 2.0, 9.0], [4e-4; 4]).unwrap();
+    let mut filter =
+        hpoca::Process::new(Climb { dies: false }, &[], gauge).unwrap().filter().unwrap();
+    filter.push(0.0).unwrap();
+    let (found, before) =
+        (filter.forecast(2).unwrap().log_density(9.0).unwrap(), filter.log_probability());
+    [None, Some(9.0)].into_iter().for_each(|reading| filter.push(reading).unwrap());
+    assert_close(found, filter.log_probability() - before, 1e-12);
+
+    let wider = Gaussian::new([0.0; 4], [1.0, 4.0, 4.0, 4.0]).unwrap();
+    let mut filter =
+        hpoca::Process::new(Climb { dies: true }, &[], wider).unwrap().filter().unwrap();
+    filter.push(1e8).unwrap();
+    assert_close(
+        filter.forecast(1).unwrap().log_density(0.0).unwrap(),
+        (0.75 / std::f64::consts::TAU.sqrt()).ln(),
+        1e-12,
+    );
+}

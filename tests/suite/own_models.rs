@@ -47,6 +47,18 @@ fn a_gauged_queue_is_learnt_and_its_counter_is_its_length() {
 }
 
 #[test]
+fn a_gauge_with_a_free_mean_at_each_level_keeps_its_levels_in_order() {
+    let gauge = Gaussian::new(Vec::from_iter((0..=20).map(f64::from)), [1.0; 21]).unwrap();
+    let with = |arrival: f64, gauge| {
+        Process::new(gauged_queue::Servers, &[&[arrival, 1.0 - arrival]], gauge).unwrap()
+    };
+    let (truth, template) = (with(0.51, gauge), with(0.5, Gaussian::standard(21).unwrap()));
+    let data = truth.sample(1000, 1, 3).unwrap();
+    let fitted = Fit::new().restarts(16).fit(&template, &data).unwrap().model;
+    assert!(fitted.log_likelihood(&data[0]).unwrap() > truth.log_likelihood(&data[0]).unwrap());
+}
+
+#[test]
 fn batches_that_follow_an_input_are_learnt() {
     let truth = batches::shelf(0.3, [0.6, 0.3, 0.1, 0.0], [0.1, 0.2, 0.3, 0.4]).unwrap();
     let days: Vec<[f64; 1]> = (0..3000).map(|day| [f64::from(day % 3) / 2.0]).collect();
@@ -76,6 +88,11 @@ fn strings_of_all_lengths_sum_to_one_and_are_learnt_by_their_counts() {
     }
     let fitted = Fit::new().fit(&model, &data).unwrap();
     assert_eq!(fitted.objective, Objective::Joint);
+    assert_close(
+        fitted.model.assess(&data).unwrap().log_likelihood,
+        *fitted.history.last().unwrap(),
+        1e-12,
+    );
     assert_close(fitted.model.row(0)[1], 5.0 / 11.0, 1e-9);
     assert_close(fitted.model.row(1)[1], 9.0 / 12.0, 1e-9);
 }

@@ -204,6 +204,8 @@ fn the_floor_is_that_of_the_step_around_a_state() {
     ] {
         assert_close(2.0 * found.sqrt() / step, 1.0, 1e-6);
     }
+    let many = [0.0, 10.0, 20.0, 22.0, 40.0, 60.0].into_iter().flat_map(|value| [value; 30]);
+    assert_eq!(floor(many, 20.0), 1.0);
     let set_points = [0.0, 50.0, 100.0].into_iter().flat_map(|value| [value; 300]);
     assert!(floor(set_points, 50.0) < 1e-3 && floor(noise(0.0, 1.0), 0.0) < 1e-12);
 }

@@ -1,0 +1,66 @@
+//! First guesses at what each emitter emits, for models whose emitters have an order. Random starts seldom find one.
+
+use rand::{Rng, RngExt};
+
+use super::data::Data;
+use super::emitted::Emitted;
+use crate::emission::{Observed, given};
+use crate::{Emission, Model, Result, Scalar, Scaled, Sequence};
+
+/// The observations that a guess by size looks at.
+const SAMPLE: usize = 2048;
+
+impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q, S> {
+    /// Every sequence passes through the emitters in order, at an even pace, as in a left-to-right chain.
+    pub fn by_time(&self) -> Result<Vec<Emitted>> {
+        let emitters = self.template.layout().emitters;
+        let segment = |emitter: usize| {
+            let positions =
+                |length: usize| length * emitter / emitters..length * (emitter + 1) / emitters;
+            let mut weights = Vec::new();
+            let observed = self.gather(positions, |weight| weights.push(weight));
+            Emitted::new(&self.template.emission, &observed, weights.into_iter())
+        };
+        (0..emitters).map(segment).collect()
+    }
+
+    /// Observations grow with the counter, as a gauge's do, or shrink with it. The size of one is its symbol, or
+    /// else the first statistic of its summary.
+    pub fn by_size(&self, grows: bool, rng: &mut dyn Rng) -> Result<Vec<Emitted>> {
+        let (all, emission) = (self.gather(|length| 0..length, |_| ()), &self.template.emission);
+        let (mut sample, mut sizes) = (Observed::default(), Vec::new());
+        for at in rand::seq::index::sample(rng, all.values.len(), SAMPLE.min(all.values.len())) {
+            let (value, inputs) = (&all.values[at..=at], all.inputs(at));
+            let size = match E::symbol(&value[0]) {
+                Some(symbol) => symbol as f64,
+                None => given(emission, inputs)?
+                    .summarise(value, &[1.0])
+                    .first()
+                    .copied()
+                    .unwrap_or(0.0),
+            };
+            sizes.push(if grows { size } else { -size });
+            sample.push(emission, value[0].clone(), inputs);
+        }
+        let mut sorted = sizes.clone();
+        sorted.sort_by(f64::total_cmp);
+
+        // Noise takes the extremes past the ends of the scale, and the data may not reach the top zone.
+        let rules = &self.template.rules;
+        let (zones, cut) =
+            (rules.emission_zones.len() as f64, rng.random_range(0..=sorted.len() / 25));
+        let (lowest, highest) = (sorted[cut], sorted[sorted.len() - 1 - cut]);
+        let reached = (zones - 1.0) * if rng.random() { 1.0 } else { rng.random_range(0.4..1.0) };
+        let (step, blur) =
+            ((highest - lowest) / reached, rng.random_range(0.5..1.0 + zones / 10.0));
+        let mut emitted = vec![Emitted::NOTHING; rules.layout.emitters];
+        for (at, &emitter) in rules.emitters.iter().enumerate().filter(|_| step.is_normal()) {
+            let centre = lowest + step * (at / self.template.states()) as f64;
+            let weights = sizes
+                .iter()
+                .map(|size| Scaled::from_ln(-0.5 * ((size - centre) / (step * blur)).powi(2)));
+            emitted[emitter].merge::<E>(&Emitted::new(emission, &sample, weights)?);
+        }
+        Ok(emitted)
+    }
+}
