@@ -52,6 +52,7 @@ impl Alphabet {
     }
 
     /// The names, in the order of their symbols.
+    #[inline]
     pub fn names(&self) -> &[String] {
         &self.names
     }

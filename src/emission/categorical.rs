@@ -79,11 +79,6 @@ impl Emission for Categorical {
         self.table.iter().filter(|&&p| p > 0.0).count() - self.states()
     }
 
-    #[inline]
-    fn admits(&self, symbol: &usize) -> bool {
-        *symbol < self.alphabet.names().len()
-    }
-
     /// The share of each symbol.
     fn summarise(&self, symbols: &[usize], shares: &[f64]) -> Vec<f64> {
         let mut row = vec![0.0; self.alphabet.names().len()];
@@ -101,6 +96,7 @@ impl Emission for Categorical {
         self.with_table(&(0..self.states()).flat_map(row).copied().collect::<Vec<_>>())
     }
 
+    #[inline]
     fn alphabet(&self) -> Option<&Alphabet> {
         Some(&self.alphabet)
     }

@@ -81,9 +81,14 @@ pub trait Emission: Clone + Debug + Send + Sync {
     /// How many of the family's parameters can vary freely, for AIC and BIC.
     fn free_parameters(&self) -> usize;
 
-    /// Whether this is a well-formed observation at all.
-    fn admits(&self, _observation: &Self::Observation) -> bool {
-        true
+    /// Whether this is a well-formed observation at all. By default any is, unless it is not in the
+    /// [`alphabet`](Self::alphabet).
+    #[inline]
+    fn admits(&self, observation: &Self::Observation) -> bool {
+        let is_in = |alphabet: &Alphabet| {
+            Self::symbol(observation).is_some_and(|symbol| symbol < alphabet.names().len())
+        };
+        self.alphabet().is_none_or(is_in)
     }
 
     /// How many of each step's [inputs](crate::Annotated::with_inputs), from the first on, the family depends on.

@@ -46,10 +46,7 @@ impl Emission for Labels {
         0
     }
 
-    fn admits(&self, symbol: &usize) -> bool {
-        *symbol < self.alphabet.names().len()
-    }
-
+    #[inline]
     fn alphabet(&self) -> Option<&Alphabet> {
         Some(&self.alphabet)
     }

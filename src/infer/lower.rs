@@ -1,7 +1,7 @@
 //! From a model's terms to the trellis's weights and bands.
 
 use crate::model::{Term, Terms};
-use crate::trellis::{Band, Edge, Edges, Frame, Grid, Narrowing};
+use crate::trellis::{Band, Edge, Edges, Frame, Grid, Narrowing, Weights};
 use crate::{Emission, Process, Result, Scalar};
 
 /// The rows of inputs that some weights are for.
@@ -68,8 +68,8 @@ impl Inputs {
             }
             first += levels;
         }
-        for from in rules.configurations() {
-            for (number, row) in self.steps.iter().enumerate() {
+        for (number, row) in self.steps.iter().enumerate() {
+            for from in rules.configurations() {
                 rules.steps(from, row, chain, terms)?;
                 for alike in terms.list.chunk_by(|a, b| a.change == b.change) {
                     let Some(block) = frame.block(from.counter, alike[0].change) else { continue };
@@ -84,6 +84,8 @@ impl Inputs {
                     }
                 }
             }
+        }
+        for from in rules.configurations() {
             process.end(from, terms)?;
             let edge = Edge::End { zone: frame.zone(from.counter), state: from.state };
             terms.list.iter().for_each(|term| visit(edge, terms, term));
@@ -91,19 +93,18 @@ impl Inputs {
         Ok(())
     }
 
-    /// The weights of a model whose parameter at each index of the layout is `parameter`.
-    pub fn edges<E: Emission, C: Scalar>(
+    /// The weights, where `add` adds a term to its edge.
+    pub fn weights<E: Emission, C: Scalar>(
         &self,
         process: &Process<E>,
-        frame: &Frame,
-        parameter: impl Fn(usize) -> C,
-    ) -> Result<Edges<C>> {
+        frame: Frame,
+        add: impl Fn(&mut C, &Terms, &Term),
+    ) -> Result<Weights<C>> {
         let [start, steps, end] = [frame.start_levels, frame.step_rows(), frame.zones.len()]
             .map(|rows| Grid::zero(rows, frame.states));
         let mut edges: Edges<C> = Edges { start, steps, end };
-        self.for_terms(process, frame, &mut |edge, terms, term| {
-            let (cell, weight) = (edges.get_mut(edge), terms.weight(term, &parameter));
-            *cell = if cell.is_zero() { weight } else { cell.clone() + weight };
+        self.for_terms(process, &frame, &mut |edge, terms, term| {
+            add(edges.get_mut(edge), terms, term)
         })?;
         // A start that emits has a first step that goes nowhere. Each zone's first block is the one that stays.
         if let Some(entry) = frame.entry {
@@ -113,7 +114,7 @@ impl Inputs {
                 *edges.get_mut(frame.step(entry, block, state, state)) = C::one();
             }
         }
-        Ok(edges)
+        Ok(Weights::new(frame, edges))
     }
 
     /// Every use of a parameter in those weights.

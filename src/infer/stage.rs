@@ -11,6 +11,7 @@ use super::densities::Densities;
 use super::evaluator::{Evaluator, Lowered};
 use super::lower::{Detail, Inputs, Use, reading};
 use crate::emission::Observed;
+use crate::model::{Term, Terms};
 use crate::trellis::proofs::rounded_up;
 use crate::trellis::{Bundle, Evidence, Frame, Grid, Job, Weights};
 use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled, Sequence};
@@ -136,10 +137,14 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 
     /// The weights in any scalar. They are not kept.
     pub fn weights<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Weights<C>> {
-        self.lower::<C, _>(|inputs, frame| {
-            let edges = inputs.edges(self.process, &frame, parameter)?;
-            Ok(Weights::new(frame, edges))
+        self.summed(|cell: &mut C, terms, term| {
+            let weight = terms.weight(term, &parameter);
+            *cell = if cell.is_zero() { weight } else { cell.clone() + weight };
         })
+    }
+
+    fn summed<C: Scalar>(&self, add: impl Fn(&mut C, &Terms, &Term)) -> Result<Weights<C>> {
+        self.lower::<C, _>(|inputs, frame| inputs.weights(self.process, frame, add))
     }
 
     pub fn exact_weights(&self) -> Result<&Weights<S>> {
@@ -162,19 +167,11 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         let exp = |ln: f64| rounded_up(if ln < -700.0 { 0.0 } else { ln.exp() }, ln.is_finite());
         let evidence =
             self.fast.get_or_init(|| self.evidence(|index| self.process.value(index), exp));
-        let weights = |inputs: &Inputs, frame: Frame| {
-            let edges = inputs
-                .edges(self.process, &frame, |index| self.process.chain[index].to_scaled())?;
-            Ok(Weights::new(
-                frame,
-                edges.map(|weight| rounded_up(weight.value(), !weight.is_zero())),
-            ))
+        let add = |cell: &mut f64, terms: &Terms, term: &Term| {
+            let weight = terms.weight(term, |index| self.process.chain[index].to_scaled());
+            *cell = rounded_up(*cell + weight.value(), *cell > 0.0 || !weight.is_zero());
         };
-        Ok(Job {
-            weights: cached(&self.lowered.fast, || self.lower::<Scaled, _>(weights))?,
-            evidence,
-            bundle,
-        })
+        Ok(Job { weights: cached(&self.lowered.fast, || self.summed(add))?, evidence, bundle })
     }
 
     fn on_logarithms<'j>(

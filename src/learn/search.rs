@@ -10,6 +10,7 @@ use super::merit::merit;
 use super::outcome::Fitted;
 use super::run::{Run, TrainingProblem};
 use super::settings::Schedule;
+use super::sketch::Trend;
 use super::starts::{self, Start, Style};
 use crate::{Emission, Error, Process, Result, Scalar, Sequence, parallel, random};
 
@@ -88,7 +89,8 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
             _ if style == Style::Sticky => self.data.by_time()?,
             // Where levels have their own emitters, the template's may say which is which.
             1 if sees_counter => return drawn.with_emission_of(template),
-            0 | 2 | 4 | 5 | 6 if sees_counter => self.data.by_size(start % 16 != 5, rng)?,
+            0 | 2 | 4 | 6 if sees_counter => self.data.by_size(Trend::Rising, rng)?,
+            5 if sees_counter => self.data.by_size(Trend::Falling, rng)?,
             _ => return Ok(drawn),
         };
         Ok(drawn.emitting(problem, &emitted).unwrap_or(drawn))

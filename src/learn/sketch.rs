@@ -10,6 +10,13 @@ use crate::{Emission, Model, Result, Scalar, Scaled, Sequence};
 /// The observations that a guess by size looks at.
 const SAMPLE: usize = 2048;
 
+/// How observations change as the counter grows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Trend {
+    Rising,
+    Falling,
+}
+
 impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q, S> {
     /// Every sequence passes through the emitters in order, at an even pace, as in a left-to-right chain.
     pub fn by_time(&self) -> Result<Vec<Emitted>> {
@@ -24,9 +31,9 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         (0..emitters).map(segment).collect()
     }
 
-    /// Observations grow with the counter, as a gauge's do, or shrink with it. The size of one is its symbol, or
-    /// else the first statistic of its summary.
-    pub fn by_size(&self, grows: bool, rng: &mut dyn Rng) -> Result<Vec<Emitted>> {
+    /// Observations follow the counter, as a gauge's do. The size of one is its symbol, or else the first
+    /// statistic of its summary.
+    pub fn by_size(&self, trend: Trend, rng: &mut dyn Rng) -> Result<Vec<Emitted>> {
         let (all, emission) = (self.gather(|length| 0..length, |_| ()), &self.template.emission);
         let (mut sample, mut sizes) = (Observed::default(), Vec::new());
         for at in rand::seq::index::sample(rng, all.values.len(), SAMPLE.min(all.values.len())) {
@@ -39,7 +46,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
                     .copied()
                     .unwrap_or(0.0),
             };
-            sizes.push(if grows { size } else { -size });
+            sizes.push(if trend == Trend::Rising { size } else { -size });
             sample.push(emission, value[0].clone(), inputs);
         }
         let mut sorted = sizes.clone();
