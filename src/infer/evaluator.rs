@@ -211,6 +211,11 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         self.parameter_as(index, |own| Log::from_ln(own.ln()))
     }
 
+    #[inline]
+    pub(crate) fn float_parameter(&self, index: usize) -> f64 {
+        self.parameter_as(index, S::value)
+    }
+
     pub(crate) fn scaled_parameter(&self, index: usize) -> Scaled {
         self.parameter_as(index, S::to_scaled)
     }

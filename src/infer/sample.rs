@@ -211,7 +211,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             }
             _ if layout.symbols > 0 => {
                 let row = layout.emission(emitter, 0)..layout.emission(emitter + 1, 0);
-                Some(random::draw(row.map(|index| self.parameter(index).value()), rng))
+                Some(random::draw(row.map(|index| self.float_parameter(index)), rng))
             }
             _ => None,
         };

@@ -3,8 +3,8 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::band::Link;
 use super::job::Job;
+use super::links::{Link, Links};
 use super::shape::{Shape, with_shape};
 use super::store::Store;
 use crate::kernel::{ANY, Arithmetic, Quad, SOLO, WIDTH};
@@ -95,7 +95,8 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     backtraces: &mut [Backtrace],
 ) {
     let (weights, quads, mut at) = (job.weights, shape.quads(), store.last);
-    let (ends, mut room) = (&job.bundle.ends[..shape.lanes()], Vec::new());
+    let (ends, mut all_links) =
+        (&job.bundle.ends[..shape.lanes()], Links::new(shape.band, &weights.frame.blocks));
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
         let column = &store.cells[at..];
@@ -120,11 +121,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         }
         at -= shape.column(time - 1);
         let (before, table) = (&store.cells[at..], job.table(time));
-        let links = if FORM == ANY {
-            shape.band.ordered_links(&weights.frame.blocks, time, &mut room)
-        } else {
-            &[Link::BOTTOM]
-        };
+        let links = if FORM == ANY { all_links.ordered(time) } else { &[Link::BOTTOM] };
         for (end, backtrace) in ends.iter().zip(&mut *backtraces) {
             if end.time < time {
                 continue;

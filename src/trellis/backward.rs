@@ -19,6 +19,7 @@ use std::ops::Range;
 use super::forward::{clear_above, multiply};
 use super::grid::{Grid, View};
 use super::job::{Job, gather};
+use super::links::Links;
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{RESCALE, Store};
 use super::weights::Edges;
@@ -79,7 +80,8 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let Store { cells, backward: [even, odd], factors, last, .. } = store;
     let (cells, mut after, mut before) = (&cells[..], &mut even[..], &mut odd[..]);
     let mut at = *last;
-    let (mut links, mut masks) = (shape.room_for_links(job), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) =
+        (Links::new(shape.band, &frame.blocks), job.bundle.masks_in(steps.clone()));
     let mut sensitivity = a.floor();
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
@@ -129,7 +131,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         at -= shape.column(time - 1);
         let table = job.table(time);
         clear_above(a, shape.column(time), &mut before[..shape.column(time - 1)]);
-        for link in shape.links(&frame.blocks, time, &mut links) {
+        for link in shape.links(&mut links, time) {
             let matrix = frame.matrix(table, link.block) * shape.size.matrix();
             let (rows, source) = (link.levels * lanes, link.source * level);
             let (weights, target) =

@@ -1,15 +1,4 @@
-//! Which counter levels each column holds, and how neighbouring columns connect.
-
-use std::ops::Range;
-
-use crate::kernel::Accum;
-
-/// What one transition matrix does: it takes the runs in a *zone* of levels, and changes their counter.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Block {
-    pub zone: Range<usize>,
-    pub change: i32,
-}
+//! Which counter levels each column holds.
 
 /// What becomes of the levels above `base + fall × steps left`, from which no run gets under `base`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,32 +22,6 @@ pub(crate) struct Band {
     pub fall: usize,
     pub cap: usize,
     pub narrowing: Narrowing,
-}
-
-/// A run of levels that one matrix carries from a column to the next.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Link {
-    /// The index of the block.
-    pub block: usize,
-    pub change: i32,
-    pub source: usize,
-    pub target: usize,
-    pub levels: usize,
-    /// In either direction, the first link to write a level replaces it, and the others add to it.
-    pub accum: Accum,
-}
-
-impl Link {
-    /// The link that every step has, and the only one without a counter.
-    pub const BOTTOM: Link =
-        Link { block: 0, change: 0, source: 0, target: 0, levels: 1, accum: Accum::Replace };
-
-    /// The level that this link carries to `target`, if it does.
-    #[inline(always)]
-    pub fn source_of(&self, target: usize) -> Option<usize> {
-        let offset = target.wrapping_sub(self.target);
-        (offset < self.levels).then(|| self.source + offset)
-    }
 }
 
 impl Band {
@@ -118,46 +81,5 @@ impl Band {
     /// The number of different changes that a step can make.
     pub fn changes(&self) -> usize {
         self.rise + self.fall + 1
-    }
-
-    /// The links from column `time - 1` to column `time`. The first ones replace each level that both
-    /// columns have; a level that only one has is only added to.
-    #[inline(always)]
-    pub fn links<'a>(&self, blocks: &[Block], time: usize, links: &'a mut Vec<Link>) -> &'a [Link] {
-        let (from, to) = (self.levels(time - 1), self.levels(time));
-        // The sources from here on would land above the column.
-        let inside = |change: i32| (to as isize - change as isize).max(0) as usize;
-        links.clear();
-        for (block, &Block { ref zone, change }) in blocks.iter().enumerate() {
-            let (source, end) = (zone.start, zone.end.min(from).min(inside(change)));
-            if source < end {
-                let (target, levels) = (source.wrapping_add(change as usize), end - source);
-                let accum = if change == 0 { Accum::Replace } else { Accum::Add };
-                links.push(Link { block, change, source, target, levels, accum });
-            }
-        }
-        if matches!(self.narrowing, Narrowing::Fold { .. }) && from + self.rise > to {
-            let (target, accum) = (to - 1, Accum::Add);
-            for (block, &Block { ref zone, change }) in blocks.iter().enumerate() {
-                for source in zone.start.max(inside(change))..zone.end.min(from) {
-                    links.push(Link { block, change, source, target, levels: 1, accum });
-                }
-            }
-        }
-        links
-    }
-
-    /// The links into column `time`. Those into any one level are in order of source, then change.
-    pub fn ordered_links<'a>(
-        &self,
-        blocks: &[Block],
-        time: usize,
-        links: &'a mut Vec<Link>,
-    ) -> &'a [Link] {
-        self.links(blocks, time, links);
-        links.sort_unstable_by_key(|link| {
-            (link.source as isize - link.target as isize, link.change)
-        });
-        links
     }
 }

@@ -1,9 +1,9 @@
 //! Looking back through the forward columns, one configuration at a time.
 
 use super::backtrace::Predecessor;
-use super::band::Link;
 use super::grid::View;
 use super::job::Job;
+use super::links::Link;
 use crate::scalar::Scalar;
 
 /// A column of a bundle with one lane, and the one before it. Predecessors come in order of state, then

@@ -12,9 +12,9 @@
 
 use std::ops::Range;
 
-use super::band::Link;
 use super::grid::Grid;
 use super::job::{Job, gather};
+use super::links::Links;
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{Keep, RESCALE, Store, Total};
 use crate::kernel::{ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, product};
@@ -67,7 +67,8 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let cells = &mut cells[..];
     let next_end = |read: usize| job.bundle.ends.get(read).map_or(usize::MAX, |end| end.time);
     let mut due = next_end(totals.len());
-    let (mut links, mut masks) = (shape.room_for_links(job), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) =
+        (Links::new(shape.band, &job.weights.frame.blocks), job.bundle.masks_in(steps.clone()));
     let turn = shape.band.widest() * shape.level();
     let mut at = 0;
     let mut held = ColumnInRegisters::new(a, shape, cells);
@@ -133,7 +134,7 @@ impl<S: Scalar> Job<'_, S> {
             (1, table),
             &before.quads,
             &mut after.quads,
-            &mut Vec::new(),
+            &mut Links::new(band, &self.weights.frame.blocks),
         );
         self.bundle.masks.iter().for_each(|mask| self.mask(mask, &S::zero(), &mut after.quads));
         after
@@ -149,11 +150,11 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     (time, table): (usize, usize),
     before: &[Quad<A::Cell>],
     after: &mut [Quad<A::Cell>],
-    links: &mut Vec<Link>,
+    links: &mut Links,
 ) {
     let (frame, quads, level) = (&job.weights.frame, shape.quads(), shape.level());
     clear_above(a, shape.column(time - 1), after);
-    for link in shape.links(&frame.blocks, time, links) {
+    for link in shape.links(links, time) {
         let matrix =
             &job.weights.edges.steps.quads[frame.matrix(table, link.block) * shape.size.matrix()..];
         let (source, target) = (&before[link.source * level..], &mut after[link.target * level..]);

@@ -16,6 +16,7 @@ mod grid;
 mod job;
 mod ladder;
 mod limits;
+mod links;
 mod passes;
 pub(crate) mod proofs;
 mod shape;

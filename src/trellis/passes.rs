@@ -10,6 +10,7 @@ use super::engine::Engine;
 use super::grid::View;
 use super::job::Job;
 use super::limits::{Limits, work};
+use super::links::Links;
 use super::store::{Keep, Store};
 use crate::Result;
 use crate::kernel::{Quad, WIDTH};
@@ -139,13 +140,13 @@ impl<C: Scalar> Store<C> {
         job: &Job<C>,
         mut visit: impl FnMut(&Cursor<C>),
     ) {
-        let (band, frame, mut room) = (job.bundle.band, &job.weights.frame, Vec::new());
+        let (band, frame) = (job.bundle.band, &job.weights.frame);
+        let mut all_links = Links::new(band, &frame.blocks);
         self.rewind(engine, job, |store, steps| {
             let (mut at, view) =
                 (store.last, |at: usize| View { states: frame.states, quads: &store.cells[at..] });
             for time in steps.clone().rev() {
-                let (column, links) =
-                    (view(at), band.ordered_links(&frame.blocks, time, &mut room));
+                let (column, links) = (view(at), all_links.ordered(time));
                 at -= band.levels(time - 1) * job.level();
                 visit(&Cursor { job, time, column, before: view(at), links });
             }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::band::{Band, Block, Link};
-use super::job::Job;
+use super::band::Band;
+use super::links::{Link, Links};
 use crate::kernel::{ANY, SOLO, Size};
 
 #[derive(Clone, Copy)]
@@ -55,13 +55,8 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
     }
 
     #[inline(always)]
-    pub fn room_for_links<C>(self, job: &Job<C>) -> Vec<Link> {
-        Vec::with_capacity(if FORM == ANY { 2 * job.weights.frame.blocks.len() } else { 0 })
-    }
-
-    #[inline(always)]
-    pub fn links<'a>(self, blocks: &[Block], time: usize, room: &'a mut Vec<Link>) -> &'a [Link] {
-        if FORM != ANY { &[Link::BOTTOM] } else { self.band.links(blocks, time, room) }
+    pub fn links<'a>(self, links: &'a mut Links, time: usize) -> &'a [Link] {
+        if FORM != ANY { &[Link::BOTTOM] } else { links.of(time) }
     }
 }
 

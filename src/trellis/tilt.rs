@@ -5,12 +5,13 @@
 //! of its change leaves every accepted run's weight as it is, and the right one takes the drift away. It is
 //! only a guess at what will be in range: the proofs decide.
 
-use super::band::{Band, Block};
+use super::band::Band;
 use super::bundle::Bundle;
 use super::engine::Floored;
 use super::grid::Grid;
 use super::job::Job;
 use super::limits::Limits;
+use super::links::Block;
 use super::proofs::rounded_up;
 use super::store::{Keep, Store};
 use super::weights::{Edges, Frame, Weights};

@@ -2,8 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::band::Block;
 use super::grid::Grid;
+use super::links::Block;
 use crate::kernel::{Quad, WIDTH};
 use crate::scalar::Scalar;
 
