@@ -168,6 +168,28 @@ impl Generator {
         self.case(size, model, |g| g.pick(&[-1.0, 1.0]) * g.power_of_ten(-1.0, furthest))
     }
 
+    /// An HMM that mixes, on data that makes it switch at every step, so that a rescaling multiplies by much. The
+    /// last observation may be one that no final state can have made.
+    pub fn rejected_at_a_rescaling(&mut self) -> Case<Gaussian> {
+        let (states, switching) = (self.0.random_range(2..=3), self.power_of_ten(-4.0, -1.0));
+        let means: Vec<f64> =
+            (0..states).map(|state| state as f64 * self.pick(&[30.0, 100.0])).collect();
+        let weight = |parameter, _| match parameter {
+            Parameter::Transition { from, to } if from != to => switching,
+            _ => 1.0,
+        };
+        let model =
+            Machine::uniform(Kind::Hmm, Gaussian::new(&means[..], vec![1.0; states]).unwrap())
+                .unwrap();
+        let model = model
+            .reweighted(weight)
+            .unwrap()
+            .with_finals(&[self.0.random_range(0..states)])
+            .unwrap();
+        let length = 16 * self.0.random_range(1..=4) + self.pick(&[0, 1, 1, 1, 2]) - 1;
+        Case { model, data: vec![(0..length).map(|at| Some(means[at % states])).collect()] }
+    }
+
     /// A run that climbs and then descends, beside a state that climbs for ever and so calls for a
     /// steep tilt. On the way down, one observation has a density about as small as the floor, and a
     /// detour of about that probability avoids it.
@@ -185,7 +207,7 @@ impl Generator {
             (UP, Move::Up, UP, 0.5),
             (UP, Move::Down, DOWN, 0.5),
             (DOWN, Move::Down, DOWN, 1.0),
-            (DOWN, Move::Down, DETOUR, self.power_of_ten(-300.0, -290.0)),
+            (DOWN, Move::Down, DETOUR, self.power_of_ten(-300.0, -297.0)),
             (DETOUR, Move::Down, DOWN, 1.0),
             (RUNAWAY, Move::Up, RUNAWAY, 1.0),
         ] {
@@ -196,11 +218,13 @@ impl Generator {
         let model = builder.build(emission).unwrap().with_finals(&[DOWN]).unwrap();
         // How far a value is from a narrow state if it is `nats` less likely there than at its mean.
         let distance = |nats: f64| (2.0 * variance * nats).sqrt();
-        let (rising, falling) = (self.0.random_range(3.0..5.0), self.0.random_range(2.0..5.0));
+        let (rising, falling) = (self.0.random_range(3.5..4.5), self.0.random_range(7.0..10.0));
         let mut values =
-            [vec![distance(rising) - 1.0; half], vec![1.0 - distance(falling); half]].concat();
-        values[half + self.0.random_range(16..half - 1)] =
-            1.0 - distance(self.0.random_range(695.0..705.0));
+            [vec![distance(rising) - 1.0; half], vec![1.0 + distance(falling); half]].concat();
+        // The dip comes late between two rescalings, after steps that let the tilted column grow.
+        let (first, before) = (16 * self.0.random_range(21..35), self.0.random_range(13..=15));
+        values[first..first + before].fill(1.0);
+        values[first + before] = 1.0 - distance(self.0.random_range(695.0..702.0));
         Case { model: model.machine().clone(), data: vec![values.into_iter().map(Some).collect()] }
     }
 }

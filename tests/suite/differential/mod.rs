@@ -282,6 +282,7 @@ fn check_seed(seed: u64) -> Result<(Vec<Rung>, bool), String> {
     }
     let checked = match seed % 8 {
         _ if seed % 50 == 1 => check!(dip_under_a_tilt),
+        _ if seed % 50 == 2 => check!(rejected_at_a_rescaling),
         0 => check!(automaton size),
         1 | 2 => check!(symbols size),
         3 | 4 => check!(counts size),
