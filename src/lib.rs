@@ -1,6 +1,5 @@
 #![doc = include_str!("../README.md")]
 
-mod approximate;
 mod compare;
 mod emission;
 mod error;

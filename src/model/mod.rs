@@ -3,6 +3,7 @@
 //! A [`Dynamics`] says how runs start, step and end. A [`Process`] joins it with the values of its parameters
 //! and an emission, and is what every algorithm reads. The four kinds are the dynamics in `papers.rs`.
 
+mod approximate;
 mod builder;
 mod counter;
 mod dynamics;
