@@ -156,7 +156,11 @@ fn the_history_has_one_true_entry_for_each_update_when_a_twin_wins() {
             Fit::new().iterations(20),
         );
         let searched = fit.clone().restarts(2).seed(seed).fit(&start, &data).unwrap();
-        for fitted in [searched, fit.refine(&start, &data).unwrap()] {
+        let climbs = |parameter, p: f64| match parameter {
+            hpoca::Parameter::Edge { step: Move::Up, .. } => 30.0 * p,
+            _ => p,
+        };
+        for fitted in [searched, fit.refine(&start.reweighted(climbs).unwrap(), &data).unwrap()] {
             assert_eq!((fitted.stop, fitted.history.len()), (Stop::IterationLimit, 21));
             assert!(fitted.history.is_sorted_by(|a, b| a < b), "{:?}", fitted.history);
         }
