@@ -1,6 +1,6 @@
 //! The probability of one run.
 
-use super::check::{check, check_stateless};
+use super::check::check;
 use super::evaluator::Evaluator;
 use crate::emission::{given, inputs_at};
 use crate::model::Walker;
@@ -43,7 +43,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         path: &Path,
     ) -> Result<f64> {
         if self.process.is_stateless(sequence.items().len()) {
-            return Ok(check_stateless(&self.process, 0, 0).map_or(f64::NEG_INFINITY, |()| 0.0));
+            return Ok(self.process.stateless::<f64>().ln());
         }
         let mut total = 0.0;
         walker.walk(path, sequence, |_, terms, taken| {

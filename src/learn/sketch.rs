@@ -34,7 +34,9 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     /// Observations follow the counter, as a gauge's do. The size of one is its symbol, or else the first
     /// statistic of its summary.
     pub fn by_size(&self, trend: Trend, rng: &mut dyn Rng) -> Result<Vec<Emitted>> {
-        let (all, emission) = (self.gather(|length| 0..length, |_| ()), &self.template.emission);
+        let symbols =
+            self.observed.values.is_empty().then(|| self.gather(|length| 0..length, |_| ()));
+        let (all, emission) = (symbols.as_ref().unwrap_or(&self.observed), &self.template.emission);
         let (mut sample, mut sizes) = (Observed::default(), Vec::new());
         for at in rand::seq::index::sample(rng, all.values.len(), SAMPLE.min(all.values.len())) {
             let (value, inputs) = (&all.values[at..=at], all.inputs(at));
