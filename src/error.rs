@@ -57,16 +57,21 @@ pub enum Error {
         sequence.map_or("the data: ".into(), |sequence| format!("sequence {sequence}: "))
     )]
     Precision { sequence: Option<usize> },
+    /// Runs that a [`Filter`](crate::Filter) dropped as negligible may have come to matter, and it no longer has the
+    /// steps to find out.
+    #[error(
+        "position {position}: the observations may favour counters that the filter dropped too long ago; \
+         give it a longer `history` or a lower `tolerance`"
+    )]
+    Forgotten { position: usize },
     /// The work would pass [`Limits::memory`](crate::Limits::memory).
     #[error(
-        "this needs {needed} bytes, over the memory limit of {limit}; \
-         raise the limit or ask for less (if there is a counter, a max_counter may help)"
+        "this needs {needed} bytes, over the memory limit of {limit}; raise the limit or ask for less"
     )]
     MemoryLimit { needed: u64, limit: u64 },
     /// The work would pass [`Limits::cells`](crate::Limits::cells).
     #[error(
-        "this needs the work of {needed} trellis cells, over the limit of {limit}; \
-         raise the limit or ask for less (if there is a counter, a max_counter may help)"
+        "this needs the work of {needed} trellis cells, over the limit of {limit}; raise the limit or ask for less"
     )]
     CellLimit { needed: u64, limit: u64 },
     /// A line of a data file, counting from 1, cannot be read.
@@ -91,6 +96,10 @@ impl Error {
             return Err(Error::Shape { place: place.to_string(), expected, found });
         }
         Ok(())
+    }
+
+    pub(crate) fn is_limit(&self) -> bool {
+        matches!(self, Error::CellLimit { .. } | Error::MemoryLimit { .. })
     }
 
     /// This error, as one that the inputs of a position caused.

@@ -1,6 +1,7 @@
 //! The jobs that speed is measured on.
 #![allow(dead_code, reason = "each benchmark uses a part")]
 
+use std::fs;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -71,4 +72,29 @@ pub fn milliseconds(mut work: impl FnMut()) -> f64 {
 pub fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.expect("a thread can be started").install(work)
+}
+
+/// The ratio of the least of each of two measurements that take turns.
+pub fn side_by_side(
+    turns: usize,
+    a: impl Fn() -> Result<f64>,
+    b: impl Fn() -> Result<f64>,
+) -> Result<f64> {
+    let (mut first, mut second) = (f64::INFINITY, f64::INFINITY);
+    for _ in 0..turns {
+        (first, second) = (first.min(a()?), second.min(b()?));
+    }
+    Ok(first / second)
+}
+
+/// The process's peak resident megabytes during `work`.
+pub fn peak_memory(work: impl FnOnce() -> Result<f64>) -> Result<f64> {
+    fs::write("/proc/self/clear_refs", "5")?;
+    work()?;
+    let status = fs::read_to_string("/proc/self/status")?;
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    Ok(kilobytes
+        .and_then(|text| text.parse::<f64>().ok())
+        .map_or(f64::NAN, |size| size * 1024.0 / 1e6))
 }

@@ -13,20 +13,7 @@ use std::hint::black_box;
 use hpoca::prelude::*;
 use hpoca::{DataFormat, Kind, Result, Scaled, Split};
 
-use jobs::{Job, SIZES, milliseconds, on_threads};
-
-/// The ratio of the least of each of two measurements that take turns.
-fn side_by_side(
-    turns: usize,
-    a: impl Fn() -> Result<f64>,
-    b: impl Fn() -> Result<f64>,
-) -> Result<f64> {
-    let (mut first, mut second) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..turns {
-        (first, second) = (first.min(a()?), second.min(b()?));
-    }
-    Ok(first / second)
-}
+use jobs::{Job, SIZES, milliseconds, on_threads, peak_memory, side_by_side};
 
 fn alone(job: &Job, iterations: usize) -> Result<f64> {
     on_threads(1, || job.iteration::<Scaled>(iterations))
@@ -43,18 +30,6 @@ fn cell_cost(job: &Job) -> Result<f64> {
     side_by_side(4, || per_cell(job, 3), || per_cell(&like_a, 3))
 }
 
-/// The process's peak resident megabytes during `work`.
-fn peak_memory(work: impl FnOnce() -> Result<f64>) -> Result<f64> {
-    fs::write("/proc/self/clear_refs", "5")?;
-    work()?;
-    let status = fs::read_to_string("/proc/self/status")?;
-    let kilobytes =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    Ok(kilobytes
-        .and_then(|text| text.parse::<f64>().ok())
-        .map_or(f64::NAN, |size| size * 1024.0 / 1e6))
-}
-
 /// A 6-state zero-final model on a file with a symbol in each character.
 fn from_file(path: &std::ffi::OsStr) -> Result<Job> {
     let tokens =
@@ -65,37 +40,26 @@ fn from_file(path: &std::ffi::OsStr) -> Result<Job> {
     Ok(Job { name: "`MIXED_DATA`", model, data: data.collect() })
 }
 
-fn long_sequences() -> Result<()> {
-    let of_length = |length| Job::new(("long", Kind::H1mm, 4, 1, length));
-    let (long, fitting) = (of_length(20_000)?, of_length(2_500)?);
-    println!(
-        "| 20,000 symbols of `h1mm`, peak MB of an iteration | {:.0} |",
-        peak_memory(|| alone(&long, 1))?
-    );
-    let cost = side_by_side(2, || per_cell(&long, 1), || per_cell(&fitting, 5))?;
-    println!("| its cell, over one of 2,500 symbols, whose trellis is stored | {cost:.2} |");
-
-    let model = long.model.with_max_counter(MaxCounter::At(32))?;
-    let capped = |length| Ok::<_, hpoca::Error>(model.sample(length, 1, 0)?.remove(0).observations);
-    let (short, long) = (capped(100_000)?, capped(1_000_000)?);
-    let pass = |data: &Vec<usize>| {
-        let work =
-            || _ = black_box((model.evaluator().expected_counts(&[data]), model.viterbi(data)));
-        Ok(milliseconds(work))
+/// The whole band of a sequence that is too long to keep it.
+fn checkpoints() -> Result<()> {
+    let per_cell = |length: usize| {
+        let Job { model, data, .. } = Job::new(("long", Kind::H1mm, 4, 1, length))?;
+        let time = on_threads(1, || {
+            milliseconds(|| _ = black_box(model.evaluator().windows(false).expected_counts(&data)))
+        });
+        Ok(time / peak::levels(length).sum::<usize>() as f64)
     };
-    let (low, high) = (peak_memory(|| pass(&short))?, peak_memory(|| pass(&long))?);
-    let growth = side_by_side(1, || pass(&long), || pass(&short))?;
-    println!(
-        "| `max_counter` 32, E-step and Viterbi: 1,000,000 symbols over 100,000 | {growth:.1} |"
-    );
-    println!("| their peak MB | {high:.0} and {low:.0} |");
+    let peak = peak_memory(|| per_cell(20_000))?;
+    println!("| the whole band of 20,000 symbols of `h1mm`, peak MB of an E-step | {peak:.0} |");
+    let cost = side_by_side(2, || per_cell(20_000), || per_cell(2_500))?;
+    println!("| its cell, over one of 2,500 symbols, whose trellis is stored | {cost:.2} |");
     Ok(())
 }
 
 fn main() -> Result<()> {
     println!("\n| Measure | Figure |\n|---|---|");
     // First, while the process is small.
-    long_sequences()?;
+    checkpoints()?;
     println!("| the multiply-add peak, GFLOP/s | {:.0} |", peak::peak() / 1e6);
     for size @ (name, _, states, count, length) in [SIZES[0], SIZES[1]] {
         let (job, work) = (Job::new(size)?, count as f64 * peak::operations(states, length));

@@ -47,6 +47,17 @@ impl Known {
             && self.states.as_ref().is_none_or(|all| all.contains(&state))
     }
 
+    /// Whether a run may be in this state with some counter from this one up.
+    pub(crate) fn allows_from(&self, state: usize, counter: usize) -> bool {
+        self.allows(state, counter.max(self.counters.start))
+    }
+
+    /// The counter from which all up to `top` are allowed, or none is.
+    pub(crate) fn alike_from(&self, top: usize) -> usize {
+        let bounds = [self.counters.start, self.counters.end];
+        bounds.into_iter().filter(|&bound| bound <= top).max().unwrap_or(0)
+    }
+
     pub(crate) fn tells_counters_apart(&self) -> bool {
         self.counters != (0..usize::MAX)
     }

@@ -10,7 +10,7 @@ use super::densities::DEEP;
 use super::stage::Stage;
 use crate::emission::Observed;
 use crate::scalar::has_range;
-use crate::trellis::{Bundle, Job, Keep, Plain, Rung, Store};
+use crate::trellis::{Allowance, Bundle, Job, Keep, Plain, Rung, Store};
 use crate::{Emission, Error, Path, Result, Scalar, Scaled};
 
 /// A round settles outliers across 13 orders of magnitude, and `f64` has 308.
@@ -70,7 +70,12 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 
     fn best_runs(&self, bundle: &Bundle) -> Result<Vec<Option<Path>>> {
-        self.decode(&self.evaluator.max_product(), &self.best(bundle)?, &mut Store::default())
+        self.decode(
+            &self.evaluator.max_product(),
+            &self.best(bundle)?,
+            &mut Store::default(),
+            Allowance::BEST,
+        )
     }
 
     /// The sequence, the code and the emitter of each step of `runs` that is far from its centre.
@@ -99,14 +104,15 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     fn check_rivals(&self, bundle: &Bundle) -> Result<()> {
         let evaluator = self.evaluator;
         let parameter = |index: usize| evaluator.scaled_parameter(index);
-        let weights = &self.weights(parameter)?;
+        let weights = self.scaled_weights()?;
         let totals = |rough: fn(f64) -> f64| -> Result<_> {
             let weight = |ln: f64| {
                 Scaled::from_ln(if ln.is_finite() && ln.abs() > ROUGH { rough(ln) } else { ln })
             };
             let (evidence, mut store) = (&self.evidence(parameter, weight), Store::default());
             let job = Job { weights, evidence, bundle };
-            store.forward(&Plain::<Scaled>::NEW, &job, Keep::None, &evaluator.limits)?;
+            let (engine, allowance) = (&Plain::<Scaled>::NEW, Allowance::ROUNDING);
+            evaluator.ladder().forward(engine, &job, &mut store, Keep::None, allowance)?;
             Ok(store.totals)
         };
         let (with, without) =

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::lower::Use;
-use crate::scalar::Tuning;
+use crate::scalar::{Tuning, has_range};
 use crate::trellis::{
-    Best, Bundle, Floored, Keep, Ladder, Plain, Rung, Rungs, Store, Weights, proofs,
+    Best, Bundle, FLOOR, Floored, Keep, Ladder, NEGLIGIBLE, Plain, Rung, Rungs, Weights,
 };
 use crate::{
     Emission, Error, InstructionSet, Limits, Log, Model, Parameter, Process, Result, Scalar, Scaled,
@@ -28,6 +28,7 @@ pub struct Evaluator<'m, E: Clone, S = Scaled> {
     own: Option<Vec<S>>,
     pub(crate) limits: Limits,
     instructions: InstructionSet,
+    windows: bool,
     pub(super) rungs: Rungs,
     /// It stays empty if the dynamics takes inputs.
     pub(super) lowered: Arc<Lowered<S>>,
@@ -50,11 +51,17 @@ pub struct Evaluator<'m, E: Clone, S = Scaled> {
 /// ```
 pub type Prepared<E, S = Scaled> = Evaluator<'static, E, S>;
 
+/// Whether what a window leaves out is under the rounding of `S`.
+pub(super) fn rounds_off<S: Scalar>() -> bool {
+    S::from_value(3.0) + S::from_value(NEGLIGIBLE) == S::from_value(3.0)
+}
+
 /// What is worked out from a model and some inputs, each when it is first needed.
 #[derive(Debug)]
 pub(super) struct Lowered<S> {
     pub exact: OnceLock<Weights<S>>,
     pub fast: OnceLock<Weights<f64>>,
+    pub scaled: OnceLock<Weights<Scaled>>,
     pub best: OnceLock<Weights<Log>>,
     pub exact_uses: OnceLock<Vec<Use<S>>>,
     pub scaled_uses: OnceLock<Vec<Use<Scaled>>>,
@@ -64,8 +71,9 @@ pub(super) struct Lowered<S> {
 
 impl<S> Default for Lowered<S> {
     fn default() -> Self {
-        let (exact, fast, best, exact_uses, scaled_uses, log_acceptances) = Default::default();
-        Lowered { exact, fast, best, exact_uses, scaled_uses, log_acceptances }
+        let (exact, fast, scaled, best, exact_uses, scaled_uses, log_acceptances) =
+            Default::default();
+        Lowered { exact, fast, scaled, best, exact_uses, scaled_uses, log_acceptances }
     }
 }
 
@@ -84,6 +92,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             own: None,
             limits,
             instructions,
+            windows: true,
             rungs,
             lowered,
         }
@@ -94,12 +103,13 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     where
         E: 'static,
     {
-        let Evaluator { process, own, limits, instructions, rungs, lowered } = self;
+        let Evaluator { process, own, limits, instructions, windows, rungs, lowered } = self;
         Evaluator {
             process: Cow::Owned(process.into_owned()),
             own,
             limits,
             instructions,
+            windows,
             rungs,
             lowered,
         }
@@ -139,6 +149,13 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         Evaluator { instructions, ..self }
     }
 
+    /// With `false`, computes every level that the counter can reach. By default a long sequence is computed on a
+    /// window of levels, where the rest is proved to be under rounding. The results are the same.
+    #[must_use]
+    pub fn windows(self, windows: bool) -> Self {
+        Evaluator { windows, ..self }
+    }
+
     /// Keeps to one instruction set.
     ///
     /// # Errors
@@ -172,12 +189,10 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         mut bundles: impl Iterator<Item = &'b Bundle>,
         keep: Keep,
     ) -> Result<()> {
-        let plan = match self.tuned() {
-            Some(_) => Store::plan::<Floored>,
-            None => Store::plan::<Plain<S>>,
-        };
-        bundles.try_for_each(|bundle| {
-            plan(bundle, self.process.states(), keep, &self.limits).map(drop)
+        let (ladder, states) = (self.ladder(), self.process.states());
+        bundles.try_for_each(|bundle| match ladder.vector {
+            Some(_) => ladder.allow::<Floored>(bundle, states, keep),
+            None => ladder.allow::<Plain<S>>(bundle, states, keep),
         })
     }
 
@@ -194,12 +209,16 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     /// The vector pass that may stand in for `S`.
     pub(crate) fn tuned(&self) -> Option<Floored> {
         let rescales = S::TUNING == Tuning::Rescaled;
-        let engine = Floored { instructions: self.instructions, floor: proofs::FLOOR, rescales };
+        let engine = Floored { instructions: self.instructions, floor: FLOOR, rescales };
         (S::TUNING != Tuning::None && self.is_stochastic()).then_some(engine)
     }
 
     pub(crate) fn ladder(&self) -> Ladder<'_> {
-        Ladder { vector: self.tuned(), limits: &self.limits, rungs: &self.rungs }
+        let windows = self.windows
+            && self.is_stochastic()
+            && (S::TUNING != Tuning::None || has_range::<S>())
+            && rounds_off::<S>();
+        Ladder { vector: self.tuned(), windows, limits: &self.limits, rungs: &self.rungs }
     }
 
     /// The parameter at an index of the layout.

@@ -3,9 +3,9 @@
 use nalgebra::DMatrix;
 
 use super::evaluator::{Evaluator, Prepared};
-use super::filter::Filter;
 use super::sample::Sample;
 use super::score::Score;
+use super::stream::Filter;
 use crate::{Emission, Model, Path, Result, Scalar, Sequence};
 
 /// The type of a model's observations.

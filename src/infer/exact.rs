@@ -1,19 +1,39 @@
 //! Passes in the scalar's own arithmetic: the last rung of the ladder.
 
 use super::stage::Stage;
-use crate::trellis::{Bundle, Keep, Plain, Rung, Store, Sums, Visitor};
+use crate::scalar::has_range;
+use crate::trellis::{Allowance, Bundle, Keep, Plain, Rung, Store, Sums, Visitor};
 use crate::{Emission, Error, Result, Scalar};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// Runs the forward pass in the scalar's own arithmetic.
-    pub fn exact_forward(&self, bundle: &Bundle, store: &mut Store<S>, keep: Keep) -> Result<()> {
+    pub fn exact_forward(
+        &self,
+        bundle: &Bundle,
+        store: &mut Store<S>,
+        keep: Keep,
+        allowance: Allowance,
+    ) -> Result<()> {
         self.evaluator.rungs.insert(Rung::Exact);
-        store.forward(&Plain::<S>::NEW, &self.exact(bundle)?, keep, &self.evaluator.limits)
+        // A bound is of no use in a scalar that loses small numbers.
+        let allowance = if has_range::<S>() { allowance } else { Allowance::NONE };
+        self.evaluator.ladder().forward(
+            &Plain::<S>::NEW,
+            &self.exact(bundle)?,
+            store,
+            keep,
+            allowance,
+        )
     }
 
     /// [`exact_forward`](Self::exact_forward) for a way back, which needs every end to have weight.
-    pub fn exact_trellis(&self, bundle: &Bundle, store: &mut Store<S>) -> Result<()> {
-        self.exact_forward(bundle, store, Keep::All)?;
+    pub fn exact_trellis(
+        &self,
+        bundle: &Bundle,
+        store: &mut Store<S>,
+        allowance: Allowance,
+    ) -> Result<()> {
+        self.exact_forward(bundle, store, Keep::All, allowance)?;
         let mut ends = bundle.ends.iter().zip(&store.totals).rev();
         match ends.find(|(_, total)| total.mass.is_zero() || total.mass.is_lost()) {
             Some((end, _)) => Err(self.explain(bundle, end)),
@@ -29,8 +49,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         store: &mut Store<S>,
         sums: Option<&mut Sums<S>>,
         visitor: Option<Visitor<S>>,
+        allowance: Allowance,
     ) -> Result<f64> {
-        self.exact_trellis(bundle, store)?;
+        self.exact_trellis(bundle, store, allowance)?;
         let (job, mut log_joint, mut seeds) = (self.exact(bundle)?, 0.0, Vec::new());
         for (end, total) in bundle.ends.iter().zip(&store.totals) {
             log_joint += end.weight * (total.mass.ln() + job.offset(end)?);

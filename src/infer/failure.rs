@@ -5,14 +5,15 @@ use num_traits::{One, Zero};
 use super::lower::{Detail, band};
 use super::stage::Stage;
 use crate::scalar::has_range;
-use crate::trellis::{Bundle, End, Frame, Job, Keep, Mask, Store};
+use crate::trellis::{Allowance, Bundle, End, Frame, Job, Keep, Mask, Store};
 use crate::{Emission, Error, Failure, Log, Result, Scalar};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// The max-product pass on a job of the [`support`](Self::support).
     fn reach(&self, job: &Job<Log>) -> Result<Store<Log>> {
         let mut store = Store::default();
-        store.forward(&self.evaluator.max_product(), job, Keep::None, &self.evaluator.limits)?;
+        let (engine, ladder) = (&self.evaluator.max_product(), self.evaluator.ladder());
+        ladder.forward(engine, job, &mut store, Keep::None, Allowance::ANY)?;
         Ok(store)
     }
 
@@ -65,7 +66,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         alone.band = band(Detail::Survivors);
         alone.ends = (1..=end.time).map(|time| End { time, lane: 0, ..*end }).collect();
         let job = self.support(&alone)?;
-        let (mut weights, Frame { states, zones, highest_end, .. }) =
+        let (mut weights, Frame { zones, highest_end, .. }) =
             (job.weights.clone(), &job.weights.frame);
         weights.edges.end.update(|_, _, _| Log::one());
         weights.frame.highest_end = usize::MAX;
@@ -73,13 +74,18 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         if let Some(position) = store.totals.iter().position(|total| total.mass.is_zero()) {
             return Ok(Some(Failure::NoRunSurvives { position }));
         }
-        let last = store.last_column(&job, end.time);
-        let is_reached =
-            |state: usize| (0..last.rows()).any(|level| !last.get(level, state).is_zero());
+
+        // Accept each state that is final with some counter.
         let is_final = |state: usize| {
             (0..zones.len()).any(|zone| !job.weights.edges.end.get(zone, state).is_zero())
         };
-        Ok(Some(match (0..*states).any(|state| is_reached(state) && is_final(state)) {
+        weights
+            .edges
+            .end
+            .update(|_, state, _| if is_final(state) { Log::one() } else { Log::zero() });
+        let last = Bundle { ends: vec![End { lane: 0, ..*end }], ..alone.clone() };
+        let store = self.reach(&Job { weights: &weights, bundle: &last, ..job })?;
+        Ok(Some(match !store.totals[0].mass.is_zero() {
             false => Failure::NotFinal,
             true if *highest_end == 0 => Failure::CounterNotZero,
             true => Failure::CounterNotFinal,

@@ -13,7 +13,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     pub(super) fn path(&self, backtrace: Backtrace, log_probability: f64) -> Path {
         let is_silent = !self.process.structure().start_emits;
         let (start, start_counter) =
-            if is_silent { (Some(backtrace.state), backtrace.level) } else { (None, 0) };
+            if is_silent { (Some(backtrace.state), backtrace.row) } else { (None, 0) };
         let (states, counters) = backtrace.finish();
         Path { log_probability, start, start_counter, states, counters }
     }

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::evaluator::Evaluator;
 use super::lower::Detail;
 use super::stage::Stage;
-use crate::trellis::{Bundle, Floored, Job, Proof, Store, View, proofs};
+use crate::trellis::{Allowance, Bundle, Floored, Job, Keep, Levels, Proof, Store, View, proofs};
 use crate::{Emission, Model, Result, Scalar, Sequence};
 
 /// What a posterior is over.
@@ -15,51 +15,94 @@ enum Over {
     Counters,
 }
 
-/// One column's posterior, summed over states or over levels.
-fn marginal<C: Scalar>(over: Over, states: usize, a: &View<C>, b: &View<C>) -> Vec<f64> {
-    let mut sums = vec![C::zero(); if over == Over::States { states } else { a.rows() }];
-    for level in 0..a.rows() {
-        for (state, (a, b)) in a.row(level).zip(b.row(level)).enumerate() {
+/// The posterior of each position, as a backward pass shows them.
+struct Marginals {
+    over: Over,
+    states: usize,
+    /// Row after row, from the last position to the first.
+    values: Vec<f64>,
+    /// Over counters: the levels of each row.
+    levels: Vec<Levels>,
+    /// What the result takes, and the most that it may. Rows past that are only counted.
+    bytes: f64,
+    most_bytes: f64,
+}
+
+impl Marginals {
+    /// Adds one column's posterior, summed over states or over levels.
+    fn push<C: Scalar>(&mut self, time: usize, levels: Levels, a: &View<C>, b: &View<C>) {
+        if self.over == Over::Counters && time > 0 {
+            self.levels.push(levels);
+            self.bytes += (8 * (levels.count + levels.end())) as f64;
+        }
+        if time == 0 || self.bytes > self.most_bytes {
+            return;
+        }
+        let add = |sum: C, (row, state): (usize, usize)| {
+            let (a, b) = (a.get(row, state), b.get(row, state));
             // A product of sound factors can only underflow to nothing that matters here.
             let term = a.times(b);
-            if !term.is_lost() || (a.is_lost() || b.is_lost()) {
-                let sum = &mut sums[if over == Over::States { state } else { level }];
-                *sum = sum.clone() + term;
+            if !term.is_lost() || a.is_lost() || b.is_lost() { sum + term } else { sum }
+        };
+        let (rows, states) = (0..levels.count, 0..self.states);
+        match self.over {
+            Over::States => self
+                .values
+                .extend(states.map(|state| {
+                    rows.clone().map(|row| (row, state)).fold(C::zero(), add).value()
+                })),
+            Over::Counters => {
+                self.values.extend(rows.map(|row| {
+                    states.clone().map(|state| (row, state)).fold(C::zero(), add).value()
+                }))
             }
         }
     }
-    sums.iter().map(C::value).collect()
+
+    /// The first level and the values of each row, from the last position to the first.
+    fn rows(&mut self) -> impl Iterator<Item = (usize, &mut [f64])> {
+        let (mut rest, mut levels) = (&mut self.values[..], self.levels.iter().copied());
+        let states = Levels::new(0..self.states);
+        std::iter::from_fn(move || {
+            let levels = levels.next().unwrap_or(states);
+            Some((levels.first, rest.split_off_mut(..levels.count)?))
+        })
+    }
 }
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
-    fn posterior(&self, bundle: &Bundle, over: Over) -> Result<Vec<Vec<f64>>> {
-        let (band, states) = (bundle.band, self.process.states());
-        let cells =
-            if over == Over::States { (band.length * 2 * states) as f64 } else { band.area() };
-        self.evaluator.limits.allow_bytes(cells * 8.0 + band.length as f64 * 40.0)?;
-        let blank = || vec![Vec::new(); band.length + 1];
+    fn posterior(&self, bundle: &Bundle, over: Over) -> Result<Marginals> {
+        let (limits, states) = (&self.evaluator.limits, self.process.states());
+        let row = if over == Over::States { 16 * states } else { 40 };
+        let (bytes, most_bytes) = (bundle.band.length as f64 * row as f64, limits.memory as f64);
+        limits.allow_bytes(bytes)?;
+        self.evaluator.allow([bundle].into_iter(), Keep::All)?;
+        let blank = || Marginals {
+            over,
+            states,
+            values: Vec::new(),
+            levels: Vec::new(),
+            bytes,
+            most_bytes,
+        };
+        let (ladder, allowance) = (&self.evaluator.ladder(), Allowance::ROUNDING);
         let vector = |engine: &Floored, job: &Job<f64>| {
             let (mut rows, store) = (blank(), &mut Store::default());
-            let mut visit =
-                |t: usize, a: &View<_>, b: &View<_>| rows[t] = marginal(over, states, a, b);
-            let limits = &self.evaluator.limits;
-            let smoothed = proofs::smooth(engine, job, store, None, Some(&mut visit), limits)?;
+            let visit = &mut |t, levels, a: &View<_>, b: &View<_>| rows.push(t, levels, a, b);
+            let smoothed =
+                proofs::smooth(engine, job, store, None, Some(visit), (ladder, allowance))?;
             Ok(smoothed.map(|smoothed| ((rows, smoothed.noise), Proof::Backward)))
         };
         let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
             let mut rows = blank();
-            let mut visit =
-                |t: usize, a: &View<_>, b: &View<_>| rows[t] = marginal(over, states, a, b);
-            stage.exact_smooth(bundle, &mut Store::default(), None, Some(&mut visit))?;
+            let visit = &mut |t, levels, a: &View<_>, b: &View<_>| rows.push(t, levels, a, b);
+            stage.exact_smooth(bundle, &mut Store::default(), None, Some(visit), allowance)?;
             Ok((rows, 0.0))
         };
-        let (mut rows, noise) = self.evaluator.ladder().climb(
-            || self.fast(bundle),
-            vector,
-            || self.centred(bundle, exact),
-        )?;
-        rows.remove(0);
-        for row in &mut rows {
+        let (mut rows, noise) =
+            ladder.climb(|| self.fast(bundle), vector, || self.centred(bundle, exact))?;
+        limits.allow_bytes(rows.bytes)?;
+        for (_, row) in rows.rows() {
             // Dividing by the row's own total takes out the rounding that all its cells share.
             let total: f64 = row.iter().sum();
             if !(0.99..1.01).contains(&total) {
@@ -82,8 +125,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<DMatrix<f64>> {
         let rows = self.on_one(sequence, Detail::Narrow, |s, b| s.posterior(b, Over::States))?;
-        let rows = rows.unwrap_or_default();
-        Ok(DMatrix::from_fn(rows.len(), self.process.states(), |t, state| rows[t][state]))
+        let (values, states) = (rows.map_or(Vec::new(), |rows| rows.values), self.process.states());
+        let value = |t: usize, state: usize| values[values.len() - (t + 1) * states + state];
+        Ok(DMatrix::from_fn(values.len() / states, states, value))
     }
 
     /// The probability of each counter after each observation, `[position][counter]`. Trailing zeros
@@ -95,13 +139,14 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Vec<Vec<f64>>> {
-        let rows =
+        let mut rows =
             self.on_one(sequence, Detail::Accepted, |s, b| s.posterior(b, Over::Counters))?;
-        let mut rows = rows.unwrap_or_default();
-        for row in &mut rows {
-            row.truncate(row.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1));
-            row.shrink_to_fit();
-        }
+        let padded = |(first, row): (usize, &mut [f64])| {
+            let count = row.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1);
+            std::iter::repeat_n(0.0, first).chain(row[..count].iter().copied()).collect()
+        };
+        let mut rows: Vec<_> = rows.iter_mut().flat_map(Marginals::rows).map(padded).collect();
+        rows.reverse();
         Ok(rows)
     }
 }

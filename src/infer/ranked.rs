@@ -7,7 +7,9 @@ use super::evaluator::Evaluator;
 use super::lower::Detail;
 use super::stage::Stage;
 use crate::scalar::Tuning;
-use crate::trellis::{Backtrace, Bundle, Engine, Job, PLAIN_COST, Plain, Predecessor, Store, tie};
+use crate::trellis::{
+    Allowance, Backtrace, Bundle, Engine, Job, PLAIN_COST, Plain, Predecessor, Store, tie,
+};
 use crate::{Emission, Path, Result, Scalar, Sequence};
 
 /// The end of a run, from some cell on.
@@ -22,14 +24,12 @@ struct Ending {
 /// Adds each possible way of extending ending number `rest`, which falls `short`.
 fn extend<C: Scalar>(endings: &mut Vec<Ending>, cells: &[Predecessor<C>], rest: usize, short: f64) {
     let highest = cells.iter().map(|cell| cell.weight.ln()).fold(f64::NEG_INFINITY, f64::max);
-    for &Predecessor { level, state, change, ref weight } in
+    for &Predecessor { row, state, change, ref weight } in
         cells.iter().filter(|cell| cell.weight.ln().is_finite())
     {
         let loss = Some(highest - weight.ln()).filter(|&loss| loss > tie(highest)).unwrap_or(0.0);
-        endings.push(Ending {
-            cell: Predecessor { level, state, change, weight: short + loss },
-            rest,
-        });
+        endings
+            .push(Ending { cell: Predecessor { row, state, change, weight: short + loss }, rest });
     }
 }
 
@@ -49,8 +49,33 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         job: &Job<C>,
         count: usize,
     ) -> Result<Vec<Path>> {
-        let (mut store, end) = (Store::default(), &job.bundle.ends[0]);
-        let score = self.best_scores(engine, job, &mut store)?[0];
+        let (store, mut allowance) = (&mut Store::default(), Allowance::BEST);
+        loop {
+            let paths = self.ranked_in(engine, job, store, count, allowance)?;
+            // No run outside the window may come near the last of them. A wider window can only better that one.
+            let short = match (paths.first(), paths.get(count.saturating_sub(1))) {
+                (Some(best), Some(last)) => best.log_probability - last.log_probability,
+                (Some(_), None) => f64::INFINITY,
+                (None, _) => 0.0,
+            };
+            allowance = Allowance(Allowance::BEST.0 - short);
+            if store.left_out <= allowance.0 {
+                return Ok(paths);
+            }
+        }
+    }
+
+    /// The best runs of a window that leaves out no more than the allowance.
+    fn ranked_in<C: Scalar>(
+        &self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        store: &mut Store<C>,
+        count: usize,
+        allowance: Allowance,
+    ) -> Result<Vec<Path>> {
+        let (score, end) =
+            (self.best_scores(engine, job, store, allowance)?[0], &job.bundle.ends[0]);
         if !score.is_finite() {
             return Err(self.explain(job.bundle, end));
         }
@@ -73,7 +98,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             if cursor.time > 0 {
                 let mut longer = Vec::new();
                 for (rest, Ending { cell, .. }) in layers[layers.len() - 1].iter().enumerate() {
-                    cursor.sources(cell.level, cell.state, &mut cells);
+                    cursor.sources(cell.row, cell.state, &mut cells);
                     extend(&mut longer, &cells, rest, cell.weight);
                 }
                 layers.push(best(longer));
@@ -86,7 +111,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 index = layer[index].rest;
             }
             let mut backtrace =
-                Backtrace::new(end.time, cells[end.time].level, cells[end.time].state);
+                Backtrace::new(end.time, cells[end.time].row, cells[end.time].state);
             (1..=end.time).rev().for_each(|time| backtrace.step_back(time, cells[time - 1]));
             self.evaluator.path(backtrace, score - cells[0].weight)
         };

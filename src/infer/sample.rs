@@ -1,17 +1,20 @@
-//! Drawing runs: a forward pass, and random walks back through it. No run is ever rejected.
+//! Drawing runs under a condition: a forward pass, and random walks back through it. No run is ever rejected.
 
 use std::cell::RefCell;
 
 use rand::Rng;
 
 use super::check::check;
+use super::corpus::Corpus;
 use super::evaluator::Evaluator;
 use super::lower::Detail;
+use super::simulate::simulate;
 use super::stage::Stage;
 use crate::emission::{given, inputs_at};
 use crate::model::Walker;
 use crate::trellis::{
-    Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Plain, Predecessor, Store, proofs,
+    Allowance, Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Plain, Predecessor,
+    Store, proofs,
 };
 use crate::{Annotated, Emission, Error, Model, Path, Result, Scalar, Sequence, random};
 
@@ -58,12 +61,12 @@ fn walk<C: Scalar>(
         if cursor.time == job.bundle.band.length {
             cursor.endings(&mut cells);
             for _ in 0..count {
-                let Predecessor { level, state, .. } = *draw(&cells, &mut shares, rng);
-                backtraces.push(Backtrace::new(cursor.time, level, state));
+                let Predecessor { row, state, .. } = *draw(&cells, &mut shares, rng);
+                backtraces.push(Backtrace::new(cursor.time, row, state));
             }
         }
         for backtrace in backtraces.iter_mut().filter(|_| cursor.time > 0) {
-            cursor.sources(backtrace.level, backtrace.state, &mut cells);
+            cursor.sources(backtrace.row, backtrace.state, &mut cells);
             backtrace.step_back(cursor.time, draw(&cells, &mut shares, rng));
         }
     });
@@ -80,12 +83,13 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let rng = RefCell::new(rng);
         let vector = |engine: &Floored, job: &Job<f64>| {
             let store = &mut Store::default();
-            let proof = proofs::forward(engine, job, store, Keep::All, &self.evaluator.limits)?[0];
+            let proof =
+                proofs::forward(engine, job, store, Keep::All, &self.evaluator.ladder())?[0];
             Ok(proof.map(|proof| (walk(engine, job, store, count, *rng.borrow_mut()), proof)))
         };
         let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
             let store = &mut Store::default();
-            stage.exact_trellis(bundle, store)?;
+            stage.exact_trellis(bundle, store, Allowance::ROUNDING)?;
             Ok(walk(&Plain::<S>::NEW, &stage.exact(bundle)?, store, count, *rng.borrow_mut()))
         };
         self.evaluator.ladder().climb(|| self.fast(bundle), vector, || self.centred(bundle, exact))
@@ -174,11 +178,20 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         seed: u64,
     ) -> Result<Vec<Sample<E::Observation>>> {
         let (rng, length) = (&mut random::generator(seed, 0), blank.items().len());
-        let paths = self.draw_paths(blank, count, rng).map_err(|error| match error {
-            Error::Impossible { .. } => Error::NothingAccepted { length },
-            error => error,
-        })?;
         let walker = &mut Walker::new(self.process());
+        let paths = if self.accepts_all([length].into_iter()) && !self.process.is_stateless(length)
+        {
+            // This checks the dynamics on each row of inputs.
+            Corpus::new(&self.process, &[blank], None, Detail::Narrow)?;
+            (0..count)
+                .map(|_| simulate(&self.process, walker, blank, rng))
+                .collect::<Result<_>>()?
+        } else {
+            self.draw_paths(blank, count, rng).map_err(|error| match error {
+                Error::Impossible { .. } => Error::NothingAccepted { length },
+                error => error,
+            })?
+        };
         let sample = |mut path: Path| {
             let emit = |at: usize| self.emit(walker, &path, at, inputs_at(blank, at), rng);
             let observations = (0..length).map(emit).collect::<Result<Vec<_>>>()?;

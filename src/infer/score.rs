@@ -8,7 +8,7 @@ use super::evaluator::Evaluator;
 use super::lower::Detail;
 use super::stage::Stage;
 use crate::emission::blanked;
-use crate::trellis::{Bundle, Floored, Job, Keep, Store, proofs};
+use crate::trellis::{Allowance, Bundle, Floored, Job, Keep, Store, proofs};
 use crate::{Emission, Error, Result, Scalar, Sequence, parallel};
 
 /// A sequence's two scores. Both are minus infinity if it is impossible.
@@ -52,7 +52,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         // An end keeps the first total that is proved, even if the others in its bundle have none.
         let masses: RefCell<Vec<Option<S>>> = RefCell::new(vec![None; bundle.ends.len()]);
         let vector = |engine: &Floored, job: &Job<f64>| {
-            let proofs = proofs::forward(engine, job, store, Keep::None, &self.evaluator.limits)?;
+            let proofs = proofs::forward(engine, job, store, Keep::None, &self.evaluator.ladder())?;
             let mut masses = masses.borrow_mut();
             for ((mass, total), proof) in masses.iter_mut().zip(&store.totals).zip(&proofs) {
                 *mass = mass.take().or_else(|| proof.map(|_| S::from_scaled(total.value())));
@@ -91,7 +91,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             return Ok(());
         }
         let mut store = Store::default();
-        self.exact_forward(bundle, &mut store, Keep::None)?;
+        self.exact_forward(bundle, &mut store, Keep::None, Allowance::ROUNDING)?;
         for (mass, total) in masses.iter_mut().zip(store.totals) {
             *mass = mass.take().or(Some(total.mass).filter(|m| !m.is_zero() && !m.is_lost()));
         }
@@ -152,7 +152,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok(lengths.iter().map(|length| known()[length]).collect())
     }
 
-    fn accepts_all(&self, lengths: impl Iterator<Item = usize>) -> bool {
+    pub(super) fn accepts_all(&self, lengths: impl Iterator<Item = usize>) -> bool {
         self.is_stochastic() && self.process.accepts_all(lengths)
     }
 

@@ -4,7 +4,7 @@ use super::evaluator::Evaluator;
 use super::lower::Detail;
 use super::stage::Stage;
 use super::tables::checked;
-use crate::trellis::{Bundle, Evidence, Job, Plain, Table, Trellis, View, Weights};
+use crate::trellis::{Allowance, Bundle, Evidence, Job, Plain, Table, Trellis, View, Weights};
 use crate::{Emission, Result, Scalar, Sequence};
 
 /// Both passes over one sequence, on evidence that is divided by its offsets.
@@ -63,9 +63,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         [&mut forward, &mut backward]
             .into_iter()
             .try_for_each(|table| self.shape(bundle, table))?;
-        self.exact_trellis(bundle, &mut store)?;
+        self.exact_trellis(bundle, &mut store, Allowance::NONE)?;
         let mass = store.totals[0].mass.clone();
-        let mut visit = |time: usize, a: &View<S>, b: &View<S>| {
+        let mut visit = |time: usize, _, a: &View<S>, b: &View<S>| {
             forward.set(time, a);
             backward.set(time, b);
         };

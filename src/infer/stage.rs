@@ -12,8 +12,7 @@ use super::evaluator::{Evaluator, Lowered};
 use super::lower::{Detail, Inputs, Use, reading};
 use crate::emission::Observed;
 use crate::model::{Term, Terms};
-use crate::trellis::proofs::rounded_up;
-use crate::trellis::{Bundle, Evidence, Frame, Grid, Job, Weights};
+use crate::trellis::{Bundle, Evidence, Frame, Grid, Job, Weights, rounded_up};
 use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled, Sequence};
 
 pub(crate) struct Stage<'a, E: Emission, S> {
@@ -136,7 +135,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     }
 
     /// The weights in any scalar. They are not kept.
-    pub fn weights<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Weights<C>> {
+    fn weights<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Weights<C>> {
         self.summed(|cell: &mut C, terms, term| {
             let weight = terms.weight(term, &parameter);
             *cell = if cell.is_zero() { weight } else { cell.clone() + weight };
@@ -158,6 +157,13 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             weights: self.exact_weights()?,
             evidence: self.exact.get_or_init(evidence),
             bundle,
+        })
+    }
+
+    /// The weights with an exponent in every cell.
+    pub fn scaled_weights(&self) -> Result<&Weights<Scaled>> {
+        cached(&self.lowered.scaled, || {
+            self.weights(|index| self.evaluator.scaled_parameter(index))
         })
     }
 

@@ -4,7 +4,7 @@ use super::evaluator::Evaluator;
 use super::lower::{Detail, Inputs, band};
 use super::stage::Stage;
 use crate::emission::{Observed, blanked};
-use crate::trellis::{Bundle, Engine, Job, Keep, Plain, Table, Trellis, View};
+use crate::trellis::{Allowance, Bundle, Engine, Job, Keep, Plain, Table, Trellis, View};
 use crate::{Emission, Error, Model, Path, Result, Scalar, Sequence};
 
 pub(super) fn checked<S: Scalar>(table: Table<S>) -> Result<Table<S>> {
@@ -94,7 +94,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         trellis: &mut Trellis<S>,
     ) -> Result<()> {
         let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
-            stage.exact_forward(bundle, &mut trellis.store, Keep::All)?;
+            stage.exact_forward(bundle, &mut trellis.store, Keep::All, Allowance::NONE)?;
             stage.copy_forward(&Plain::<S>::NEW, &stage.exact(bundle)?, trellis);
             Ok(())
         };
@@ -109,8 +109,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<()> {
         let pass =
             |stage: &Stage<E, S>, bundle: &Bundle, Trellis { table, store }: &mut Trellis<S>| {
-                stage.exact_forward(bundle, store, Keep::All)?;
-                let mut visit = |time: usize, _: &View<S>, b: &View<S>| table.set(time, b);
+                stage.exact_forward(bundle, store, Keep::All, Allowance::NONE)?;
+                let mut visit = |time: usize, _, _: &View<S>, b: &View<S>| table.set(time, b);
                 store.backward(
                     &Plain::<S>::NEW,
                     &stage.exact(bundle)?,
@@ -143,7 +143,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<Path> {
         let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
             let (engine, job) = (&Plain::<S, true>::NEW, &stage.exact(bundle)?);
-            let mut paths = stage.decode(engine, job, &mut trellis.store)?;
+            let mut paths = stage.decode(engine, job, &mut trellis.store, Allowance::NONE)?;
             stage.copy_forward(engine, job, trellis);
             if stage.is_off_centre(bundle, &paths) {
                 return self.viterbi(sequence);

@@ -5,7 +5,7 @@ use super::evaluator::Evaluator;
 use super::lower::Detail;
 use super::stage::Stage;
 use crate::scalar::{Tuning, has_range};
-use crate::trellis::{Backtrace, Bundle, Engine, Job, Keep, Plain, Pool, Store};
+use crate::trellis::{Allowance, Backtrace, Bundle, Engine, Job, Keep, Plain, Pool, Store};
 use crate::{Emission, Log, Path, Result, Scalar, Sequence, parallel};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
@@ -15,8 +15,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         engine: &impl Engine<Cell = C>,
         job: &Job<C>,
         store: &mut Store<C>,
+        allowance: Allowance,
     ) -> Result<Vec<f64>> {
-        store.forward(engine, job, Keep::All, &self.evaluator.limits)?;
+        self.evaluator.ladder().forward(engine, job, store, Keep::All, allowance)?;
         // Logarithms leave their range only under the furthest outliers.
         let may_be_lost = !has_range::<C>() || self.densities.is_deep;
         let mut scores = Vec::with_capacity(store.totals.len());
@@ -39,8 +40,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         engine: &impl Engine<Cell = C>,
         job: &Job<C>,
         store: &mut Store<C>,
+        allowance: Allowance,
     ) -> Result<Vec<Option<Path>>> {
-        let scores = self.best_scores(engine, job, store)?;
+        let scores = self.best_scores(engine, job, store, allowance)?;
         let backtraces = store.best_backtraces(engine, job);
         let path = |(backtrace, score): (Backtrace, f64)| {
             score.is_finite().then(|| self.evaluator.path(backtrace, score))
@@ -50,10 +52,18 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
 
     fn viterbi(&self, bundle: &Bundle, store: &mut Store<Log>) -> Result<Vec<Option<Path>>> {
         let mut decode = |stage: &Stage<E, S>, bundle: &Bundle| match S::TUNING {
-            Tuning::None => {
-                stage.decode(&Plain::<S, true>::NEW, &stage.exact(bundle)?, &mut Store::default())
-            }
-            _ => stage.decode(&self.evaluator.max_product(), &stage.best(bundle)?, store),
+            Tuning::None => stage.decode(
+                &Plain::<S, true>::NEW,
+                &stage.exact(bundle)?,
+                &mut Store::default(),
+                Allowance::BEST,
+            ),
+            _ => stage.decode(
+                &self.evaluator.max_product(),
+                &stage.best(bundle)?,
+                store,
+                Allowance::BEST,
+            ),
         };
         let runs = decode(self, bundle)?;
         if self.is_off_centre(bundle, &runs) { self.on_centre(bundle, decode) } else { Ok(runs) }
@@ -66,7 +76,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// Ties break in the same way on every scalar. Runs whose log-probabilities agree to 13 digits
     /// are compared from the end backwards, and the first to have a lower state, or else a lower
     /// counter, or else a lower move out of it, wins. Counters that nothing later can tell apart count as
-    /// equal: in an `Hpoca` with no `max_counter` in reach, those of at least the number of steps left.
+    /// equal: in an `Hpoca` with no `max_counter` in reach, those of at least the number of steps left,
+    /// and on a long sequence all those of a counter that has [risen for good](crate::Rung::Folded).
     ///
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if there is none.

@@ -16,6 +16,8 @@ use crate::infer::corpus::Corpus;
 use crate::infer::lower::{Detail, band};
 use crate::{Emission, Error, Infer, MaxCounter, Path, Process, Result, Scalar, Sequence, random};
 
+/// About the levels that a step of a long sequence costs, on a window.
+const WINDOW: f64 = 400.0;
 /// The band cells that a part of the data may have for each step of its budget.
 const CELLS_A_STEP: f64 = 50.0;
 
@@ -104,7 +106,9 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     /// `None` if it is over half the work of the whole.
     pub fn part(&self, steps: f64) -> Result<Option<(TrainingProblem<'a, E>, f64)>> {
         let cells = |length: usize| {
-            band(&self.template, self.template.highest_start, length, Detail::Narrow).area()
+            band(&self.template, self.template.highest_start, length, Detail::Narrow)
+                .area()
+                .min(WINDOW * (length + 1) as f64)
         };
         let cost = |length: usize| (length as f64).max(cells(length) / CELLS_A_STEP);
         let length = |id: usize| self.sequences[id].items().len();

@@ -4,36 +4,45 @@ use num_traits::Zero;
 
 use super::counts::Counts;
 use super::emitted::Emitted;
-use super::tally::{Passes, Tally};
+use super::tally::{Doubt, Passes, Tally};
 use crate::infer::check::check_stateless;
 use crate::infer::corpus::{Corpus, Shard};
 use crate::infer::lower::Detail;
 use crate::infer::stage::Stage;
 use crate::scalar::sum;
-use crate::trellis::Keep;
-use crate::trellis::proofs::NEGLIGIBLE;
+use crate::trellis::{Allowance, Keep, NEGLIGIBLE};
 use crate::{Emission, Error, Evaluator, Result, Scalar, Sequence, parallel};
 
-/// How far above the floors' noise a count must be for its digits to be trusted.
+/// How far above its doubt a count must be for its digits to be trusted.
 const CLEAR: f64 = 1e12;
+
+/// The logarithm of the least share that a window of the vector pass can be proved to leave out.
+const DEEPEST: f64 = -550.0;
 
 /// What is asked of counts too small for the vector pass to resolve.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Precision {
     /// Each is right in its leading digits, and zero just where no accepted run uses the parameter.
     EveryCount,
-    /// Each is an upper bound, and so never a false zero. A row of nothing but such counts has none, so
-    /// that an update leaves it as it is.
+    /// None is a false zero. A row of nothing but such counts has none, so that an update leaves it as it is.
     Update,
 }
 
 impl<E: Emission, S: Scalar> Counts<E, S> {
-    /// Whether some count is under `least`, of those that are positive in `support`.
-    fn any_under(&self, least: f64, support: Option<&Self>) -> bool {
-        let is_faint = |count: &S| !count.is_zero() && count.value() < least;
-        let emits = |state: usize| support.is_none_or(|s| !s.emitted[state].weight.is_zero());
-        self.values.iter().any(is_faint)
-            || self.emitted.iter().enumerate().any(|(q, e)| e.weight.value() < least && emits(q))
+    /// The least of the counts that are positive, here or in `support`. An emitter with none may have any.
+    fn least(&self, support: Option<&Self>) -> f64 {
+        let emits = |&(q, _): &(usize, _)| support.is_none_or(|s| !s.emitted[q].weight.is_zero());
+        let emitted = self.emitted.iter().enumerate().filter(emits).map(|(_, e)| e.weight.value());
+        let values = self.values.iter().filter(|count| !count.is_zero()).map(S::value);
+        values.chain(emitted).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Zeroes the counts that are zero in `support`, and gives the least of the rest.
+    fn restrict(&mut self, support: &Self) -> f64 {
+        for (count, _) in self.values.iter_mut().zip(&support.values).filter(|(_, s)| s.is_zero()) {
+            *count = S::zero();
+        }
+        self.least(Some(support))
     }
 
     fn clear_rows_under(&mut self, least: f64) {
@@ -60,18 +69,17 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         corpus.shards.iter().try_for_each(|shard| self.allow_evidence(shard.observed.values.len()))
     }
 
-    /// The counts, and the most by which any is too high.
     pub(super) fn tally(
         &self,
         corpus: &Corpus<E::Observation>,
         passes: Passes,
-    ) -> Result<(Counts<E, S>, f64)> {
+    ) -> Result<(Counts<E, S>, Doubt)> {
         let tallies = parallel::try_map(&corpus.shards, |Shard { observed, inputs, bundles }| {
             let stage = Stage::new(self, observed, inputs)?;
             corpus.stores.lend(|store| Tally::new(&stage, bundles, store, passes))
         })?;
-        let (mut counts, mut noise) =
-            (Counts::<E, S>::zero(self.process.layout(), &corpus.sequences), 0.0);
+        let (mut counts, mut doubt) =
+            (Counts::<E, S>::zero(self.process.layout(), &corpus.sequences), Doubt::default());
         for tally in tallies {
             for (index, count) in tally.chain.into_iter().enumerate().chain(tally.table) {
                 counts.values[index] = count + counts.values[index].clone();
@@ -80,12 +88,13 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 mine.merge::<E>(other);
             }
             counts.log_joint += tally.log_joint;
-            noise += tally.noise;
+            doubt.noise += tally.doubt.noise;
+            doubt.left_out += tally.doubt.left_out;
         }
         if counts.values.iter().any(S::is_lost) {
             return Err(Error::Underflow { sequence: None });
         }
-        Ok((counts, noise))
+        Ok((counts, doubt))
     }
 
     pub(super) fn counts(
@@ -94,25 +103,41 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         precision: Precision,
     ) -> Result<Counts<E, S>> {
         self.allow_counts(corpus)?;
-        let (mut counts, noise) = self.tally(corpus, Passes::Ladder)?;
-        let least = CLEAR * noise;
-        if !counts.any_under(least, None) {
+        let (mut counts, mut doubt) = self.tally(corpus, Passes::Ladder(Allowance::ROUNDING))?;
+        let is_clear = |least: f64, doubt: Doubt| least >= CLEAR * (doubt.noise + doubt.left_out);
+        if is_clear(counts.least(None), doubt) {
             return Ok(counts);
         }
-        if precision == Precision::Update && least < NEGLIGIBLE * counts.steps() {
-            counts.clear_rows_under(least);
+        if precision == Precision::Update && CLEAR * doubt.noise < NEGLIGIBLE * counts.steps() {
+            counts.clear_rows_under(CLEAR * doubt.noise);
             return Ok(counts);
         }
-        // Most such counts are exactly zero, which is far cheaper to show than their digits are to find.
-        let (support, _) = self.tally(corpus, Passes::Support)?;
-        for (count, _) in counts.values.iter_mut().zip(&support.values).filter(|(_, s)| s.is_zero())
+        // Most counts that are all floors are exactly zero, which is far cheaper to show than digits are to find.
+        let (mut least, mut rough) = (counts.least(None), None);
+        if least < CLEAR * doubt.noise {
+            least = counts.restrict(rough.insert(self.tally(corpus, Passes::RoughSupport)?.0));
+        }
+        // Wider windows resolve the rest.
+        let mut allowance = Allowance::ROUNDING;
+        while !is_clear(least, doubt) && doubt.left_out > doubt.noise {
+            let enough = (least / CLEAR / counts.steps()).ln().min(allowance.0) - 5.0;
+            allowance = if allowance.0 > DEEPEST {
+                Allowance(enough.max(DEEPEST))
+            } else {
+                Allowance::NONE
+            };
+            (counts, doubt) = self.tally(corpus, Passes::Ladder(allowance))?;
+            least = match &rough {
+                Some(rough) => counts.restrict(rough),
+                None => counts.least(None),
+            };
+        }
+        if is_clear(least, doubt)
+            || is_clear(counts.restrict(&self.tally(corpus, Passes::Support)?.0), doubt)
         {
-            *count = S::zero();
+            return Ok(counts);
         }
-        if counts.any_under(least, Some(&support)) {
-            return Ok(self.tally(corpus, Passes::Exact)?.0);
-        }
-        Ok(counts)
+        Ok(self.tally(corpus, Passes::Exact)?.0)
     }
 
     /// How often the model is expected to have used each parameter on these sequences. A count is right

@@ -9,6 +9,7 @@ use crate::emission::rows::LEAST;
 use crate::infer::corpus::Corpus;
 use crate::model::Layout;
 use crate::scalar::{is_precise, sum};
+use crate::trellis::Allowance;
 use crate::{Emission, Error, Evaluator, Group, Infer, Limits, Process, Result, Scalar, Scaled};
 
 /// The objective as a function of a model and its counts.
@@ -145,7 +146,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     ) -> Result<Option<Acceptance>> {
         let Some(blanks) = &self.blanks else { return Ok(None) };
         let evaluator: Evaluator<E> = model.evaluator().limits(self.limits);
-        let (counts, _) = evaluator.tally(blanks, Passes::Ladder)?;
+        let (counts, _) = evaluator.tally(blanks, Passes::Ladder(Allowance::ROUNDING))?;
         Ok(Some(Acceptance { value: counts.log_joint, counts: counts.values }))
     }
 }

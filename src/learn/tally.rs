@@ -5,19 +5,32 @@ use num_traits::{One, Zero};
 use super::emitted::Emitted;
 use crate::infer::lower::Use;
 use crate::infer::stage::Stage;
-use crate::trellis::proofs::{self, FLOOR, Smoothed, rounded_up};
-use crate::trellis::{Bundle, Floored, Job, Keep, Proof, Store, Sums};
+use crate::trellis::proofs::{self, Smoothed};
+use crate::trellis::{
+    Allowance, Bundle, FLOOR, Floored, Job, Keep, Proof, Store, Sums, rounded_up,
+};
 use crate::{Emission, Error, Log, Model, Result, Scalar, Scaled};
 
 /// The passes that a tally is made with.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Passes {
-    /// The quickest that are proved. Counts are then upper bounds, within the tally's `noise`.
-    Ladder,
-    /// Those in the scalar's own arithmetic.
+    /// The quickest that are proved, on windows that leave out no more than this.
+    Ladder(Allowance),
+    /// Those in the scalar's own arithmetic, on the whole band.
     Exact,
-    /// Max-product. A count is positive just where some accepted run uses the parameter.
+    /// Max-product, on the whole band. A count is positive just where some accepted run uses the parameter.
     Support,
+    /// The same with all high levels taken as one. A count is zero only where no accepted run uses the parameter.
+    RoughSupport,
+}
+
+/// The most by which any count is off.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Doubt {
+    /// Too high, by the floors. No count that may be positive is under this and zero.
+    pub noise: f64,
+    /// Either way, by what windows left out.
+    pub left_out: f64,
 }
 
 pub(super) struct Tally<S> {
@@ -27,8 +40,7 @@ pub(super) struct Tally<S> {
     pub table: Vec<(usize, S)>,
     pub emitted: Vec<Emitted>,
     pub log_joint: f64,
-    /// The most by which any count is too high.
-    pub noise: f64,
+    pub doubt: Doubt,
 }
 
 /// The bundles whose backward passes went into one set of sums.
@@ -56,15 +68,15 @@ impl<S: Scalar> Tally<S> {
             table: Vec::new(),
             emitted: vec![Emitted::NOTHING; layout.emitters],
             log_joint: 0.0,
-            noise: 0.0,
+            doubt: Doubt::default(),
         };
         match passes {
-            Passes::Ladder => {
-                let unproved = tally.add_proved(stage, bundles, store)?;
-                tally.add_exact(stage, unproved)?;
+            Passes::Ladder(allowance) => {
+                let unproved = tally.add_proved(stage, bundles, store, allowance)?;
+                tally.add_exact(stage, unproved, allowance)?;
             }
-            Passes::Exact => tally.add_exact(stage, bundles)?,
-            Passes::Support => tally.add_support(stage, bundles)?,
+            Passes::Exact => tally.add_exact(stage, bundles, Allowance::NONE)?,
+            Passes::Support | Passes::RoughSupport => tally.add_support(stage, bundles, passes)?,
         }
         Ok(tally)
     }
@@ -75,7 +87,9 @@ impl<S: Scalar> Tally<S> {
         stage: &Stage<E, S>,
         bundles: &'b [Bundle],
         store: &mut Store<f64>,
+        allowance: Allowance,
     ) -> Result<Vec<&'b Bundle>> {
+        let ladder = &stage.evaluator.ladder();
         let (mut pending, mut unproved) = (Vec::from_iter(bundles), Vec::new());
         // Bundles with no tilt share their sums. One that is not proved spoils them, so the others then
         // run once more without it.
@@ -88,8 +102,8 @@ impl<S: Scalar> Tally<S> {
                         Some(own) => own,
                         None => shared.get_or_insert_with(|| Batch::new(job, FLOOR)),
                     };
-                    let (sums, limits) = (Some(&mut batch.sums), &stage.evaluator.limits);
-                    let Some(pass) = proofs::smooth(engine, job, store, sums, None, limits)? else {
+                    let (sums, policy) = (Some(&mut batch.sums), (ladder, allowance));
+                    let Some(pass) = proofs::smooth(engine, job, store, sums, None, policy)? else {
                         return Ok(None);
                     };
                     batch.passes.push((bundle, pass));
@@ -99,8 +113,7 @@ impl<S: Scalar> Tally<S> {
                     }
                     Ok(Some((true, Proof::Backward)))
                 };
-                let is_proved =
-                    stage.evaluator.ladder().climb(|| stage.fast(bundle), vector, || Ok(false))?;
+                let is_proved = ladder.climb(|| stage.fast(bundle), vector, || Ok(false))?;
                 unproved.extend((!is_proved).then_some(bundle));
             }
             match shared {
@@ -122,7 +135,8 @@ impl<S: Scalar> Tally<S> {
         let mut noise = 0.0;
         for (bundle, pass) in &batch.passes {
             noise += pass.noise;
-            self.noise += pass.noise * (bundle.band.length + 2) as f64;
+            self.doubt.noise += pass.noise * (bundle.band.length + 2) as f64;
+            self.doubt.left_out += pass.left_out * (bundle.band.length + 2) as f64;
             self.log_joint += pass.log_joint;
         }
         let bound = |count: f64, is_used: bool| S::from_value(rounded_up(count, is_used));
@@ -144,6 +158,7 @@ impl<S: Scalar> Tally<S> {
         &mut self,
         stage: &Stage<E, S>,
         bundles: impl IntoIterator<Item = &'b Bundle>,
+        allowance: Allowance,
     ) -> Result<()> {
         let (mut shared, store) = (None, &mut Store::default());
         for given in bundles {
@@ -152,7 +167,14 @@ impl<S: Scalar> Tally<S> {
                 let (job, mut own) = (centred.exact(bundle)?, None);
                 let slot = if std::ptr::eq(bundle, given) { &mut shared } else { &mut own };
                 let sums = slot.get_or_insert_with(|| Sums::new(&job, S::zero()));
-                self.log_joint += centred.exact_smooth(bundle, store, Some(sums), None)?;
+                self.log_joint +=
+                    centred.exact_smooth(bundle, store, Some(sums), None, allowance)?;
+                if store.left_out.is_finite() {
+                    let weight: f64 = bundle.ends.iter().map(|end| end.weight).sum();
+                    self.doubt.left_out +=
+                        store.left_out.exp() * weight * (bundle.band.length + 2) as f64;
+                    self.doubt.noise += FLOOR * bundle.band.length as f64;
+                }
                 own.map_or(Ok(()), |sums| self.add_exact_sums(centred, &sums))
             })?;
         }
@@ -163,15 +185,29 @@ impl<S: Scalar> Tally<S> {
         if sums.visits.cells().any(|(.., visits)| visits.is_lost()) {
             return Err(Error::Underflow { sequence: None });
         }
-        self.add_uses(stage.exact_uses()?, sums, S::times);
-        self.add_visits(stage, sums, |_, visits| visits, |visits| visits)
+        // Runs that a window left out may be the only ones to use a parameter.
+        let may_miss = self.doubt.noise > 0.0;
+        let bound = |count: S, is_used: bool| {
+            if may_miss && is_used && count.is_zero() { S::from_value(FLOOR) } else { count }
+        };
+        let count = |weight: &S, sum: &S| bound(weight.times(sum), !weight.is_zero());
+        self.add_uses(stage.exact_uses()?, sums, count);
+        let count = |index, visits| bound(visits, stage.process.value(index) > 0.0);
+        self.add_visits(stage, sums, count, |visits| visits)
     }
 
-    fn add_support<E: Emission>(&mut self, stage: &Stage<E, S>, bundles: &[Bundle]) -> Result<()> {
+    fn add_support<E: Emission>(
+        &mut self,
+        stage: &Stage<E, S>,
+        bundles: &[Bundle],
+        passes: Passes,
+    ) -> Result<()> {
         let (engine, mut store) = (stage.evaluator.max_product(), Store::default());
         let mut sums = Sums::new(&stage.support(&bundles[0])?, Log::zero());
         for bundle in bundles {
             let job = stage.support(bundle)?;
+            let blurred = job.blurred().filter(|_| passes == Passes::RoughSupport);
+            let job = Job { bundle: blurred.as_ref().unwrap_or(bundle), ..job };
             store.forward(&engine, &job, Keep::All, &stage.evaluator.limits)?;
             store.backward(
                 &engine,

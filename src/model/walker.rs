@@ -80,14 +80,20 @@ impl<'p, E: Emission> Walker<'p, E> {
         path.start.iter().chain(&path.states).try_for_each(|&q| self.process.check_state(place, q))
     }
 
-    /// The terms that make one step while `symbol` is observed.
-    pub fn step(
-        &mut self,
-        from: Configuration,
-        to: Configuration,
-        symbol: Option<usize>,
-        inputs: &[f64],
-    ) -> Result<(&Terms, &[Term])> {
+    /// All ways to start, in order of state and counter.
+    pub fn starts(&mut self, inputs: &[f64]) -> Result<&Terms> {
+        let Process { rules, chain, .. } = self.process;
+        let is_stale = self.start.is_none() || rules.structure.inputs > 0;
+        let terms = self.start.get_or_insert_default();
+        if is_stale {
+            rules.start(inputs, chain, terms).map_err(|error| error.at(0, 0))?;
+            terms.list.sort_by_key(|term| (term.state, term.counter));
+        }
+        Ok(terms)
+    }
+
+    /// All steps out of a configuration.
+    pub fn steps(&mut self, from: Configuration, inputs: &[f64]) -> Result<&Terms> {
         let Process { rules, chain, .. } = self.process;
         let known = &mut self.steps[rules.zone(from.counter) * rules.structure.states + from.state];
         let is_stale = known.is_none() || rules.structure.inputs > 0;
@@ -96,6 +102,18 @@ impl<'p, E: Emission> Walker<'p, E> {
             rules.steps(from, inputs, chain, terms)?;
             terms.list.sort_by_key(|term| (term.state, term.change, term.symbol));
         }
+        Ok(terms)
+    }
+
+    /// The terms that make one step while `symbol` is observed.
+    pub fn step(
+        &mut self,
+        from: Configuration,
+        to: Configuration,
+        symbol: Option<usize>,
+        inputs: &[f64],
+    ) -> Result<(&Terms, &[Term])> {
+        let (rules, terms) = (&self.process.rules, self.steps(from, inputs)?);
         let (change, symbol) =
             (to.counter as i128 - from.counter as i128, symbol.filter(|_| rules.layout.labels > 0));
         let key = |term: &Term| (term.state, i128::from(term.change), symbol.and(term.symbol));
@@ -126,15 +144,7 @@ impl<'p, E: Emission> Walker<'p, E> {
             return Ok(());
         }
         let first = path.before(0).unwrap_or_else(|| path.at(0));
-        let is_stale = self.start.is_none() || process.structure().inputs > 0;
-        let terms = self.start.get_or_insert_default();
-        if is_stale {
-            process
-                .rules
-                .start(inputs_at(sequence, 0), &process.chain, terms)
-                .map_err(|error| error.at(0, 0))?;
-            terms.list.sort_by_key(|term| (term.state, term.counter));
-        }
+        let terms = self.starts(inputs_at(sequence, 0))?;
         let mut places = terms.list.chunk_by(|a, b| (a.state, a.counter) == (b.state, b.counter));
         visit(
             Part::Start,

@@ -22,6 +22,24 @@ impl<C: Clone> Aligned<C> {
         Aligned { skipped: skipped.min(all.len()), quads: all }
     }
 
+    /// If that takes more room, it may no longer start on a cache line.
+    #[inline]
+    pub fn push(&mut self, quad: Quad<C>) {
+        self.quads.push(quad);
+    }
+
+    #[inline]
+    pub fn assign(&mut self, quads: &[Quad<C>]) {
+        self.truncate(0);
+        self.quads.extend_from_slice(quads);
+    }
+
+    /// Takes off the first `quads`.
+    #[inline]
+    pub fn skip(&mut self, quads: usize) {
+        self.quads.drain(self.skipped..self.skipped + quads);
+    }
+
     pub fn truncate(&mut self, quads: usize) {
         self.quads.truncate(quads.saturating_add(self.skipped));
     }

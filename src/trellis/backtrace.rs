@@ -20,7 +20,8 @@ pub(crate) fn tie(best: f64) -> f64 {
 /// A cell that a path may have come from, or may end in.
 #[derive(Clone, Debug)]
 pub(crate) struct Predecessor<C> {
-    pub level: usize,
+    /// Its row in its column. At time 0 that is its level.
+    pub row: usize,
     pub state: usize,
     /// The move of the counter that leaves it.
     pub change: i32,
@@ -32,7 +33,7 @@ pub(crate) struct Predecessor<C> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Backtrace {
     /// Where it has got back to.
-    pub level: usize,
+    pub row: usize,
     pub state: usize,
     states: Vec<usize>,
     /// Each a move of the counter, in two's complement.
@@ -42,9 +43,9 @@ pub(crate) struct Backtrace {
 
 impl Backtrace {
     /// A backtrace of `length` steps that is still at its last cell.
-    pub fn new(length: usize, level: usize, state: usize) -> Self {
+    pub fn new(length: usize, row: usize, state: usize) -> Self {
         Backtrace {
-            level,
+            row,
             state,
             states: vec![0; length],
             changes: vec![0; length],
@@ -60,13 +61,13 @@ impl Backtrace {
         if to.change != 0 {
             (self.changes[time - 1], self.has_moved) = (to.change as usize, true);
         }
-        (self.level, self.state) = (to.level, to.state);
+        (self.row, self.state) = (to.row, to.state);
     }
 
     /// The state and the counter after each step, once it has got back to time 0.
     pub fn finish(mut self) -> (Vec<usize>, Vec<usize>) {
-        let mut counter = self.level;
-        for entry in self.changes.iter_mut().take_while(|_| self.has_moved || self.level > 0) {
+        let mut counter = self.row;
+        for entry in self.changes.iter_mut().take_while(|_| self.has_moved || self.row > 0) {
             counter = counter.wrapping_add(*entry);
             *entry = counter;
         }
@@ -96,22 +97,20 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 ) {
     let (weights, quads, mut at) = (job.weights, shape.quads(), store.last);
     let (ends, mut all_links) =
-        (&job.bundle.ends[..shape.lanes()], Links::new(shape.band, &weights.frame.blocks));
+        (&job.bundle.ends[..shape.lanes()], Links::new(&weights.frame.blocks));
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
         let column = &store.cells[at..];
         for (end, backtrace) in ends.iter().zip(&mut *backtraces) {
             if end.time == time {
-                (backtrace.state, backtrace.level) = best(
+                let levels = weights.frame.accepted(shape.levels(&store.window, time));
+                (backtrace.state, backtrace.row) = best(
                     a,
-                    weights.frame.accepted(shape.levels(time)),
+                    levels.count,
                     #[inline(always)]
-                    |level| {
-                        Some((
-                            level,
-                            &column[shape.row(level, end.lane)],
-                            weights.end_row(level, quads),
-                        ))
+                    |row| {
+                        let ends = weights.end_row(levels.first + row, quads);
+                        Some((row, &column[shape.row(row, end.lane)], ends))
                     },
                 );
             }
@@ -119,14 +118,15 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         if time == 0 {
             break;
         }
-        at -= shape.column(time - 1);
+        let span = shape.span(&store.window, time);
+        at -= shape.column(span.from);
         let (before, table) = (&store.cells[at..], job.table(time));
-        let links = if FORM == ANY { all_links.ordered(time) } else { &[Link::BOTTOM] };
+        let links = if FORM == ANY { all_links.ordered(span) } else { &[Link::BOTTOM] };
         for (end, backtrace) in ends.iter().zip(&mut *backtraces) {
             if end.time < time {
                 continue;
             }
-            let level = if FORM == ANY { backtrace.level } else { 0 };
+            let target = if FORM == ANY { backtrace.row } else { 0 };
             macro_rules! source_of {
                 ($state:expr) => {
                     best(
@@ -135,7 +135,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                         #[inline(always)]
                         |link| {
                             let (source, block) =
-                                (links[link].source_of(level)?, links[link].block);
+                                (links[link].source_of(target)?, links[link].block);
                             let first = weights.frame.matrix(table, block) * shape.size.matrix();
                             let row = &weights.transposed.quads[first..][..shape.size.matrix()]
                                 [$state * quads..][..quads];
@@ -148,14 +148,14 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                     )
                 };
             }
-            let (state, (level, change)) = if const { FORM == SOLO && N == WIDTH } {
+            let (state, (row, change)) = if const { FORM == SOLO && N == WIDTH } {
                 // Quicker than waiting to know which of the four is wanted.
                 let all = [source_of!(0).0, source_of!(1).0, source_of!(2).0, source_of!(3).0];
                 (all[backtrace.state % WIDTH], (0, 0))
             } else {
                 source_of!(backtrace.state)
             };
-            backtrace.step_back(time, &Predecessor { level, state, change, weight: () });
+            backtrace.step_back(time, &Predecessor { row, state, change, weight: () });
         }
     }
 }

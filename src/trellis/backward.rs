@@ -16,13 +16,14 @@
 
 use std::ops::Range;
 
-use super::forward::{clear_above, multiply};
+use super::forward::{clear_outside, multiply};
 use super::grid::{Grid, View};
 use super::job::{Job, gather};
 use super::links::Links;
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{RESCALE, Store};
 use super::weights::Edges;
+use super::window::Levels;
 use crate::kernel::{ANY, Arithmetic, Quad, RegisterBlock, outer, product};
 use crate::scalar::Scalar;
 
@@ -42,8 +43,9 @@ impl<C: Scalar> Sums<C> {
     }
 }
 
-/// Is shown each time of a bundle with one lane, from the last to 0, with its forward and backward column.
-pub(crate) type Visitor<'a, C> = &'a mut dyn FnMut(usize, &View<C>, &View<C>);
+/// Is shown each time of a bundle with one lane, from the last to 0, with its levels and its forward and
+/// backward column.
+pub(crate) type Visitor<'a, C> = &'a mut dyn FnMut(usize, Levels, &View<C>, &View<C>);
 
 /// A backward pass under way.
 pub(crate) struct BackwardPass<'a, 'v, C> {
@@ -77,20 +79,25 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 ) {
     let (frame, quads, level, lanes) =
         (&job.weights.frame, shape.quads(), shape.level(), shape.lanes());
-    let Store { cells, backward: [even, odd], factors, last, .. } = store;
+    let Store { cells, backward: [even, odd], factors, last, window, .. } = store;
     let (cells, mut after, mut before) = (&cells[..], &mut even[..], &mut odd[..]);
     let mut at = *last;
-    let (mut links, mut masks) =
-        (Links::new(shape.band, &frame.blocks), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) = (Links::new(&frame.blocks), job.bundle.masks_in(steps.clone()));
     let mut sensitivity = a.floor();
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
-        let forward = &cells[at..][..shape.column(time)];
+        let levels = shape.levels(window, time);
+        let forward = &cells[at..][..shape.column(levels)];
         let backward = &mut after[..forward.len()];
-        seed(a, shape, job, time, forward, backward, pass);
+        seed(a, shape, job, (time, levels), forward, backward, pass);
         if let Some(visitor) = &mut pass.visitor {
             let states = frame.states;
-            visitor(time, &View { states, quads: forward }, &View { states, quads: backward });
+            visitor(
+                time,
+                levels,
+                &View { states, quads: forward },
+                &View { states, quads: backward },
+            );
         }
         if time == 0 {
             if let Some(sums) = &mut pass.sums {
@@ -110,17 +117,17 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         while let [rest @ .., mask] = masks
             && mask.time == time
         {
-            job.mask(mask, &a.unload(a.floor()).0[0], backward);
+            job.mask(mask, levels, &a.unload(a.floor()).0[0], backward);
             masks = rest;
         }
         let visits = pass.sums.as_mut().map(|sums| &mut sums.visits.quads[..]);
-        let mut mass = absorb(a, shape, job, time, forward, backward, visits);
+        let mut mass = absorb(a, shape, job, (time, levels), forward, backward, visits);
         if a.rescales() && time.is_multiple_of(RESCALE) {
             let mut highest = &factors[(time / RESCALE - 1) * lanes];
             for (lane, factor) in
                 factors[(time / RESCALE - 1) * lanes..][..lanes].iter().enumerate()
             {
-                multiply(a, shape, time, lane, backward, factor);
+                multiply(a, shape, levels, lane, backward, factor);
                 highest = if factor > highest { factor } else { highest };
             }
             // The factor also multiplies the floors that were just added.
@@ -128,10 +135,10 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         }
         sensitivity = a.add(sensitivity, &mass);
 
-        at -= shape.column(time - 1);
-        let table = job.table(time);
-        clear_above(a, shape.column(time), &mut before[..shape.column(time - 1)]);
-        for link in shape.links(&mut links, time) {
+        let (span, table) = (shape.span(window, time), job.table(time));
+        at -= shape.column(span.from);
+        clear_outside(a, shape, levels, span.from, before);
+        for link in shape.links(&mut links, span) {
             let matrix = frame.matrix(table, link.block) * shape.size.matrix();
             let (rows, source) = (link.levels * lanes, link.source * level);
             let (weights, target) =
@@ -157,14 +164,14 @@ fn absorb<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    time: usize,
+    (time, levels): (usize, Levels),
     forward: &[Quad<A::Cell>],
     backward: &mut [Quad<A::Cell>],
     mut visits: Option<&mut [Quad<A::Cell>]>,
 ) -> A::Register {
     let (quads, level, mut mass) = (shape.quads(), shape.level(), a.floor());
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
-    for (zone, levels) in shape.zones(&job.evidence.zones, shape.levels(time)) {
+    for (zone, levels) in shape.zones(&job.evidence.zones, levels) {
         let first = zone * job.evidence.codes * quads;
         let (rows, mut visits) =
             (&job.evidence.rows.quads[first..], visits.as_mut().map(|all| &mut all[first..]));
@@ -203,7 +210,7 @@ fn seed<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    time: usize,
+    (time, levels): (usize, Levels),
     forward: &[Quad<A::Cell>],
     backward: &mut [Quad<A::Cell>],
     pass: &mut BackwardPass<A::Cell>,
@@ -213,9 +220,9 @@ fn seed<A: Arithmetic, const N: usize, const FORM: u8>(
         && end.time == time
     {
         let (frame, quads) = (&job.weights.frame, shape.quads());
-        for (zone, levels) in shape.zones(&frame.zones, frame.accepted(shape.levels(time))) {
+        for (zone, rows) in shape.zones(&frame.zones, frame.accepted(levels)) {
             let weights = &job.weights.edges.end.quads[zone * quads..][..quads];
-            for row in levels.map(|level| shape.row(level, end.lane)) {
+            for row in rows.map(|row| shape.row(row, end.lane)) {
                 add_scaled(a, seed, &mut backward[row.clone()], weights);
                 if frame.counts_ends
                     && let Some(sums) = &mut pass.sums

@@ -9,6 +9,9 @@ pub(crate) enum Narrowing {
     Drop { base: usize },
     /// They are folded into that one, as nothing tells the levels from `base` up apart.
     Fold { base: usize },
+    /// The cap stands for all levels from there up, and a run may come down from it at any time. That adds
+    /// runs, so it only shows what is impossible.
+    Blur,
 }
 
 /// Its length is that of something in memory, and a base is in reach, so none of its sums overflows.
@@ -29,7 +32,7 @@ impl Band {
     #[inline(always)]
     fn ceiling(&self, time: usize) -> usize {
         match self.narrowing {
-            Narrowing::None => usize::MAX,
+            Narrowing::None | Narrowing::Blur => usize::MAX,
             Narrowing::Drop { base } | Narrowing::Fold { base } => {
                 base + self.fall * (self.length - time)
             }
@@ -42,10 +45,16 @@ impl Band {
         self.start + self.rise * time
     }
 
+    /// The highest level that a run can have after `time` steps.
+    #[inline(always)]
+    pub fn top(&self, time: usize) -> usize {
+        self.reach(time).min(self.cap)
+    }
+
     /// The number of levels in the column after `time` steps.
     #[inline(always)]
     pub fn levels(&self, time: usize) -> usize {
-        self.reach(time).min(self.cap).min(self.ceiling(time)) + 1
+        self.top(time).min(self.ceiling(time)) + 1
     }
 
     /// How many columns, from the first, the narrowing leaves whole.

@@ -4,6 +4,7 @@ use super::backtrace::Predecessor;
 use super::grid::View;
 use super::job::Job;
 use super::links::Link;
+use super::window::Levels;
 use crate::scalar::Scalar;
 
 /// A column of a bundle with one lane, and the one before it. Predecessors come in order of state, then
@@ -11,6 +12,7 @@ use crate::scalar::Scalar;
 pub(crate) struct Cursor<'a, C> {
     pub(super) job: &'a Job<'a, C>,
     pub time: usize,
+    pub(super) levels: Levels,
     pub column: View<'a, C>,
     pub(super) before: View<'a, C>,
     /// In order of source level, then move.
@@ -23,23 +25,24 @@ impl<C: Scalar> Cursor<'_, C> {
         let (frame, end) = (&self.job.weights.frame, &self.job.weights.edges.end);
         found.clear();
         for state in 0..frame.states {
-            for level in 0..frame.accepted(self.job.bundle.band.levels(self.time)) {
-                let weight = self.column.get(level, state).times(end.get(frame.zone(level), state));
-                found.push(Predecessor { level, state, change: 0, weight });
+            for row in 0..frame.accepted(self.levels).count {
+                let end = end.get(frame.zone(self.levels.first + row), state);
+                let weight = self.column.get(row, state).times(end);
+                found.push(Predecessor { row, state, change: 0, weight });
             }
         }
     }
 
     /// Puts the cells of the column before that lead to a cell of this one into `found`.
-    pub fn sources(&self, level: usize, state: usize, found: &mut Vec<Predecessor<C>>) {
+    pub fn sources(&self, row: usize, state: usize, found: &mut Vec<Predecessor<C>>) {
         let (weights, table) = (self.job.weights, self.job.table(self.time));
         found.clear();
         for from in 0..weights.frame.states {
             for link in self.links {
-                let Some(level) = link.source_of(level) else { continue };
+                let Some(row) = link.source_of(row) else { continue };
                 let step = weights.edges.get(weights.frame.step(table, link.block, from, state));
-                let weight = self.before.get(level, from).times(step);
-                found.push(Predecessor { level, state: from, change: link.change, weight });
+                let weight = self.before.get(row, from).times(step);
+                found.push(Predecessor { row, state: from, change: link.change, weight });
             }
         }
     }

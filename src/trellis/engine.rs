@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::backtrace::{Backtrace, backtrace};
 use super::backward::{BackwardPass, backward};
+use super::floor::excess;
 use super::forward::forward;
 use super::job::Job;
 use super::limits::PLAIN_COST;
@@ -13,10 +14,32 @@ use crate::scalar::{Log, Scalar};
 
 /// The recurrences on one arithmetic. The vector engines' methods are not generic, so they are
 /// compiled once, in this crate and with its optimisation level.
-pub(crate) trait Engine {
+pub(crate) trait Engine: Copy {
     type Cell: Scalar;
     /// What a cell counts as against the limit on work.
     const COST: f64 = 1.0;
+    /// Whether the sum of two cells is the higher.
+    const MAX: bool = false;
+
+    /// Adds `term` to `sum`.
+    #[inline(always)]
+    fn add(sum: &mut Self::Cell, term: &Self::Cell) {
+        if !Self::MAX {
+            *sum = sum.clone() + term.clone();
+        } else if *term > *sum {
+            sum.clone_from(term);
+        }
+    }
+
+    /// What every sum starts from.
+    fn floor(&self) -> Self::Cell {
+        num_traits::Zero::zero()
+    }
+
+    /// The engine for an upper bound on this one's error: each step adds to every cell what this one may add.
+    fn bounding(&self, _: &Job<Self::Cell>) -> Self {
+        *self
+    }
 
     fn forward(&self, job: &Job<Self::Cell>, store: &mut Store<Self::Cell>, steps: Range<usize>);
 
@@ -44,6 +67,7 @@ pub(crate) trait Engine {
 impl<S: Scalar, const MAX: bool> Engine for Plain<S, MAX> {
     type Cell = S;
     const COST: f64 = PLAIN_COST;
+    const MAX: bool = MAX;
 
     fn forward(&self, job: &Job<S>, store: &mut Store<S>, steps: Range<usize>) {
         forward(*self, job, store, steps);
@@ -60,6 +84,15 @@ pub(crate) struct Floored {
 
 impl Engine for Floored {
     type Cell = f64;
+
+    fn floor(&self) -> f64 {
+        self.floor
+    }
+
+    /// The step at which a window folds has the links of a whole column into one cell.
+    fn bounding(&self, job: &Job<f64>) -> Self {
+        Floored { floor: excess(job) * job.bundle.band.widest() as f64, ..*self }
+    }
 
     fn forward(&self, job: &Job<f64>, store: &mut Store<f64>, steps: Range<usize>) {
         let Floored { floor, rescales, .. } = *self;
@@ -90,6 +123,7 @@ pub(crate) struct Best {
 
 impl Engine for Best {
     type Cell = Log;
+    const MAX: bool = true;
 
     fn forward(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
         dispatch!(self.instructions, simd, QUADS => {
@@ -98,7 +132,7 @@ impl Engine for Best {
     }
 
     /// Its sums are finite just where some accepted run uses the parameter. It is rarely run, so it is
-    /// compiled for one shape and the baseline.
+    /// compiled for one shape.
     fn backward(
         &self,
         job: &Job<Log>,
@@ -106,8 +140,9 @@ impl Engine for Best {
         steps: Range<usize>,
         pass: &mut BackwardPass<Log>,
     ) {
-        let simd = fearless_simd::Fallback::new();
-        backward(BestVectors::<_, 0> { simd }, job, store, steps, pass);
+        dispatch!(self.instructions, simd, _QUADS => {
+            backward(BestVectors::<_, 0> { simd }, job, store, steps, pass)
+        });
     }
 
     fn backtrace(

@@ -14,9 +14,10 @@ use std::ops::Range;
 
 use super::grid::Grid;
 use super::job::{Job, gather};
-use super::links::Links;
+use super::links::{Links, Span};
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{Keep, RESCALE, Store, Total};
+use super::window::{Levels, Outside};
 use crate::kernel::{ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, product};
 use crate::scalar::Scalar;
 
@@ -63,53 +64,53 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     store: &mut Store<A::Cell>,
     steps: Range<usize>,
 ) {
-    let Store { cells, factors, scales, totals, keep, .. } = store;
-    let cells = &mut cells[..];
+    let Store { cells, factors, scales, totals, keep, window, turn, .. } = store;
+    let (cells, turn) = (&mut cells[..], *turn);
     let next_end = |read: usize| job.bundle.ends.get(read).map_or(usize::MAX, |end| end.time);
     let mut due = next_end(totals.len());
     let (mut links, mut masks) =
-        (Links::new(shape.band, &job.weights.frame.blocks), job.bundle.masks_in(steps.clone()));
-    let turn = shape.band.widest() * shape.level();
+        (Links::new(&job.weights.frame.blocks), job.bundle.masks_in(steps.clone()));
     let mut at = 0;
     let mut held = ColumnInRegisters::new(a, shape, cells);
     for time in steps.start - 1..steps.end {
         if time >= steps.start {
+            let span = shape.span(window, time);
             let (before, after) = if *keep == Keep::None && at > 0 {
                 let (after, before) = cells.split_at_mut(at);
                 at = 0;
                 (&*before, after)
             } else {
-                let gap = if *keep == Keep::None { turn } else { shape.column(time - 1) };
+                let gap = if *keep == Keep::None { turn } else { shape.column(span.from) };
                 let (before, after) = cells[at..].split_at_mut(gap);
                 at += gap;
                 (&*before, after)
             };
-            let after = &mut after[..shape.column(time)];
+            let after = &mut after[..shape.column(span.to)];
             let copy = held.column(a);
             let before = if FORM == SOLO { &copy } else { before };
-            step(a, shape, job, (time, job.table(time)), before, after, &mut links);
+            step(a, shape, job, (time, job.table(time), span), before, after, &mut links);
             while let [mask, rest @ ..] = masks
                 && mask.time == time
             {
-                job.mask(mask, &a.unload(a.floor()).0[0], after);
+                job.mask(mask, span.to, &a.unload(a.floor()).0[0], after);
                 masks = rest;
             }
             held = ColumnInRegisters::new(a, shape, after);
             if a.rescales() && time.is_multiple_of(RESCALE) {
-                let is_new = factors.len() < time / RESCALE * shape.lanes();
                 for (lane, scale) in scales.iter_mut().enumerate() {
-                    let factor = rescale(a, shape, time, lane, after);
-                    if is_new {
-                        *scale = *scale / factor.to_scaled();
-                        factors.push(factor);
+                    let index = (time / RESCALE - 1) * shape.lanes() + lane;
+                    if index == factors.len() {
+                        factors.push(normaliser(a, shape, span.to, lane, after));
+                        *scale = *scale / factors[index].to_scaled();
                     }
+                    multiply(a, shape, span.to, lane, after, &factors[index]);
                 }
                 held = ColumnInRegisters::new(a, shape, after);
             }
         }
         while time == due {
             let lane = job.bundle.ends[totals.len()].lane;
-            let mass = accepted(a, shape, job, time, lane, &cells[at..]);
+            let mass = accepted(a, shape, job, shape.levels(window, time), lane, &cells[at..]);
             totals.push(Total { mass, scale: scales[lane] });
             due = next_end(totals.len());
             held = ColumnInRegisters::new(a, shape, &cells[at..]);
@@ -119,24 +120,17 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 }
 
 impl<S: Scalar> Job<'_, S> {
-    /// The column after a bundle's one step with this table, in the scalar's own arithmetic and outside any
-    /// store.
-    pub fn step(&self, table: usize, before: &Grid<S>) -> Grid<S> {
-        let (states, band) = (self.weights.frame.states, self.bundle.band);
-        let (shape, mut after) = (
-            Shape::<0, ANY> { size: Size(states), lanes: 1, band },
-            Grid::zero(band.levels(1), states),
-        );
-        step(
-            Plain::<S>::NEW,
-            shape,
-            self,
-            (1, table),
-            &before.quads,
-            &mut after.quads,
-            &mut Links::new(band, &self.weights.frame.blocks),
-        );
-        self.bundle.masks.iter().for_each(|mask| self.mask(mask, &S::zero(), &mut after.quads));
+    /// The levels `to` of the column after a bundle's one step with this table, in the scalar's own arithmetic
+    /// and outside any store. The column `before` starts at the level `first`.
+    pub fn step(&self, table: usize, first: usize, before: &Grid<S>, to: Levels) -> Grid<S> {
+        let (frame, band) = (&self.weights.frame, self.bundle.band);
+        let shape = Shape::<0, ANY> { size: Size(frame.states), lanes: 1, band };
+        let from = Levels { first, count: before.rows() };
+        let (span, mut after) =
+            (Span { from, to, outside: Outside::Dropped }, Grid::zero(to.count, frame.states));
+        let (a, links) = (Plain::<S>::NEW, &mut Links::new(&frame.blocks));
+        step(a, shape, self, (1, table, span), &before.quads, &mut after.quads, links);
+        self.bundle.masks.iter().for_each(|mask| self.mask(mask, to, &S::zero(), &mut after.quads));
         after
     }
 }
@@ -147,21 +141,21 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    (time, table): (usize, usize),
+    (time, table, span): (usize, usize, Span),
     before: &[Quad<A::Cell>],
     after: &mut [Quad<A::Cell>],
     links: &mut Links,
 ) {
     let (frame, quads, level) = (&job.weights.frame, shape.quads(), shape.level());
-    clear_above(a, shape.column(time - 1), after);
-    for link in shape.links(links, time) {
+    clear_outside(a, shape, span.from, span.to, after);
+    for link in shape.links(links, span) {
         let matrix =
             &job.weights.edges.steps.quads[frame.matrix(table, link.block) * shape.size.matrix()..];
         let (source, target) = (&before[link.source * level..], &mut after[link.target * level..]);
         product(a, shape.size, link.levels * shape.lanes(), source, matrix, target, link.accum);
     }
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
-    for (zone, levels) in shape.zones(&job.evidence.zones, shape.levels(time)) {
+    for (zone, levels) in shape.zones(&job.evidence.zones, span.to) {
         let rows = &job.evidence.rows.quads[zone * job.evidence.codes * quads..];
         let after = &mut after[levels.start * level..levels.end * level];
         for_register_blocks!(A, a, N, shape, p, lane, quad => {
@@ -179,32 +173,39 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     }
 }
 
-/// Starts the sums of the levels that the neighbouring column, of `quads`, does not have.
+/// Starts the sums of those of a column's `levels` that its `neighbour` does not have.
 #[inline(always)]
-pub(super) fn clear_above<A: Arithmetic>(a: A, quads: usize, column: &mut [Quad<A::Cell>]) {
-    for cells in column.get_mut(quads..).unwrap_or_default() {
-        *cells = a.unload(a.floor());
+pub(super) fn clear_outside<A: Arithmetic, const N: usize, const FORM: u8>(
+    a: A,
+    shape: Shape<N, FORM>,
+    neighbour: Levels,
+    levels: Levels,
+    column: &mut [Quad<A::Cell>],
+) {
+    let shared = levels.rows_of(neighbour.first..neighbour.end());
+    for rows in [0..shared.start, shared.end..levels.count] {
+        for cells in &mut column[rows.start * shape.level()..rows.end * shape.level()] {
+            *cells = a.unload(a.floor());
+        }
     }
 }
 
-/// Brings one lane of a column back to a mass near one, and returns the factor.
+/// The factor that brings one lane of a column back to a mass near one.
 #[inline(always)]
-fn rescale<A: Arithmetic, const N: usize, const FORM: u8>(
+fn normaliser<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
-    time: usize,
+    levels: Levels,
     lane: usize,
-    column: &mut [Quad<A::Cell>],
+    column: &[Quad<A::Cell>],
 ) -> A::Cell {
     let mut mass = a.floor();
-    for level in 0..shape.levels(time) {
-        for cells in &column[shape.row(level, lane)] {
+    for row in 0..levels.count {
+        for cells in &column[shape.row(row, lane)] {
             mass = a.add(mass, &a.load(cells));
         }
     }
-    let factor = a.normaliser(&a.total(mass));
-    multiply(a, shape, time, lane, column, &factor);
-    factor
+    a.normaliser(&a.total(mass))
 }
 
 /// Multiplies one lane of a column by `factor`.
@@ -212,14 +213,15 @@ fn rescale<A: Arithmetic, const N: usize, const FORM: u8>(
 pub(super) fn multiply<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
-    time: usize,
+    levels: Levels,
     lane: usize,
     column: &mut [Quad<A::Cell>],
     factor: &A::Cell,
 ) {
-    for level in 0..shape.levels(time) {
-        for cells in &mut column[shape.row(level, lane)] {
-            *cells = a.unload(a.mul_add(&a.load(cells), &a.splat(factor), a.floor()));
+    let factor = a.splat(factor);
+    for row in 0..levels.count {
+        for cells in &mut column[shape.row(row, lane)] {
+            *cells = a.unload(a.mul_add(&a.load(cells), &factor, a.floor()));
         }
     }
 }
@@ -230,16 +232,16 @@ fn accepted<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    time: usize,
+    levels: Levels,
     lane: usize,
     column: &[Quad<A::Cell>],
 ) -> A::Cell {
     let mut mass = a.floor();
     let (frame, quads) = (&job.weights.frame, shape.quads());
-    for (zone, levels) in shape.zones(&frame.zones, frame.accepted(shape.levels(time))) {
+    for (zone, rows) in shape.zones(&frame.zones, frame.accepted(levels)) {
         let end = &job.weights.edges.end.quads[zone * quads..][..quads];
-        for level in levels {
-            for (cells, end) in column[shape.row(level, lane)].iter().zip(end) {
+        for row in rows {
+            for (cells, end) in column[shape.row(row, lane)].iter().zip(end) {
                 mass = a.mul_add(&a.load(cells), &a.load(end), mass);
             }
         }

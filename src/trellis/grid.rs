@@ -1,5 +1,7 @@
 //! Rows of states, padded as the kernels want them.
 
+use std::ops::Range;
+
 use super::aligned::Aligned;
 use crate::kernel::{Quad, WIDTH};
 use crate::scalar::Scalar;
@@ -34,6 +36,10 @@ impl<C: Scalar> Grid<C> {
         Self::from_rows(rows, states, (0..rows).map(|row| move |state| cell(row, state)))
     }
 
+    pub(super) fn from_quads(states: usize, quads: Vec<Quad<C>>) -> Self {
+        Grid { states, quads: Aligned::collect(quads.len(), quads) }
+    }
+
     pub fn zero(rows: usize, states: usize) -> Self {
         Grid { states, quads: Aligned::zero(rows * states.div_ceil(WIDTH)) }
     }
@@ -43,6 +49,17 @@ impl<C: Scalar> Grid<C> {
         View { states: self.states, quads: &self.quads }
     }
 
+    pub fn states(&self) -> usize {
+        self.states
+    }
+
+    /// Quads to a row.
+    #[inline]
+    pub(super) fn width(&self) -> usize {
+        self.states.div_ceil(WIDTH)
+    }
+
+    #[inline]
     pub fn rows(&self) -> usize {
         self.view().rows()
     }
@@ -85,6 +102,30 @@ impl<C: Scalar> Grid<C> {
 
     pub fn truncate(&mut self, rows: usize) {
         self.quads.truncate(rows.saturating_mul(self.states.div_ceil(WIDTH)));
+    }
+
+    /// Each row times `factor` to the power of its number. A product may underflow.
+    pub(super) fn leaning(&self, factor: &C) -> Self {
+        let (mut leaning, mut power) = (self.clone(), C::one());
+        for row in leaning.quads.chunks_exact_mut(self.width()) {
+            let cells = row.iter_mut().flat_map(|quad| &mut quad.0);
+            cells.for_each(|cell| *cell = cell.clone() * power.clone());
+            power = power * factor.clone();
+        }
+        leaning
+    }
+
+    /// The row and the state of the highest cell, once each row is multiplied by `exp(−slope × row)`.
+    pub(super) fn peak(&self, slope: f64) -> (usize, usize) {
+        let leaning = self.leaning(&C::from_ln(-slope));
+        let peak = leaning.cells().reduce(|a, b| if b.2 > a.2 { b } else { a });
+        peak.map_or((0, 0), |(row, state, _)| (row, state))
+    }
+
+    /// Keeps only these rows.
+    pub(super) fn crop(&mut self, rows: Range<usize>) {
+        self.truncate(rows.end);
+        self.quads.skip(rows.start * self.width());
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,10 +1,13 @@
 //! What a pass reads: weights, evidence and sequences, already in the working scalar.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use super::band::{Band, Narrowing};
 use super::bundle::{Bundle, End, Mask};
 use super::grid::Grid;
 use super::weights::Weights;
+use super::window::Levels;
 use crate::Result;
 use crate::kernel::{Quad, RegisterBlock, WIDTH};
 use crate::scalar::Scalar;
@@ -27,6 +30,17 @@ impl<C: Scalar> Evidence<C> {
     pub fn get(&self, code: usize, level: usize, state: usize) -> &C {
         let zone = self.zones.partition_point(|zone| zone.end <= level);
         self.rows.get(zone * self.codes + code, state)
+    }
+
+    /// The evidence of one level, for a column that has no other.
+    pub(super) fn of_level(&self, level: usize) -> Cow<'_, Self> {
+        if level < self.zones[0].end {
+            return Cow::Borrowed(self);
+        }
+        let cell = |code, state| self.get(code, level, state).clone();
+        let rows = Grid::from_fn(self.codes, self.rows.states(), cell);
+        let (zones, readings) = (self.zones[..1].to_vec(), self.readings.clone());
+        Cow::Owned(Evidence { zones, rows, codes: self.codes, offsets: Vec::new(), readings })
     }
 }
 
@@ -98,14 +112,33 @@ impl<C: Scalar> Job<'_, C> {
 
     /// Sets the cells of a column that a mask rules out to `nothing`.
     #[cold]
-    pub(super) fn mask(&self, mask: &Mask, nothing: &C, column: &mut [Quad<C>]) {
+    pub(super) fn mask(&self, mask: &Mask, levels: Levels, nothing: &C, column: &mut [Quad<C>]) {
         let rows = column.chunks_exact_mut(self.weights.frame.quads()).skip(mask.lane);
-        for (level, row) in rows.step_by(self.bundle.lanes).enumerate() {
+        for (level, row) in (levels.first..).zip(rows.step_by(self.bundle.lanes)) {
             let cells = row.iter_mut().flat_map(|quad| &mut quad.0).enumerate();
             for (_, cell) in cells.filter(|&(state, _)| !mask.known.allows(state, level)) {
                 cell.clone_from(nothing);
             }
         }
+    }
+
+    /// The level from which, in these steps, nothing tells the levels in reach apart: no step, no end, no
+    /// evidence and nothing that is known.
+    pub fn alike_from(&self, steps: Range<usize>) -> usize {
+        let top = self.bundle.band.top(self.bundle.band.length);
+        let last = |zones: &[Range<usize>]| {
+            zones[zones[1..].partition_point(|zone| zone.start <= top)].start
+        };
+        let known = self.bundle.masks_in(steps).iter().map(|mask| mask.known.alike_from(top));
+        known.fold(last(&self.weights.frame.zones).max(last(&self.evidence.zones)), usize::max)
+    }
+
+    /// The bundle with all its high levels [blurred](Narrowing::Blur) into one, if that saves most of the band.
+    pub fn blurred(&self) -> Option<Bundle> {
+        let old = self.bundle.band;
+        let cap = self.alike_from(0..usize::MAX).max(old.start) + 8 * old.changes();
+        let band = Band { cap, narrowing: Narrowing::Blur, ..old };
+        (4.0 * band.area() < old.area()).then(|| Bundle { band, ..self.bundle.clone() })
     }
 
     /// The logarithm that the evidence of an end's sequence was divided by.

@@ -1,44 +1,22 @@
 //! The one policy of every sum over runs: the vector pass where it is proved, and else the scalar's own
-//! arithmetic.
+//! arithmetic; and in either, a window of levels where that is proved, and else the whole band.
 
-use std::sync::atomic::{AtomicU16, Ordering};
-
-use super::engine::Floored;
+use super::budget::Budget;
+use super::bundle::Bundle;
+use super::engine::{Engine, Floored};
 use super::job::Job;
 use super::limits::Limits;
-use super::proofs::Proof;
+use super::narrow::{Allowance, narrow};
+use super::rung::{Proof, Rung, Rungs};
+use super::store::{Keep, Store};
 use super::tilt;
-use crate::Result;
-
-/// A way of summing over a sequence's runs. An [`Evaluator`](crate::Evaluator) takes the first that is
-/// sure to be right, and [reports](crate::Evaluator::rungs) which it took.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Rung {
-    /// The vector pass, on weights from which an upward drift of the counter was taken out.
-    Tilted(Proof),
-    /// The vector pass.
-    Vector(Proof),
-    /// The scalar's own arithmetic, in every cell.
-    Exact,
-    /// Beside the others: an outlier's densities were measured against the state that had to emit it.
-    Centred,
-}
-
-const ALL: [Rung; 8] = [
-    Rung::Tilted(Proof::Backward),
-    Rung::Tilted(Proof::RaisedFloor),
-    Rung::Vector(Proof::Magnitude),
-    Rung::Vector(Proof::Mixing),
-    Rung::Vector(Proof::Backward),
-    Rung::Vector(Proof::RaisedFloor),
-    Rung::Exact,
-    Rung::Centred,
-];
+use crate::{Error, Result};
 
 pub(crate) struct Ladder<'a> {
     /// The vector pass that may stand in for the scalar, if any may.
     pub vector: Option<Floored>,
+    /// Whether a pass may leave out levels.
+    pub windows: bool,
     pub limits: &'a Limits,
     pub rungs: &'a Rungs,
 }
@@ -46,50 +24,62 @@ pub(crate) struct Ladder<'a> {
 impl Ladder<'_> {
     /// The first result from `vector` on the tilted `job` if it has one, from `vector` on the job itself, or
     /// from `exact`. `vector` gives `None` if it has no proof.
+    ///
+    /// A rung that is past the limits does not end the climb, as the next may prove a window.
     pub fn climb<'j, R>(
         &self,
         job: impl FnOnce() -> Result<Job<'j, f64>>,
         mut vector: impl FnMut(&Floored, &Job<f64>) -> Result<Option<(R, Proof)>>,
         exact: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
+        let mut refusal = None;
         if let Some(engine) = &self.vector {
             let plain = job()?;
-            if let Some(weights) = &tilt::weights(engine, &plain, self.limits)?
-                && let Some((result, proof)) = vector(engine, &Job { weights, ..plain })?
-            {
-                self.rungs.insert(Rung::Tilted(proof));
-                return Ok(result);
-            }
-            if let Some((result, proof)) = vector(engine, &plain)? {
-                self.rungs.insert(Rung::Vector(proof));
-                return Ok(result);
+            let tilted = tilt::weights(engine, &plain, self.limits)?;
+            for weights in tilted.iter().chain([plain.weights]) {
+                match vector(engine, &Job { weights, ..plain }) {
+                    Ok(Some((result, proof))) => {
+                        let rung = if weights.tilt < 1.0 { Rung::Tilted } else { Rung::Vector };
+                        self.rungs.insert(rung(proof));
+                        return Ok(result);
+                    }
+                    Err(error) if !error.is_limit() => return Err(error),
+                    unproved => refusal = refusal.or(unproved.err()),
+                }
             }
         }
-        exact()
+        exact().map_err(|error: Error| refusal.filter(|_| error.is_limit()).unwrap_or(error))
     }
-}
 
-/// A set of rungs that threads add to.
-#[derive(Debug, Default)]
-pub(crate) struct Rungs(AtomicU16);
+    /// Runs the forward pass and fills the store's totals.
+    pub fn forward<G: Engine>(
+        &self,
+        engine: &G,
+        job: &Job<G::Cell>,
+        store: &mut Store<G::Cell>,
+        keep: Keep,
+        allowance: Allowance,
+    ) -> Result<()> {
+        if let Some(budget) = self.budget::<G>(job.bundle, job.weights.frame.states, keep)
+            && narrow(engine, job, store, allowance, budget)?
+        {
+            self.rungs.insert(Rung::Windowed);
+            store.window.folded_after.inspect(|_| self.rungs.insert(Rung::Folded));
+            return Ok(());
+        }
+        store.forward(engine, job, keep, self.limits)
+    }
 
-impl Rungs {
-    pub fn insert(&self, rung: Rung) {
-        let bit = ALL.iter().position(|&other| other == rung).map_or(0, |index| 1 << index);
-        // Threads that only read do not contend for the cache line.
-        if self.0.load(Ordering::Relaxed) & bit == 0 {
-            self.0.fetch_or(bit, Ordering::Relaxed);
+    /// Refuses a bundle if even the narrowest pass of `G` over it is past the limits.
+    pub fn allow<G: Engine>(&self, bundle: &Bundle, states: usize, keep: Keep) -> Result<()> {
+        match self.budget::<G>(bundle, states, keep) {
+            Some(_) => Ok(()),
+            None => Store::plan::<G>(bundle, states, keep, self.limits).map(drop),
         }
     }
 
-    pub fn to_vec(&self) -> Vec<Rung> {
-        let bits = self.0.load(Ordering::Relaxed);
-        (0..ALL.len()).filter(|index| bits >> index & 1 == 1).map(|index| ALL[index]).collect()
-    }
-}
-
-impl Clone for Rungs {
-    fn clone(&self) -> Self {
-        Rungs(AtomicU16::new(self.0.load(Ordering::Relaxed)))
+    fn budget<G: Engine>(&self, bundle: &Bundle, states: usize, keep: Keep) -> Option<Budget> {
+        let may_narrow = self.windows && bundle.lanes == 1 && bundle.band.widest() > 1;
+        may_narrow.then(|| Budget::new::<G>(bundle, states, keep, self.limits)).flatten()
     }
 }

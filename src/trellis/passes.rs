@@ -7,11 +7,11 @@ use super::backward::{BackwardPass, Sums, Visitor};
 use super::bundle::Bundle;
 use super::cursor::Cursor;
 use super::engine::Engine;
-use super::grid::View;
+use super::grid::{Grid, View};
 use super::job::Job;
 use super::limits::{Limits, work};
-use super::links::Links;
-use super::store::{Keep, Store};
+use super::links::{Links, Span};
+use super::store::{Keep, Store, Total};
 use crate::Result;
 use crate::kernel::{Quad, WIDTH};
 use crate::scalar::Scalar;
@@ -20,7 +20,7 @@ use crate::scalar::Scalar;
 const WHOLE: usize = 64 << 20;
 
 impl<C: Scalar> Store<C> {
-    /// The steps to a segment and the levels that one holds, if a pass of `G` is within the limits.
+    /// The steps to a segment and the levels that one holds, if a pass of `G` over the whole band is within the limits.
     pub fn plan<G: Engine<Cell = C>>(
         bundle: &Bundle,
         states: usize,
@@ -49,13 +49,48 @@ impl<C: Scalar> Store<C> {
     }
 
     fn compute(&mut self, engine: &impl Engine<Cell = C>, job: &Job<C>, segment: usize) {
-        let first = &self.checkpoints[segment];
+        let (first, steps) = (&self.checkpoints[segment], self.steps(job, segment));
+        if self.is_windowed() {
+            let rows = steps.clone().map(|time| self.window.levels(&job.bundle.band, time).count);
+            self.cells.grow((first.len() + rows.sum::<usize>() * job.level()).next_power_of_two());
+        }
         self.cells[..first.len()].clone_from_slice(first);
-        self.segment = segment;
-        engine.forward(job, self, self.steps(job, segment));
+        self.segment = Some(segment);
+        engine.forward(job, self, steps);
     }
 
-    /// Runs the forward pass and fills `totals`.
+    /// Takes a column of one lane through `steps`, on the levels that the window has, of which there are at most
+    /// `widest`.
+    pub(super) fn carry(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        column: &mut Grid<C>,
+        steps: Range<usize>,
+        widest: usize,
+    ) {
+        (self.keep, self.turn) = (Keep::None, (widest * job.level()).next_multiple_of(2));
+        self.cells.grow((2 * self.turn).next_power_of_two());
+        self.cells[..column.quads.len()].clone_from_slice(&column.quads);
+        engine.forward(job, self, steps.clone());
+        column.quads.assign(self.last_column(job, steps.end - 1));
+    }
+
+    /// The accepted mass of a column at an end, which is at `time`. It forgets any later ends.
+    pub(super) fn read(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        column: &mut Grid<C>,
+        time: usize,
+        end: usize,
+    ) -> C {
+        self.totals.resize(end, Total { mass: C::zero(), scale: self.scales[0] });
+        self.carry(engine, job, column, time + 1..time + 1, column.rows());
+        self.totals[end].mass.clone()
+    }
+
+    /// Runs the forward pass over the whole band, and fills `totals`.
     pub fn forward<G: Engine<Cell = C>>(
         &mut self,
         engine: &G,
@@ -66,16 +101,12 @@ impl<C: Scalar> Store<C> {
         let Job { weights, bundle, .. } = job;
         let (span, held) = Self::plan::<G>(bundle, weights.frame.states, keep, limits)?;
         self.cells.grow(held * job.level());
-        (self.span, self.keep) = (span, keep);
-        self.totals.clear();
-        self.factors.clear();
-        self.scales.clear();
-        self.scales.resize(bundle.lanes, num_traits::One::one());
-        self.checkpoints.clear();
+        (self.span, self.keep, self.turn) = (span, keep, bundle.band.widest() * job.level());
+        self.reset(bundle.lanes);
         self.checkpoints.push(job.first_column());
         self.compute(engine, job, 0);
         for segment in 1..bundle.band.length.div_ceil(self.span) {
-            self.checkpoints.push(self.last_column(job, segment * self.span).quads.to_vec());
+            self.checkpoints.push(self.last_column(job, segment * self.span).to_vec());
             self.compute(engine, job, segment);
         }
         Ok(())
@@ -90,7 +121,7 @@ impl<C: Scalar> Store<C> {
         mut visit: impl FnMut(&mut Self, Range<usize>),
     ) {
         for segment in (0..self.checkpoints.len()).rev() {
-            if segment != self.segment {
+            if Some(segment) != self.segment {
                 self.compute(engine, job, segment);
             }
             visit(self, self.steps(job, segment));
@@ -110,9 +141,10 @@ impl<C: Scalar> Store<C> {
         sums: Option<&mut Sums<C>>,
         visitor: Option<Visitor<C>>,
     ) -> C {
-        let band = job.bundle.band;
-        self.backward.iter_mut().for_each(|column| column.grow(band.widest() * job.level()));
-        self.backward[0][..band.levels(band.length) * job.level()].fill(Quad::zero());
+        let band = &job.bundle.band;
+        let (widest, last) = (self.window.widest(band), self.window.levels(band, band.length));
+        self.backward.iter_mut().for_each(|column| column.grow(widest * job.level()));
+        self.backward[0][..last.count * job.level()].fill(Quad::zero());
         let mut pass = BackwardPass { seeds, sums, visitor, sensitivity: C::zero() };
         self.rewind(engine, job, |store, steps| engine.backward(job, store, steps, &mut pass));
         pass.sensitivity
@@ -140,18 +172,20 @@ impl<C: Scalar> Store<C> {
         job: &Job<C>,
         mut visit: impl FnMut(&Cursor<C>),
     ) {
-        let (band, frame) = (job.bundle.band, &job.weights.frame);
-        let mut all_links = Links::new(band, &frame.blocks);
-        self.rewind(engine, job, |store, steps| {
+        let (band, frame) = (&job.bundle.band, &job.weights.frame);
+        let mut all_links = Links::new(&frame.blocks);
+        self.rewind(engine, job, |Store { cells, window, last, .. }, steps| {
             let (mut at, view) =
-                (store.last, |at: usize| View { states: frame.states, quads: &store.cells[at..] });
+                (*last, |at: usize| View { states: frame.states, quads: &cells[at..] });
             for time in steps.clone().rev() {
-                let (column, links) = (view(at), all_links.ordered(time));
-                at -= band.levels(time - 1) * job.level();
-                visit(&Cursor { job, time, column, before: view(at), links });
+                let span = Span::new(window, band, time);
+                let (column, links) = (view(at), all_links.ordered(span));
+                at -= span.from.count * job.level();
+                visit(&Cursor { job, time, levels: span.to, column, before: view(at), links });
             }
             if steps.start == 1 {
-                visit(&Cursor { job, time: 0, column: view(0), before: view(0), links: &[] });
+                let (levels, column) = (window.levels(band, 0), view(0));
+                visit(&Cursor { job, time: 0, levels, column, before: view(0), links: &[] });
             }
         });
     }

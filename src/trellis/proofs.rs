@@ -9,7 +9,7 @@
 //! **Assumptions.** No end weight and no evidence is above 1. The start sums to at most 1, and so does each
 //! row of steps; under a tilt, a row sums to at most `tilt^-fall`. So a column never sums to more than `2 g`,
 //! with `g = tilt^(-18 fall)`. The pass departs from the recurrence in two ways, both upwards: each sum starts
-//! from `f` = [`FLOOR`], and a positive density or weight under `f` is [`rounded_up`] to it.
+//! from `f` = [`FLOOR`](super::floor::FLOOR), and a positive density or weight under `f` is rounded up to it.
 //!
 //! **Inequality.** If a step has `m` possible changes, each of `n` blocks has at most `m` links into a cell,
 //! counting those that fold. A cell starts from a floor, and gains 3 more with each link, 1 with the evidence
@@ -30,42 +30,15 @@ use num_traits::One;
 
 use super::backward::{Sums, Visitor};
 use super::engine::Floored;
+use super::floor::{NEGLIGIBLE, excess};
 use super::job::Job;
+use super::ladder::Ladder;
 use super::limits::Limits;
-use super::store::{Keep, RESCALE, Store};
+use super::narrow::Allowance;
+use super::rung::Proof;
+use super::store::{Keep, Store};
 use crate::Result;
 use crate::scalar::{Scalar, Scaled};
-
-pub(crate) const FLOOR: f64 = 1e-301;
-/// The relative error that a proof must stay under; rounding alone is a hundred times more.
-pub(crate) const NEGLIGIBLE: f64 = 1e-18;
-
-/// How a vector pass showed that it lost nothing, from the cheapest way to the dearest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Proof {
-    /// The total is far above anything that the pass could have added. It serves short sequences.
-    Magnitude,
-    /// Each state of an HMM leads to every other, so an error is not amplified later.
-    Mixing,
-    /// The backward pass, which the query needed anyway, measured the error.
-    Backward,
-    /// A second forward pass, which added far more, gave the same total.
-    RaisedFloor,
-}
-
-/// A weight as the vector pass has it. `is_positive` is of the true one, which may have underflowed.
-#[inline]
-pub(crate) fn rounded_up(weight: f64, is_positive: bool) -> f64 {
-    if is_positive { weight.max(FLOOR) } else { 0.0 }
-}
-
-/// The most that one step adds to a cell, in the scale of its column.
-fn excess(job: &Job<f64>) -> f64 {
-    let (band, frame) = (job.bundle.band, &job.weights.frame);
-    let floors = (3 * band.changes() + 2) * frame.blocks.len() + band.levels(0) * frame.states + 7;
-    floors as f64 * FLOOR / job.weights.tilt.powi(((RESCALE + 2) * band.fall) as i32)
-}
 
 /// Runs the vector forward pass, and gives the proof of each end's total, where there is one.
 pub(crate) fn forward(
@@ -73,9 +46,12 @@ pub(crate) fn forward(
     job: &Job<f64>,
     store: &mut Store<f64>,
     keep: Keep,
-    limits: &Limits,
+    ladder: &Ladder,
 ) -> Result<Vec<Option<Proof>>> {
-    store.forward(engine, job, keep, limits)?;
+    ladder.forward(engine, job, store, keep, Allowance::ROUNDING)?;
+    if store.is_windowed() {
+        return Ok(vec![Some(Proof::Bound); store.totals.len()]);
+    }
     let mut proofs = vec![None; store.totals.len()];
     let mut try_proof = |proof: Proof, holds: &dyn Fn(usize) -> bool| {
         for (end, found) in proofs.iter_mut().enumerate() {
@@ -89,7 +65,7 @@ pub(crate) fn forward(
     {
         return Ok(proofs);
     }
-    try_proof(Proof::RaisedFloor, &by_raised_floor(engine, job, store, limits)?);
+    try_proof(Proof::RaisedFloor, &by_raised_floor(engine, job, store, ladder.limits)?);
     Ok(proofs)
 }
 
@@ -166,6 +142,8 @@ pub(crate) struct Smoothed {
     pub log_joint: f64,
     /// The most by which the weighted posterior of any event is too high.
     pub noise: f64,
+    /// The most by which it is off, as runs outside the window are left out.
+    pub left_out: f64,
 }
 
 /// Runs the vector forward and backward passes. Gives `None`, after it has spoilt `sums`, if
@@ -187,9 +165,9 @@ pub(crate) fn smooth(
     store: &mut Store<f64>,
     sums: Option<&mut Sums<f64>>,
     visitor: Option<Visitor<f64>>,
-    limits: &Limits,
+    (ladder, allowance): (&Ladder, Allowance),
 ) -> Result<Option<Smoothed>> {
-    store.forward(engine, job, Keep::All, limits)?;
+    ladder.forward(engine, job, store, Keep::All, allowance)?;
     let (ends, mut log_joint, mut least) = (&job.bundle.ends, 0.0, f64::INFINITY);
     let seeds: Vec<f64> =
         ends.iter().zip(&store.totals).map(|(end, total)| end.weight / total.mass).collect();
@@ -204,5 +182,6 @@ pub(crate) fn smooth(
     }
     let backward = store.backward(engine, job, &seeds, sums, visitor);
     let noise = excess(job) * (backward + seeds.iter().sum::<f64>() + job.cells());
-    Ok((noise < NEGLIGIBLE * least).then_some(Smoothed { log_joint, noise }))
+    let left_out = store.left_out.exp() * ends.iter().map(|end| end.weight).sum::<f64>();
+    Ok((noise < NEGLIGIBLE * least).then_some(Smoothed { log_joint, noise, left_out }))
 }

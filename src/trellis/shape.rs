@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::band::Band;
-use super::links::{Link, Links};
+use super::links::{Link, Links, Span};
+use super::window::{Levels, Outside, Window};
 use crate::kernel::{ANY, SOLO, Size};
 
 #[derive(Clone, Copy)]
@@ -30,40 +31,51 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
         self.lanes() * self.quads()
     }
 
-    /// Where a column has the row of one level and lane.
+    /// Where a column has one lane of a row.
     #[inline(always)]
-    pub fn row(self, level: usize, lane: usize) -> Range<usize> {
-        let first = level * self.level() + lane * self.quads();
+    pub fn row(self, row: usize, lane: usize) -> Range<usize> {
+        let first = row * self.level() + lane * self.quads();
         first..first + self.quads()
     }
 
     #[inline(always)]
-    pub fn levels(self, time: usize) -> usize {
-        if FORM != ANY { 1 } else { self.band.levels(time) }
+    pub fn levels(self, window: &Window, time: usize) -> Levels {
+        if FORM != ANY { Levels::new(0..1) } else { window.levels(&self.band, time) }
+    }
+
+    /// The step into column `time`.
+    #[inline(always)]
+    pub fn span(self, window: &Window, time: usize) -> Span {
+        let (from, to) = (Levels::new(0..1), Levels::new(0..1));
+        if FORM != ANY {
+            Span { from, to, outside: Outside::Dropped }
+        } else {
+            Span::new(window, &self.band, time)
+        }
     }
 
     /// Quads to a column.
     #[inline(always)]
-    pub fn column(self, time: usize) -> usize {
-        self.levels(time) * self.level()
+    pub fn column(self, levels: Levels) -> usize {
+        levels.count * self.level()
     }
 
-    /// The number of each of `zones` that has any of the lowest `levels`, with those that it has.
+    /// The number of each of `zones` that has any of a column's `levels`, with the rows that it has.
     #[inline(always)]
-    pub fn zones(self, zones: &[Range<usize>], levels: usize) -> Zones<'_, FORM> {
+    pub fn zones(self, zones: &[Range<usize>], levels: Levels) -> Zones<'_, FORM> {
         Zones { zones, levels, next: 0 }
     }
 
     #[inline(always)]
-    pub fn links<'a>(self, links: &'a mut Links, time: usize) -> &'a [Link] {
-        if FORM != ANY { &[Link::BOTTOM] } else { links.of(time) }
+    pub fn links<'a>(self, links: &'a mut Links, span: Span) -> &'a [Link] {
+        if FORM != ANY { &[Link::BOTTOM] } else { links.of(span) }
     }
 }
 
 /// An iterator whose `next` is sure to be inlined, and which is plainly one level where there is no counter.
 pub(super) struct Zones<'a, const FORM: u8> {
     zones: &'a [Range<usize>],
-    levels: usize,
+    levels: Levels,
     next: usize,
 }
 
@@ -72,15 +84,16 @@ impl<const FORM: u8> Iterator for Zones<'_, FORM> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        self.next += 1;
         if FORM != ANY {
+            self.next += 1;
             return if self.next == 1 { Some((0, 0..1)) } else { None };
         }
-        match self.zones.get(self.next - 1) {
-            Some(zone) if zone.start < self.levels => {
-                Some((self.next - 1, zone.start..zone.end.min(self.levels)))
+        loop {
+            let zone = self.zones.get(self.next).filter(|zone| zone.start < self.levels.end())?;
+            self.next += 1;
+            if zone.end > self.levels.first {
+                return Some((self.next - 1, self.levels.rows_of(zone.clone())));
             }
-            _ => None,
         }
     }
 }

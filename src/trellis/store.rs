@@ -4,8 +4,8 @@ use std::sync::{Mutex, PoisonError};
 
 use super::aligned::Aligned;
 use super::bundle::End;
-use super::grid::View;
 use super::job::Job;
+use super::window::Window;
 use crate::kernel::Quad;
 use crate::scalar::{Scalar, Scaled};
 
@@ -41,13 +41,18 @@ pub(crate) struct Store<C> {
     /// Where the column last computed starts in `cells`.
     pub(super) last: usize,
     pub(super) keep: Keep,
+    /// Where the second of two columns that take turns starts.
+    pub(super) turn: usize,
+    pub(super) window: Window,
+    /// The logarithm of the most that the runs outside the window weigh, over those inside it, at any end.
+    pub left_out: f64,
     /// Steps to a segment.
     pub(super) span: usize,
     /// The first column of each segment.
     pub(super) checkpoints: Vec<Vec<Quad<C>>>,
     /// The segment that `cells` holds.
-    pub(super) segment: usize,
-    /// Each rescaling's factor, `[rescaling][lane]`.
+    pub(super) segment: Option<usize>,
+    /// Each rescaling's factor, `[rescaling][lane]`. A pass uses those that it finds here.
     pub factors: Vec<C>,
     /// The inverse of the product of each lane's factors so far.
     pub(super) scales: Vec<Scaled>,
@@ -63,9 +68,12 @@ impl<C> Default for Store<C> {
             cells: Aligned::default(),
             last: 0,
             keep: Keep::None,
+            turn: 0,
+            window: Window::default(),
+            left_out: f64::NEG_INFINITY,
             span: 0,
             checkpoints: Vec::new(),
-            segment: 0,
+            segment: None,
             factors: Vec::new(),
             scales: Vec::new(),
             totals: Vec::new(),
@@ -103,9 +111,24 @@ impl<C: Scalar> Store<C> {
         factor.map_or_else(C::one, C::clone)
     }
 
+    /// Forgets the last pass.
+    pub(super) fn reset(&mut self, lanes: usize) {
+        (self.window.folded_after, self.segment, self.left_out) = (None, None, f64::NEG_INFINITY);
+        self.window.restart(0);
+        self.checkpoints.clear();
+        self.totals.clear();
+        self.factors.clear();
+        self.scales.clear();
+        self.scales.resize(lanes, num_traits::One::one());
+    }
+
     /// The column last computed, which is that of `time`.
-    pub fn last_column(&self, job: &Job<C>, time: usize) -> View<'_, C> {
-        let quads = &self.cells[self.last..][..job.bundle.band.levels(time) * job.level()];
-        View { states: job.weights.frame.states, quads }
+    pub(super) fn last_column(&self, job: &Job<C>, time: usize) -> &[Quad<C>] {
+        &self.cells[self.last..][..self.window.levels(&job.bundle.band, time).count * job.level()]
+    }
+
+    /// Whether the last pass computed fewer levels than its band has.
+    pub fn is_windowed(&self) -> bool {
+        !self.window.is_whole()
     }
 }

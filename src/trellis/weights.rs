@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::grid::Grid;
 use super::links::Block;
+use super::window::Levels;
 use crate::kernel::{Quad, WIDTH};
 use crate::scalar::Scalar;
 
@@ -54,10 +55,10 @@ impl Frame {
         self.zones[1..].partition_point(|zone| zone.start <= level)
     }
 
-    /// How many of a column's `levels`, from the bottom, can be accepted.
+    /// Those of a column's levels that can be accepted.
     #[inline(always)]
-    pub(super) fn accepted(&self, levels: usize) -> usize {
-        (levels - 1).min(self.highest_end) + 1
+    pub(super) fn accepted(&self, levels: Levels) -> Levels {
+        Levels { count: levels.rows_of(0..self.highest_end.saturating_add(1)).end, ..levels }
     }
 
     #[inline(always)]

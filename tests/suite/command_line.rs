@@ -226,8 +226,8 @@ fn options_are_checked_on_either_side_of_the_command() {
 fn a_refusal_comes_before_any_answer() {
     let folder = Folder::new();
     folder.write("data", &format!("+-\n{}\n", ".".repeat(40_000)));
-    let (out, error) = folder.run("posterior queue.json data --chars", false);
-    assert!(out.is_empty() && error.contains("memory limit"), "{error}");
+    let (out, error) = folder.run("posterior queue.json data --chars --cell-limit 1000000", false);
+    assert!(out.is_empty() && error.contains("trellis cells"), "{error}");
 }
 
 #[test]

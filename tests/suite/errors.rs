@@ -122,9 +122,14 @@ fn bad_settings_are_named() {
 
 #[test]
 fn work_past_the_limits_is_refused_at_once() {
-    let (model, long) = (queue(0.4, 0.3, 0.3, 0.1), vec![1; 2_000_000]);
-    assert!(matches!(model.log_likelihood(&long), Err(Error::CellLimit { .. })));
-    assert!(message(model.viterbi(&long)).contains("max_counter"));
+    let (model, long) = (queue(0.3, 0.3, 0.3, 0.1), vec![None; 200_000]);
+    assert!(matches!(
+        model.evaluator().windows(false).log_joint(&vec![1; 2_000_000]),
+        Err(Error::CellLimit { .. })
+    ));
+    // The window of a level walk grows, and that shows on the way.
+    let short = model.evaluator().limits(Limits { cells: 100_000_000, ..Limits::default() });
+    assert!(message(short.log_joint(&long)).contains("over the limit of 100000000;"));
     assert!(matches!(model.sample(usize::MAX, 1, 0), Err(Error::MemoryLimit { .. })));
     assert!(matches!(model.sample(0, usize::MAX, 0), Err(Error::MemoryLimit { .. })));
     assert!(matches!(
@@ -136,20 +141,21 @@ fn work_past_the_limits_is_refused_at_once() {
     // Two columns fit where the trellis does not.
     let small = model.evaluator().limits(Limits { memory: 100_000, ..Limits::default() });
     assert!(small.log_likelihood(&long[..2000]).unwrap().is_finite());
-    assert!(message(small.viterbi(&long[..2000])).contains("max_counter"));
+    assert!(message(small.state_posterior(&long[..2000])).contains("memory limit"));
 }
 
 #[test]
 fn a_fit_is_refused_before_its_first_update() {
     let (model, long) = (queue(0.4, 0.3, 0.3, 0.1), vec![1; 1_000_000]);
-    let fitted = Fit::new().fit_with(&model, &[long], |_| panic!("it began to work"));
+    let fit = Fit::new().limits(Limits { cells: 50_000_000, ..Limits::default() });
+    let fitted = fit.fit_with(&model, &[long], |_| panic!("it began to work"));
     assert!(matches!(fitted, Err(Error::CellLimit { .. })));
 }
 
 #[test]
 fn a_batch_is_refused_before_any_of_it_is_summed() {
     let model = queue(0.4, 0.3, 0.3, 0.1);
-    let evaluator = model.evaluator().limits(Limits { cells: 1_000_000, ..Limits::default() });
+    let evaluator = model.evaluator().limits(Limits { cells: 100_000, ..Limits::default() });
     let data = [vec![vec![1; 2000]], vec![vec![1; 300]; 100]].concat();
     assert!(evaluator.score_all(&data).is_err() && evaluator.expected_counts(&data).is_err());
     assert!(matches!(evaluator.assess(&data), Err(Error::CellLimit { .. })));

@@ -23,6 +23,8 @@ mod exact;
 mod faults;
 mod files;
 mod learning;
+#[cfg(feature = "rayon")]
+mod long;
 mod mutations;
 #[cfg(feature = "rayon")]
 mod own_models;

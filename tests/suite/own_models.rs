@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::common::{alphabet, assert_close, assert_same_parameters, categorical};
 use crate::exact::Exact;
+use hpoca::nalgebra::{dmatrix, dvector};
 use hpoca::prelude::*;
 use hpoca::rand::Rng;
 use hpoca::testing::Identities;
@@ -231,7 +232,8 @@ impl Emission for Fixed {
 
 #[test]
 fn a_wrapper_trains_as_what_it_wraps() {
-    let truth = Hmm::random(2, &alphabet("abc"), 3).unwrap().reweighted(|_, p| p.powi(3)).unwrap();
+    let emission = crate::common::categorical("abc", &[0.7, 0.2, 0.1, 0.1, 0.3, 0.6]);
+    let truth = Hmm::new(&dvector![0.5, 0.5], &dmatrix![0.9, 0.1; 0.2, 0.8], emission).unwrap();
     let (data, plain) =
         (truth.sample(40, 30, 0).unwrap(), Hmm::random(2, &alphabet("abc"), 0).unwrap());
     let wrapped =

@@ -136,10 +136,10 @@ fn a_capped_filter_reports_what_it_dropped() {
 }
 
 #[test]
-fn with_a_tolerance_a_stable_queue_is_followed_in_bounded_memory() {
-    let mut filter = queue(0.5, 0.2, 0.2, 0.1).filter().unwrap().tolerance(1e-30).unwrap();
+fn a_stable_queue_is_followed_in_bounded_memory() {
+    let mut filter = queue(0.5, 0.2, 0.2, 0.1).filter().unwrap();
     (0..5000).for_each(|_| filter.push(None).unwrap());
-    assert!(filter.belief().counters.len() < 100 && filter.dropped() < 1e-25);
+    assert!(filter.belief().counters.len() < 110 && filter.left_out() < 1e-30);
     assert_close(filter.belief().mean_counter(), 0.4 / 0.6, 1e-12);
 }
 

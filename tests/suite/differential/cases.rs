@@ -19,7 +19,7 @@ pub struct Size {
     kind: Kind,
     states: usize,
     length: usize,
-    /// Whether it is long enough to be tilted, and drifts up.
+    /// Whether it drifts up.
     climbs: bool,
 }
 
@@ -45,6 +45,10 @@ impl Generator {
         if matches!(kind, Kind::H1mm | Kind::Poca) && self.one_in(25) {
             let (states, length) = (self.0.random_range(1..=3), self.0.random_range(512..=580));
             return Size { kind, states, length, climbs: true };
+        }
+        if kind != Kind::Hmm && self.one_in(30) {
+            let (states, length) = (self.0.random_range(1..=4), self.0.random_range(200..=330));
+            return Size { kind, states, length, climbs: self.one_in(3) };
         }
         let is_wide = self.one_in(8);
         let states = self.0.random_range(if is_wide { 5..=18 } else { 1..=4 });

@@ -4,7 +4,9 @@
 
 mod cases;
 mod oracle;
+mod traps;
 mod wide;
+mod windows;
 
 use std::collections::BTreeMap;
 
@@ -60,8 +62,10 @@ fn check_sequence<E: Family>(
         let errors = [evaluator.viterbi(sequence).err(), evaluator.state_posterior(sequence).err()];
         return match errors {
             [Some(Error::Impossible { .. }), Some(Error::Impossible { .. })] => Ok(()),
-            [Some(error @ Error::MemoryLimit { .. }), _]
-            | [_, Some(error @ Error::MemoryLimit { .. })] => Err(error.into()),
+            [Some(error @ (Error::MemoryLimit { .. } | Error::CellLimit { .. })), _]
+            | [_, Some(error @ (Error::MemoryLimit { .. } | Error::CellLimit { .. }))] => {
+                Err(error.into())
+            }
             errors => Err(Halt::Wrong(format!("an impossible sequence gave {errors:?}"))),
         };
     }
@@ -219,15 +223,25 @@ fn check<E: Family>(
     let (length, quads) = (data[0].len(), model.states().div_ceil(4));
     let levels = if model.kind() == Kind::Hmm { 1 } else { length / 2 + 1 };
     let memory = (2 * length.isqrt() + 6) * levels * quads * generator.pick(&[32, 64, 256]);
-    let cramped = roomy.clone().limits(Limits { memory, ..Limits::default() });
+    // Or too little work for the whole band, so that even a short sequence must find a window.
+    let work = ((length / 2 + 1) * (length / 2 + 1) * model.states() * quads) as u64 - 1;
+    let limits = match length > 100 && model.kind() != Kind::Hmm {
+        true => Limits { cells: work, ..Limits::default() },
+        false => Limits { memory, ..Limits::default() },
+    };
+    let cramped = roomy.clone().limits(limits);
     let oracles: Vec<_> = data.iter().map(|sequence| Oracle::new(&model, sequence)).collect();
     let possible: Vec<_> =
         oracles.iter().zip(&data).filter(|(oracle, _)| !oracle.joint.is_zero()).collect();
 
-    let (is_cramped, mut is_refused) = (generator.one_in(3), false);
+    let (is_cramped, mut is_refused) = (generator.one_in(3) || limits.cells == work, false);
     let mut run = |query: &dyn Fn(&Evaluator<E>) -> Checked| {
         let checked = match query(if is_cramped { &cramped } else { &roomy }) {
-            Err(Halt::Refused(Error::MemoryLimit { .. })) if is_cramped => query(&roomy),
+            Err(Halt::Refused(Error::MemoryLimit { .. } | Error::CellLimit { .. }))
+                if is_cramped =>
+            {
+                query(&roomy)
+            }
             checked => checked,
         };
         match checked {
@@ -291,12 +305,18 @@ fn check_seed(seed: u64) -> Result<(Vec<Rung>, bool), String> {
     checked.map_err(|message| format!("seed {seed}: {message}"))
 }
 
+/// The seeds in an environment variable, or else the first `count`.
+fn seeds(variable: &str, count: u64) -> std::ops::Range<u64> {
+    std::env::var(variable).map_or(0..count, |range| {
+        let (first, last) = range.split_once("..").unwrap();
+        first.parse().unwrap()..last.parse().unwrap()
+    })
+}
+
 #[test]
 fn the_default_scalar_agrees_with_the_oracle() {
-    let given = std::env::var("DIFFERENTIAL_SEEDS").ok();
-    let (first, last) =
-        given.as_deref().map_or(("0", "1200"), |range| range.split_once("..").unwrap());
-    let seeds = first.parse::<u64>().unwrap()..last.parse().unwrap();
+    let seeds = seeds("DIFFERENTIAL_SEEDS", 1200);
+    let is_given = seeds != (0..1200);
     let (mut tally, mut faults) = (BTreeMap::<String, usize>::new(), Vec::new());
     for checked in seeds.into_par_iter().map(check_seed).collect::<Vec<_>>() {
         match checked {
@@ -312,6 +332,6 @@ fn the_default_scalar_agrees_with_the_oracle() {
     }
     println!("{tally:#?}");
     assert!(faults.is_empty(), "{} faults: {:#?}", faults.len(), &faults[..faults.len().min(30)]);
-    tally.remove("refused");
-    assert!(given.is_some() || tally.len() == 8, "some rung was never taken");
+    tally.retain(|name, _| name != "refused" && name != "Folded");
+    assert!(is_given || tally.len() >= 10, "some rung was never taken");
 }

@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 
-use super::stage::Stage;
+use crate::infer::stage::Stage;
 use crate::scalar::{has_range, is_precise, sum};
-use crate::trellis::{Band, Bundle, Grid, Mask, Narrowing};
-use crate::{Configuration, Emission, Error, Known, Result, Scalar, random};
+use crate::trellis::{Band, Bundle, Grid, Job, Levels, Mask, Narrowing, Tails};
+use crate::{Configuration, Emission, Error, Known, Result, Scalar, Scaled, random};
 
 /// The mass of each level of a column.
 pub(super) fn level_masses<S: Scalar>(column: &Grid<S>) -> Vec<S> {
@@ -41,25 +41,35 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
     }
 
     fn column_for(&self, before: &Grid<S>, code: usize) -> Result<Grid<S>> {
+        let bundle = self.bundle(before, code);
+        let (job, to) = (self.stage.exact(&bundle)?, Levels::new(0..bundle.band.levels(1)));
+        Ok(job.step(self.table(&job), 0, before, to))
+    }
+
+    /// The next bound on what was dropped from the column `before`, in the scale of the next column.
+    pub fn bound(&self, before: &Grid<S>, bound: &Tails) -> Result<Tails> {
+        let (stage, bundle) = (&self.stage, &self.bundle(before, self.stage.observed.values.len()));
+        let evidence =
+            &stage.evidence(|index| stage.evaluator.scaled_parameter(index), Scaled::from_ln);
+        let job = Job { weights: stage.scaled_weights()?, evidence, bundle };
+        Ok(bound.step(&job, self.table(&job), stage.process.cap(0)))
+    }
+
+    fn bundle(&self, before: &Grid<S>, code: usize) -> Bundle {
         let structure = self.stage.process.structure();
         let (rise, fall, cap) = (structure.rise(), structure.fall(), structure.top());
-        let band = Band {
-            length: 1,
-            start: before.rows() - 1,
-            rise,
-            fall,
-            cap,
-            narrowing: Narrowing::None,
-        };
+        let (start, narrowing) = (before.rows() - 1, Narrowing::None);
+        let band = Band { length: 1, start, rise, fall, cap, narrowing };
         let masks = self.known.iter().map(|known| Mask { time: 1, lane: 0, known: known.clone() });
-        let bundle =
-            Bundle { codes: vec![code as u32], masks: masks.collect(), ..Bundle::blank(band) };
-        let job = self.stage.exact(&bundle)?;
-        Ok(job.step(if self.position == 0 { job.table(1) } else { job.chosen_table(1) }, before))
+        Bundle { codes: vec![code as u32], masks: masks.collect(), ..Bundle::blank(band) }
+    }
+
+    fn table<C: Scalar>(&self, job: &Job<C>) -> usize {
+        if self.position == 0 { job.table(1) } else { job.chosen_table(1) }
     }
 
     /// Measures an outlier's densities from the emitter that will hold most mass after it. The likeliest one
-    /// may be out of reach; see [`centre`](super::centre).
+    /// may be out of reach; see [`centre`](crate::infer::centre).
     pub fn centre(&mut self, before: &Grid<S>) -> Result<()> {
         if !(self.stage.densities.is_deep && has_range::<S>()) {
             return Ok(());

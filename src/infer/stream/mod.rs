@@ -1,0 +1,12 @@
+//! Following a stream as it comes in, and looking ahead from it.
+
+mod advance;
+mod belief;
+mod filter;
+mod forecast;
+mod history;
+mod state;
+
+pub use belief::Belief;
+pub use filter::Filter;
+pub use forecast::Forecast;

@@ -1,0 +1,215 @@
+//! All that a filter knows at one time, and how it gets from there to the next.
+
+use num_traits::Zero;
+
+use super::advance::{Advance, level_masses};
+use crate::emission::Observed;
+use crate::infer::check::{check_inputs, check_known, check_observation};
+use crate::infer::evaluator::Evaluator;
+use crate::infer::lower::Inputs;
+use crate::infer::stage::Stage;
+use crate::scalar::{is_precise, sum};
+use crate::trellis::{Grid, PLAIN_COST, Tails, work};
+use crate::{Emission, Error, Failure, Known, Model, Process, Result, Scalar, Scaled};
+
+/// A column is not trimmed to fewer levels than this above the first of the last zone.
+const LEAST_LEVELS: usize = 32;
+
+/// What a filter is told at one step.
+#[derive(Clone, Debug)]
+pub(super) struct Step<T> {
+    pub observation: Option<T>,
+    pub inputs: Vec<f64>,
+    pub known: Vec<Known>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct State<S> {
+    /// It sums to 1. It is empty while the start waits for its inputs.
+    pub column: Grid<S>,
+    /// The column again, with outliers' densities rounded another way; `None` while that changes nothing.
+    shadow: Option<Grid<S>>,
+    /// The bound on the runs that were dropped from the column's top; `None` if none were.
+    pub bound: Option<Tails>,
+    /// The highest level that a run can have reached.
+    reach: usize,
+    pub steps: usize,
+    pub log_probability: f64,
+    /// The share that has passed `max_counter`.
+    pub overflow: f64,
+    pub last: Masses,
+}
+
+/// What a step found, of a column that summed to 1 before it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Masses {
+    /// The logarithm that the evidence, and so each mass, was divided by.
+    pub offset: f64,
+    /// The mass that was kept, and that above `max_counter`.
+    pub kept: Scaled,
+    pub overflow: Scaled,
+    /// The most that all dropped runs weigh, over those that are kept.
+    pub left_out: Scaled,
+}
+
+fn start<'s, E: Emission, S: Scalar>(stage: &'s Stage<E, S>) -> Result<&'s Grid<S>> {
+    let start = &stage.exact_weights()?.edges.start;
+    if start.rows() - 1 > stage.process.cap(0) {
+        return Err(Error::invalid("max_counter", "a stream's run can start above it"));
+    }
+    Ok(start)
+}
+
+/// What a step on this many levels counts as against [`Limits::cells`](crate::Limits::cells).
+pub(super) fn step_work<E: Emission>(process: &Process<E>, levels: f64) -> f64 {
+    const SETTING_UP: f64 = 256.0;
+    let structure = process.structure();
+    PLAIN_COST * work(levels, structure.states, structure.rise() + structure.fall() + 1)
+        + SETTING_UP
+}
+
+impl<S: Scalar> State<S> {
+    pub fn new<E: Emission>(evaluator: &Evaluator<E, S>) -> Result<Self> {
+        let (process, observed, inputs) =
+            (evaluator.process(), Observed::default(), Inputs::default());
+        let column = match process.structure().inputs {
+            0 => start(&Stage::new(evaluator, &observed, &inputs)?)?.clone(),
+            _ => Grid::zero(0, process.states()),
+        };
+        let (kept, overflow, left_out) = (Scaled::ZERO, Scaled::ZERO, Scaled::ZERO);
+        let last = Masses { offset: 0.0, kept, overflow, left_out };
+        let (shadow, bound) = (None, None);
+        Ok(State {
+            column,
+            shadow,
+            bound,
+            reach: 0,
+            steps: 0,
+            log_probability: 0.0,
+            overflow: 0.0,
+            last,
+        })
+    }
+
+    /// The rows that a step computes.
+    pub fn rows(&self) -> usize {
+        self.column.rows() * (1 + usize::from(self.bound.is_some()))
+    }
+
+    /// The inputs of the next step, once all of it is checked.
+    fn check<E: Emission>(
+        &self,
+        process: &Process<E>,
+        step: &Step<E::Observation>,
+    ) -> Result<Inputs> {
+        let (position, mut inputs, structure) =
+            (self.steps, Inputs::default(), process.structure());
+        check_observation(&process.emission, 0, position, step.observation.as_ref())?;
+        check_inputs(process, 0, position, &step.inputs)?;
+        step.known.iter().try_for_each(|known| check_known(process, 0, position, known))?;
+        if structure.inputs > 0 && position == 0 {
+            inputs.add_start(process, &step.inputs).map_err(|error| error.at(0, position))?;
+        }
+        if structure.inputs > 0 && !(position == 0 && structure.start_emits) {
+            inputs.add_step(process, &step.inputs).map_err(|error| error.at(0, position))?;
+        }
+        Ok(inputs)
+    }
+
+    /// The state after a step, less the top levels that are each under `exp(depth)` of its mass. `None` if
+    /// only runs that were dropped may survive it.
+    pub fn next<E: Emission>(
+        &self,
+        evaluator: &Evaluator<E, S>,
+        step: &Step<E::Observation>,
+        depth: f64,
+    ) -> Result<Option<Self>> {
+        let (process, position, mut observed) =
+            (evaluator.process(), self.steps, Observed::default());
+        let (inputs, structure) = (self.check(process, step)?, process.structure());
+        evaluator.limits.allow_bytes(2.0 * self.column.bytes() as f64)?;
+        evaluator.limits.allow_cells(step_work(process, self.rows() as f64))?;
+
+        step.observation
+            .iter()
+            .for_each(|value| observed.push(&process.emission, value.clone(), &step.inputs));
+        let stage = Stage::new(evaluator, &observed, &inputs)?;
+        let mut advance = Advance { stage, known: &step.known, position };
+        let first = (self.rows() == 0).then(|| start(&advance.stage).cloned()).transpose()?;
+        let before = first.as_ref().unwrap_or(&self.column);
+        advance.centre(before)?;
+        let (mut column, densities) = (advance.column(before)?, &advance.stage.densities);
+        let mut bound =
+            self.bound.as_ref().map(|bound| advance.bound(before, bound)).transpose()?;
+        let reach = self.reach.max(before.rows() - 1) + structure.rise();
+
+        let masses = level_masses(&column);
+        if masses.iter().any(S::is_lost) {
+            return Err(Error::Underflow { sequence: Some(0) });
+        }
+        let (allowed, above) = masses.split_at(masses.len().min(process.cap(0).saturating_add(1)));
+        let levels = kept_levels(process, allowed, depth, bound.is_some());
+        if allowed[levels..].iter().any(|mass| !mass.is_zero()) {
+            let longest = structure.rise().max(structure.fall()).max(1);
+            let bound =
+                bound.get_or_insert_with(|| Tails::zero(allowed.len(), structure.states, longest));
+            let cell = |row: usize, state: usize| column.get(levels + row, state).to_scaled();
+            bound.add(levels, &Grid::from_fn(allowed.len() - levels, structure.states, cell));
+        }
+        let (kept, overflow) = (sum(masses[..levels].iter().cloned()), sum(above.iter().cloned()));
+        if kept.is_zero() {
+            let failure = Failure::NoRunSurvives { position };
+            let may_survive = bound.is_some_and(|bound| !bound.total(reach).is_zero());
+            return if may_survive {
+                Ok(None)
+            } else {
+                Err(Error::Impossible { sequence: 0, failure })
+            };
+        }
+        let offset = densities.offsets.get(1).copied().unwrap_or(0.0);
+        let log_probability = self.log_probability + (kept.ln() + offset);
+        if !is_precise(&kept) || log_probability <= f64::MIN {
+            return Err(Error::Precision { sequence: Some(0) });
+        }
+        column.truncate(levels);
+        column.update(|_, _, cell| cell.clone() / kept.clone());
+        let shadow = self.shadow.as_ref().or(densities.is_deep.then_some(before));
+        let shadow = shadow.map(|before| advance.shadow(before, &column)).transpose()?.flatten();
+
+        let (kept, overflow) = (kept.to_scaled(), overflow.to_scaled());
+        bound.iter_mut().for_each(|bound| bound.settle(levels, kept));
+        let left_out = bound.as_ref().map_or(Scaled::ZERO, |bound| bound.total(reach));
+        let last = Masses { offset, kept, overflow, left_out };
+        let overflow =
+            self.overflow + (1.0 - self.overflow) * (overflow / (overflow + kept)).value();
+        Ok(Some(State {
+            column,
+            shadow,
+            bound,
+            reach,
+            steps: position + 1,
+            log_probability,
+            overflow,
+            last,
+        }))
+    }
+}
+
+/// How many of the levels with these masses are kept. A bound needs its tails where the levels are alike, so only
+/// a column that has none sheds empty levels under that.
+fn kept_levels<E, S: Scalar>(
+    process: &Process<E>,
+    masses: &[S],
+    depth: f64,
+    is_bounded: bool,
+) -> usize {
+    let zones = [&process.rules.zones, &process.rules.emission_zones];
+    let least = zones.map(|zones| zones[zones.len() - 1].start).into_iter().max().unwrap_or(0);
+    let least = least.saturating_add(LEAST_LEVELS);
+    let filled = masses.iter().rposition(|mass| !mass.is_zero()).map_or(1, |last| last + 1);
+    if filled <= least {
+        return if is_bounded { least.min(masses.len()) } else { filled };
+    }
+    let faint = sum(masses.iter().cloned()).to_scaled() * Scaled::from_ln(depth);
+    masses.iter().rposition(|mass| mass.to_scaled() > faint).map_or(0, |last| last + 1).max(least)
+}
