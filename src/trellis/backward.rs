@@ -117,7 +117,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         while let [rest @ .., mask] = masks
             && mask.time == time
         {
-            job.mask(mask, levels, &a.unload(a.floor()).0[0], backward);
+            job.mask(mask, levels, backward);
             masks = rest;
         }
         let visits = pass.sums.as_mut().map(|sums| &mut sums.visits.quads[..]);

@@ -89,10 +89,11 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             let copy = held.column(a);
             let before = if FORM == SOLO { &copy } else { before };
             step(a, shape, job, (time, job.table(time), span), before, after, &mut links);
+            let all = masks;
             while let [mask, rest @ ..] = masks
                 && mask.time == time
             {
-                job.mask(mask, span.to, &a.unload(a.floor()).0[0], after);
+                job.mask(mask, span.to, after);
                 masks = rest;
             }
             held = ColumnInRegisters::new(a, shape, after);
@@ -105,6 +106,10 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                     }
                     multiply(a, shape, span.to, lane, after, &factors[index]);
                 }
+                // The backward pass does not see a cell that is ruled out, so none may keep a floor.
+                all[..all.len() - masks.len()]
+                    .iter()
+                    .for_each(|mask| job.mask(mask, span.to, after));
                 held = ColumnInRegisters::new(a, shape, after);
             }
         }
@@ -130,7 +135,7 @@ impl<S: Scalar> Job<'_, S> {
             (Span { from, to, outside: Outside::Dropped }, Grid::zero(to.count, frame.states));
         let (a, links) = (Plain::<S>::NEW, &mut Links::new(&frame.blocks));
         step(a, shape, self, (1, table, span), &before.quads, &mut after.quads, links);
-        self.bundle.masks.iter().for_each(|mask| self.mask(mask, to, &S::zero(), &mut after.quads));
+        self.bundle.masks.iter().for_each(|mask| self.mask(mask, to, &mut after.quads));
         after
     }
 }

@@ -110,14 +110,14 @@ impl<C: Scalar> Job<'_, C> {
         column
     }
 
-    /// Sets the cells of a column that a mask rules out to `nothing`.
+    /// Sets the cells of a column that a mask rules out to zero.
     #[cold]
-    pub(super) fn mask(&self, mask: &Mask, levels: Levels, nothing: &C, column: &mut [Quad<C>]) {
+    pub(super) fn mask(&self, mask: &Mask, levels: Levels, column: &mut [Quad<C>]) {
         let rows = column.chunks_exact_mut(self.weights.frame.quads()).skip(mask.lane);
         for (level, row) in (levels.first..).zip(rows.step_by(self.bundle.lanes)) {
             let cells = row.iter_mut().flat_map(|quad| &mut quad.0).enumerate();
             for (_, cell) in cells.filter(|&(state, _)| !mask.known.allows(state, level)) {
-                cell.clone_from(nothing);
+                *cell = C::zero();
             }
         }
     }

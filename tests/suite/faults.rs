@@ -307,3 +307,21 @@ fn a_forecast_is_right_after_an_outlier() {
         1e-12,
     );
 }
+
+/// What is told rules out a state that explains all later observations far better.
+#[test]
+fn a_state_that_is_ruled_out_has_no_weight_however_well_it_fits() {
+    let emission = crate::common::categorical("ab", &[0.999, 0.001, 0.001, 0.999]);
+    let model = Hmm::new(&dvector![0.5, 0.5], &dmatrix![1.0, 0.0; 0.0, 1.0], emission).unwrap();
+    for (position, length) in [0, 14, 15].into_iter().flat_map(|at| (90..130).map(move |n| (at, n)))
+    {
+        let data = hpoca::Annotated::new(vec![0; length]).at(position, hpoca::Known::state(1));
+        let expected = 0.5f64.ln() + length as f64 * 0.001f64.ln();
+        assert_close(
+            model.evaluator().expected_counts(&[&data]).unwrap().log_joint(),
+            expected,
+            1e-12,
+        );
+        assert_eq!(model.state_posterior(&data).unwrap().column(0).max(), 0.0);
+    }
+}
