@@ -108,17 +108,18 @@ fn queues() -> Result<()> {
         let model = queue(kind, moods)?;
         let (short, long) = (own_sample(&model, SHORT)?, own_sample(&model, LONG)?);
         for query in [Query::Score, Query::Viterbi, Query::Posterior, Query::Update] {
-            let (peak, seconds) = (peak_memory(|| time(query, &long))?, time(query, &long)? / 1e3);
-            let growth = side_by_side(2, || time(query, &long), || time(query, &short))?;
+            let mut seconds = f64::NAN;
+            let peak = peak_memory(|| time(query, &long).inspect(|time| seconds = time / 1e3))?;
+            let growth = side_by_side(1, || time(query, &long), || time(query, &short))?;
             print!("| {name}, `{kind}` | {query:?} | {seconds:.2} | {growth:.1} | {peak:.0} |");
             if moods == over {
                 println!(" | |");
                 continue;
             }
-            let (cap, capped) = capped(query, &long)?;
+            let (cap, capped) = capped(query, &short)?;
             println!(
                 " {cap} | {:.1} |",
-                side_by_side(2, || time(query, &long), || time(query, &capped))?
+                side_by_side(2, || time(query, &short), || time(query, &capped))?
             );
         }
     }

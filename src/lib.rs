@@ -62,6 +62,8 @@ pub mod manual {
     pub mod mathematics {}
     #[doc = include_str!("../docs/numbers.md")]
     pub mod numbers {}
+    #[doc = include_str!("../docs/windows.md")]
+    pub mod windows {}
     #[doc = include_str!("../docs/learning.md")]
     pub mod learning {}
     #[doc = include_str!("../docs/streams.md")]

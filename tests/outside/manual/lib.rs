@@ -10,6 +10,8 @@ mod dynamics {}
 mod mathematics {}
 #[doc = include_str!("../../../docs/numbers.md")]
 mod numbers {}
+#[doc = include_str!("../../../docs/windows.md")]
+mod windows {}
 #[doc = include_str!("../../../docs/learning.md")]
 mod learning {}
 #[doc = include_str!("../../../docs/streams.md")]
