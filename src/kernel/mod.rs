@@ -5,6 +5,7 @@ mod instructions;
 mod product;
 mod registers;
 mod size;
+mod stencil;
 mod vectors;
 
 pub(crate) use arithmetic::{Arithmetic, Plain, Single};
@@ -13,4 +14,5 @@ pub(crate) use instructions::dispatch;
 pub(crate) use product::{Accum, outer, product};
 pub(crate) use registers::RegisterBlock;
 pub(crate) use size::{ANY, FLAT, Quad, SOLO, Size, WIDTH};
+pub(crate) use stencil::{MOVES, Stencil, stencil_outer, stencil_product};
 pub(crate) use vectors::{BestVectors, FlooredVectors};

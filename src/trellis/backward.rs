@@ -19,12 +19,14 @@ use std::ops::Range;
 use super::forward::{clear_outside, multiply};
 use super::grid::{Grid, View};
 use super::job::{Job, gather};
-use super::links::Links;
+use super::links::{Carriers, Core};
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{RESCALE, Store};
 use super::weights::Edges;
 use super::window::Levels;
-use crate::kernel::{ANY, Arithmetic, Quad, RegisterBlock, outer, product};
+use crate::kernel::{
+    ANY, Arithmetic, Quad, RegisterBlock, outer, product, stencil_outer, stencil_product,
+};
 use crate::scalar::Scalar;
 
 /// Sums over backward passes.
@@ -82,7 +84,8 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let Store { cells, backward: [even, odd], factors, last, window, .. } = store;
     let (cells, mut after, mut before) = (&cells[..], &mut even[..], &mut odd[..]);
     let mut at = *last;
-    let (mut links, mut masks) = (Links::new(&frame.blocks), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) =
+        (shape.links::<A>(&frame.blocks), job.bundle.masks_in(steps.clone()));
     let mut sensitivity = a.floor();
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
@@ -137,9 +140,23 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 
         let (span, table) = (shape.span(window, time), job.table(time));
         at -= shape.column(span.from);
-        clear_outside(a, shape, levels, span.from, before);
-        for link in shape.links(&mut links, span) {
-            let matrix = frame.matrix(table, link.block) * shape.size.matrix();
+        let Carriers { core, links, replaced: [replaced, _] } = shape.carriers(&mut links, span);
+        let matrix = |block: usize| frame.matrix(table, block) * shape.size.matrix();
+        clear_outside(a, shape, replaced, &mut before[..shape.column(span.from)]);
+        if const { Shape::<N, FORM>::has_core::<A>() }
+            && let Some(&Core { blocks: [down, stay, up], ref stencil }) = core
+        {
+            let ([down, stay, up], all) =
+                ([matrix(down), matrix(stay), matrix(up)], &job.weights.transposed.quads);
+            let weights = [&all[up..], &all[stay..], &all[down..]];
+            stencil_product::<A, N>(a, (&stencil.reversed(), lanes), after, weights, before);
+            if let Some(sums) = &mut pass.sums {
+                let sums = (&mut sums.edges.steps.quads[..], [down, stay, up]);
+                stencil_outer::<A, N>(a, (stencil, lanes), &cells[at..], after, sums);
+            }
+        }
+        for link in links {
+            let matrix = matrix(link.block);
             let (rows, source) = (link.levels * lanes, link.source * level);
             let (weights, target) =
                 (&job.weights.transposed.quads[matrix..], &after[link.target * level..]);
@@ -185,7 +202,7 @@ fn absorb<A: Arithmetic, const N: usize, const FORM: u8>(
                 (above.0.split_at_checked(level), above.1.split_at_mut_checked(level))
             {
                 let value = p.load(&backward[at..]);
-                visited = p.mul_add(&p.load(&forward[at..]), &value, visited);
+                visited = p.add(visited, &p.mul_add(&p.load(&forward[at..]), &value, p.floor()));
                 p.store(p.mul_add(&value, &evidence, p.floor()), &mut backward[at..]);
                 sum = p.add(sum, &value);
                 if FORM != ANY {
@@ -215,12 +232,13 @@ fn seed<A: Arithmetic, const N: usize, const FORM: u8>(
     backward: &mut [Quad<A::Cell>],
     pass: &mut BackwardPass<A::Cell>,
 ) {
+    let (frame, quads) = (&job.weights.frame, shape.quads());
+    let zones = shape.zones(&frame.zones, frame.accepted(levels));
     while let Some((seed, rest)) = pass.seeds.split_last()
         && let end = &job.bundle.ends[rest.len()]
         && end.time == time
     {
-        let (frame, quads) = (&job.weights.frame, shape.quads());
-        for (zone, rows) in shape.zones(&frame.zones, frame.accepted(levels)) {
+        for (zone, rows) in zones.clone() {
             let weights = &job.weights.edges.end.quads[zone * quads..][..quads];
             for row in rows.map(|row| shape.row(row, end.lane)) {
                 add_scaled(a, seed, &mut backward[row.clone()], weights);

@@ -14,11 +14,13 @@ use std::ops::Range;
 
 use super::grid::Grid;
 use super::job::{Job, gather};
-use super::links::{Links, Span};
-use super::shape::{Shape, for_register_blocks, with_shape};
+use super::links::{Carriers, Core, Links, Span};
+use super::shape::{Shape, Zones, for_register_blocks, with_shape};
 use super::store::{Keep, RESCALE, Store, Total};
 use super::window::{Levels, Outside};
-use crate::kernel::{ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, product};
+use crate::kernel::{
+    ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, product, stencil_product,
+};
 use crate::scalar::Scalar;
 
 /// A [`SOLO`] column, carried from step to step in registers to save the wait for a store and a load.
@@ -69,7 +71,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     let next_end = |read: usize| job.bundle.ends.get(read).map_or(usize::MAX, |end| end.time);
     let mut due = next_end(totals.len());
     let (mut links, mut masks) =
-        (Links::new(&job.weights.frame.blocks), job.bundle.masks_in(steps.clone()));
+        (shape.links::<A>(&job.weights.frame.blocks), job.bundle.masks_in(steps.clone()));
     let mut at = 0;
     let mut held = ColumnInRegisters::new(a, shape, cells);
     for time in steps.start - 1..steps.end {
@@ -89,35 +91,39 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             let copy = held.column(a);
             let before = if FORM == SOLO { &copy } else { before };
             step(a, shape, job, (time, job.table(time), span), before, after, &mut links);
-            let all = masks;
-            while let [mask, rest @ ..] = masks
-                && mask.time == time
-            {
-                job.mask(mask, span.to, after);
-                masks = rest;
-            }
             held = ColumnInRegisters::new(a, shape, after);
             if a.rescales() && time.is_multiple_of(RESCALE) {
                 for (lane, scale) in scales.iter_mut().enumerate() {
                     let index = (time / RESCALE - 1) * shape.lanes() + lane;
+                    let factor = match factors.get(index) {
+                        Some(known) => known.clone(),
+                        None => normaliser(a, shape, span.to, lane, after),
+                    };
+                    multiply(a, shape, span.to, lane, after, &factor);
                     if index == factors.len() {
-                        factors.push(normaliser(a, shape, span.to, lane, after));
-                        *scale = *scale / factors[index].to_scaled();
+                        *scale = *scale / factor.to_scaled();
+                        factors.push(factor);
                     }
-                    multiply(a, shape, span.to, lane, after, &factors[index]);
                 }
-                // The backward pass does not see a cell that is ruled out, so none may keep a floor.
-                all[..all.len() - masks.len()]
-                    .iter()
-                    .for_each(|mask| job.mask(mask, span.to, after));
                 held = ColumnInRegisters::new(a, shape, after);
             }
+            // This comes last: the backward pass does not see a cell that is ruled out, so none may keep a floor.
+            while let [mask, rest @ ..] = masks
+                && mask.time == time
+            {
+                job.mask(mask, span.to, after);
+                (masks, held) = (rest, ColumnInRegisters::new(a, shape, after));
+            }
         }
-        while time == due {
-            let lane = job.bundle.ends[totals.len()].lane;
-            let mass = accepted(a, shape, job, shape.levels(window, time), lane, &cells[at..]);
-            totals.push(Total { mass, scale: scales[lane] });
-            due = next_end(totals.len());
+        if time == due {
+            let frame = &job.weights.frame;
+            let zones = shape.zones(&frame.zones, frame.accepted(shape.levels(window, time)));
+            while time == due {
+                let lane = job.bundle.ends[totals.len()].lane;
+                let mass = accepted(a, shape, job, zones.clone(), lane, &cells[at..]);
+                totals.push(Total { mass, scale: scales[lane] });
+                due = next_end(totals.len());
+            }
             held = ColumnInRegisters::new(a, shape, &cells[at..]);
         }
     }
@@ -152,10 +158,19 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     links: &mut Links,
 ) {
     let (frame, quads, level) = (&job.weights.frame, shape.quads(), shape.level());
-    clear_outside(a, shape, span.from, span.to, after);
-    for link in shape.links(links, span) {
-        let matrix =
-            &job.weights.edges.steps.quads[frame.matrix(table, link.block) * shape.size.matrix()..];
+    let Carriers { core, links, replaced: [_, replaced] } = shape.carriers(links, span);
+    let matrix = |block: usize| {
+        &job.weights.edges.steps.quads[frame.matrix(table, block) * shape.size.matrix()..]
+    };
+    clear_outside(a, shape, replaced, after);
+    if const { Shape::<N, FORM>::has_core::<A>() }
+        && let Some(&Core { blocks: [down, stay, up], ref stencil }) = core
+    {
+        let matrices = [matrix(down), matrix(stay), matrix(up)];
+        stencil_product::<A, N>(a, (stencil, shape.lanes()), before, matrices, after);
+    }
+    for link in links {
+        let matrix = matrix(link.block);
         let (source, target) = (&before[link.source * level..], &mut after[link.target * level..]);
         product(a, shape.size, link.levels * shape.lanes(), source, matrix, target, link.accum);
     }
@@ -178,18 +193,16 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     }
 }
 
-/// Starts the sums of those of a column's `levels` that its `neighbour` does not have.
+/// Starts the sums of a column's rows other than those that are `replaced`.
 #[inline(always)]
 pub(super) fn clear_outside<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
-    neighbour: Levels,
-    levels: Levels,
+    replaced: Range<usize>,
     column: &mut [Quad<A::Cell>],
 ) {
-    let shared = levels.rows_of(neighbour.first..neighbour.end());
-    for rows in [0..shared.start, shared.end..levels.count] {
-        for cells in &mut column[rows.start * shape.level()..rows.end * shape.level()] {
+    for quads in [0..replaced.start * shape.level(), replaced.end * shape.level()..column.len()] {
+        for cells in &mut column[quads] {
             *cells = a.unload(a.floor());
         }
     }
@@ -231,19 +244,18 @@ pub(super) fn multiply<A: Arithmetic, const N: usize, const FORM: u8>(
     }
 }
 
-/// The mass of one lane of a column that is accepted.
+/// The accepted mass of one lane of a column, in the `zones` that have any.
 #[inline(always)]
 fn accepted<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    levels: Levels,
+    zones: Zones<FORM>,
     lane: usize,
     column: &[Quad<A::Cell>],
 ) -> A::Cell {
-    let mut mass = a.floor();
-    let (frame, quads) = (&job.weights.frame, shape.quads());
-    for (zone, rows) in shape.zones(&frame.zones, frame.accepted(levels)) {
+    let (mut mass, quads) = (a.floor(), shape.quads());
+    for (zone, rows) in zones {
         let end = &job.weights.edges.end.quads[zone * quads..][..quads];
         for row in rows {
             for (cells, end) in column[shape.row(row, lane)].iter().zip(end) {

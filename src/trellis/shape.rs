@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::band::Band;
-use super::links::{Link, Links, Span};
+use super::links::{Block, Carriers, Link, Links, Span};
 use super::window::{Levels, Outside, Window};
-use crate::kernel::{ANY, SOLO, Size};
+use crate::kernel::{ANY, Arithmetic, SOLO, Size, Stencil};
 
 #[derive(Clone, Copy)]
 pub(super) struct Shape<const N: usize, const FORM: u8> {
@@ -63,16 +63,36 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
     /// The number of each of `zones` that has any of a column's `levels`, with the rows that it has.
     #[inline(always)]
     pub fn zones(self, zones: &[Range<usize>], levels: Levels) -> Zones<'_, FORM> {
-        Zones { zones, levels, next: 0 }
+        let below = |zone: &Range<usize>| zone.end <= levels.first;
+        Zones {
+            zones,
+            levels,
+            next: if levels.first == 0 { 0 } else { zones.partition_point(below) },
+        }
+    }
+
+    /// The links of a pass, which have a core where `A` has its kernels.
+    #[inline(always)]
+    pub fn links<A: Arithmetic>(self, blocks: &[Block]) -> Links<'_> {
+        if const { Self::has_core::<A>() } { Links::with_core(blocks) } else { Links::new(blocks) }
+    }
+
+    pub const fn has_core<A: Arithmetic>() -> bool {
+        FORM == ANY && Stencil::fits::<A, N>()
     }
 
     #[inline(always)]
-    pub fn links<'a>(self, links: &'a mut Links, span: Span) -> &'a [Link] {
-        if FORM != ANY { &[Link::BOTTOM] } else { links.of(span) }
+    pub fn carriers<'a>(self, links: &'a mut Links, span: Span) -> Carriers<'a> {
+        if FORM != ANY {
+            Carriers { core: None, links: &[Link::BOTTOM], replaced: [0..1, 0..1] }
+        } else {
+            links.of(span)
+        }
     }
 }
 
 /// An iterator whose `next` is sure to be inlined, and which is plainly one level where there is no counter.
+#[derive(Clone)]
 pub(super) struct Zones<'a, const FORM: u8> {
     zones: &'a [Range<usize>],
     levels: Levels,
@@ -84,16 +104,16 @@ impl<const FORM: u8> Iterator for Zones<'_, FORM> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        self.next += 1;
         if FORM != ANY {
-            self.next += 1;
             return if self.next == 1 { Some((0, 0..1)) } else { None };
         }
-        loop {
-            let zone = self.zones.get(self.next).filter(|zone| zone.start < self.levels.end())?;
-            self.next += 1;
-            if zone.end > self.levels.first {
-                return Some((self.next - 1, self.levels.rows_of(zone.clone())));
+        let (first, end) = (self.levels.first, self.levels.end());
+        match self.zones.get(self.next - 1) {
+            Some(zone) if zone.start < end => {
+                Some((self.next - 1, zone.start.max(first) - first..zone.end.min(end) - first))
             }
+            _ => None,
         }
     }
 }
