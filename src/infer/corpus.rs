@@ -114,7 +114,7 @@ fn group<'a, E: Emission>(
         let band = band(process, process.highest_start, length(longest), detail);
         let lanes = match band.area() / (band.length + 1) as f64 {
             _ if process.layout().labels > 0 || process.structure().inputs > 0 => 1,
-            ..8.0 => (64 / vectors(process.states())).max(8) / 4 * 4,
+            ..8.0 => (96 / vectors(process.states())).max(8) / 4 * 4,
             ..48.0 => 4,
             _ => 1,
         };
