@@ -16,6 +16,10 @@ use crate::{Emission, Error, Process, Result, Scalar, Sequence, parallel, random
 
 /// Updates to a round.
 const ROUND: usize = 30;
+/// Finalists are compared after every so many updates, from the second time on.
+const LAP: usize = 5;
+/// One drops out if it would need more laps than this, at the pace of its last, to get to where the leader is.
+const HOPELESS: f64 = 8.0;
 /// The first round sees this many observations for each parameter, but no fewer than `LEAST_STEPS`.
 const STEPS_A_PARAMETER: usize = 30;
 const LEAST_STEPS: usize = 8000;
@@ -116,6 +120,18 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
         ranked.into_iter().map(|(_, run)| run).collect()
     }
 
+    /// Those of some runs that may yet catch up with the best. The rest join the reserve.
+    fn hopeful(&mut self, runs: Vec<Run<E>>) -> Vec<Run<E>> {
+        let ranked = ranked(runs);
+        let best = ranked[0].0;
+        let (hopeful, losers): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|(merit, run)| {
+            let gain = run.point.objective - run.history[run.updates().saturating_sub(LAP)];
+            best - merit <= HOPELESS * gain.max(0.0)
+        });
+        self.reserve.extend(losers.into_iter().map(|(merit, run)| (merit, run.point.model)));
+        hopeful.into_iter().map(|(_, run)| run).collect()
+    }
+
     fn begin(&self, training: &TrainingProblem<E>, starts: &[Start<E>]) -> Result<Vec<Run<E>>> {
         let pooled = &self.pooled;
         survivors(parallel::map(starts, |start| start.begin(training, pooled)))
@@ -137,6 +153,18 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
         self.knock_out(&starts, ROUND, halve)
     }
 
+    /// The better half of some runs on a part of the data, once they have made `updates`.
+    fn halve(
+        &mut self,
+        part: &TrainingProblem<E>,
+        runs: Vec<Run<E>>,
+        updates: usize,
+    ) -> Result<Vec<Run<E>>> {
+        let runs = self.driver.advance(part, runs, updates)?;
+        let count = if self.driver.is_interrupted { 1 } else { runs.len().div_ceil(2) };
+        Ok(ranked(runs).into_iter().take(count).map(|(_, run)| run).collect())
+    }
+
     /// Rounds on parts of the data: the better half of the starts go on to four times as much. Gives
     /// `None` if there was no such round.
     fn qualify(&mut self, starts: &[Start<E>]) -> Result<Option<Vec<Start<E>>>> {
@@ -150,14 +178,17 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
             steps = 4.0 * cost;
             // Joining stretches can make a sequence that the template rules out. That part is skipped.
             let runs = self.begin(&part, entrants);
-            if let Ok(runs) = runs.and_then(|runs| self.driver.advance(&part, runs, ROUND)) {
-                let count = if self.driver.is_interrupted { 1 } else { runs.len().div_ceil(2) };
-                let best = ranked(runs).into_iter().take(count);
-                qualified = Some(best.map(|(_, run)| Start::trained(run.point)).collect());
+            let mut runs = runs.and_then(|runs| self.halve(&part, runs, ROUND));
+            // Fresh starts spend a round on a plateau. The smallest part is the cheapest place to leave it.
+            if qualified.is_none() {
+                runs = runs.and_then(|runs| self.halve(&part, runs, 2 * ROUND));
+            }
+            if let Ok(runs) = runs {
+                qualified = Some(runs.into_iter().map(|run| Start::trained(run.point)).collect());
             }
         }
         let Some(mut finalists) = qualified else { return Ok(None) };
-        finalists.truncate(starts.len().div_ceil(8).max(2));
+        finalists.truncate(starts.len().div_ceil(16).max(2));
         // A start's densities come from all the data. A state that sits on something too rare for the
         // parts to hold was pulled off it there, so a few starts skip them.
         if layout.has_densities() && !self.driver.is_interrupted {
@@ -174,11 +205,18 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
         kept: fn(usize) -> usize,
     ) -> Result<Run<E>> {
         let (mut runs, mut most) = (self.begin(self.whole, starts)?, 0);
+        // A fresh start may break through late, however slow it has been.
+        let is_race = starts.iter().all(Start::is_trained);
         while runs.len() > 1 {
-            most += updates;
+            most += if is_race { LAP } else { updates };
             runs = self.driver.advance(self.whole, runs, most)?;
-            let count = kept(runs.len());
-            runs = self.keep(runs, count);
+            if is_race && most > LAP {
+                runs = self.hopeful(runs);
+            }
+            if most.is_multiple_of(updates) {
+                let count = kept(runs.len());
+                runs = self.keep(runs, count);
+            }
         }
         Ok(runs.remove(0))
     }

@@ -78,6 +78,10 @@ impl<E: Emission> Start<E> {
         Start { model, emitted: Some(counts.emitted) }
     }
 
+    pub fn is_trained(&self) -> bool {
+        self.emitted.is_some()
+    }
+
     pub fn with_emission_of(&self, template: &Process<E>) -> Result<Self> {
         Ok(Start { model: self.model.with_emission(template.emission.clone())?, emitted: None })
     }
