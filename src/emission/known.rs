@@ -1,6 +1,6 @@
 //! What is known of a hidden run.
 
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
 
 /// What is known of the state or the counter after one observation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,9 +47,10 @@ impl Known {
             && self.states.as_ref().is_none_or(|all| all.contains(&state))
     }
 
-    /// Whether a run may be in this state with some counter from this one up.
-    pub(crate) fn allows_from(&self, state: usize, counter: usize) -> bool {
-        self.allows(state, counter.max(self.counters.start))
+    /// Whether a run may be in this state with some of these counters.
+    pub(crate) fn allows_any(&self, state: usize, counters: RangeInclusive<usize>) -> bool {
+        let first = self.counters.start.max(*counters.start());
+        counters.contains(&first) && self.allows(state, first)
     }
 
     /// The counter from which all up to `top` are allowed, or none is.

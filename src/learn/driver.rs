@@ -115,7 +115,7 @@ impl<'a> Driver<'a> {
         whole: &TrainingProblem<E>,
         model: Process<E>,
     ) -> Result<Fitted<Process<E>>> {
-        let run = self.finish(whole, whole.start(model, Precision::EveryCount)?, 0.0)?;
+        let run = self.finish(whole, whole.start(model, Precision::FirstUpdate)?, 0.0)?;
         Ok(self.report(whole, run))
     }
 

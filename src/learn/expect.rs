@@ -26,6 +26,9 @@ pub(super) enum Precision {
     EveryCount,
     /// None is a false zero. A row of nothing but such counts has none, so that an update leaves it as it is.
     Update,
+    /// Those of `EveryCount`. But where a window left out runs, the smallest digits can cost the whole band: then
+    /// those of `Update`, with the zeros that are cheap to prove.
+    FirstUpdate,
 }
 
 impl<E: Emission, S: Scalar> Counts<E, S> {
@@ -108,14 +111,19 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         if is_clear(counts.least(None), doubt) {
             return Ok(counts);
         }
-        if precision == Precision::Update && CLEAR * doubt.noise < NEGLIGIBLE * counts.steps() {
-            counts.clear_rows_under(CLEAR * doubt.noise);
-            return Ok(counts);
-        }
+        let is_rough = match precision {
+            Precision::EveryCount => false,
+            Precision::Update => true,
+            Precision::FirstUpdate => doubt.left_out > 0.0,
+        };
         // Most counts that are all floors are exactly zero, which is far cheaper to show than digits are to find.
         let (mut least, mut rough) = (counts.least(None), None);
-        if least < CLEAR * doubt.noise {
+        if least < CLEAR * doubt.noise && precision != Precision::Update {
             least = counts.restrict(rough.insert(self.tally(corpus, Passes::RoughSupport)?.0));
+        }
+        if is_rough && CLEAR * doubt.noise < NEGLIGIBLE * counts.steps() {
+            counts.clear_rows_under(CLEAR * doubt.noise + CLEAR.sqrt() * doubt.left_out);
+            return Ok(counts);
         }
         // Wider windows resolve the rest.
         let mut allowance = Allowance::ROUNDING;

@@ -171,9 +171,9 @@ impl<S: Scalar> Tally<S> {
                     centred.exact_smooth(bundle, store, Some(sums), None, allowance)?;
                 if store.left_out.is_finite() {
                     let weight: f64 = bundle.ends.iter().map(|end| end.weight).sum();
-                    self.doubt.left_out +=
-                        store.left_out.exp() * weight * (bundle.band.length + 2) as f64;
-                    self.doubt.noise += FLOOR * bundle.band.length as f64;
+                    let steps = weight * (bundle.band.length + 2) as f64;
+                    self.doubt.left_out += (store.left_out + steps.ln()).exp();
+                    self.doubt.noise += FLOOR * steps.max(1.0);
                 }
                 own.map_or(Ok(()), |sums| self.add_exact_sums(centred, &sums))
             })?;

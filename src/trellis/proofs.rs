@@ -182,6 +182,6 @@ pub(crate) fn smooth(
     }
     let backward = store.backward(engine, job, &seeds, sums, visitor);
     let noise = excess(job) * (backward + seeds.iter().sum::<f64>() + job.cells());
-    let left_out = store.left_out.exp() * ends.iter().map(|end| end.weight).sum::<f64>();
+    let left_out = (store.left_out + ends.iter().map(|end| end.weight).sum::<f64>().ln()).exp();
     Ok((noise < NEGLIGIBLE * least).then_some(Smoothed { log_joint, noise, left_out }))
 }

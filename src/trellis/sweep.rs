@@ -116,7 +116,7 @@ impl<'a, G: Engine> Sweep<'a, G> {
 
     /// Runs to the end, unless it is plain before that the share left out will be over `exp(allowance)`. The store then
     /// has the totals, and the checkpoints if the budget keeps any.
-    pub fn run(mut self, allowance: f64) -> Result<Outcome> {
+    pub fn run(mut self, mut allowance: f64) -> Result<Outcome> {
         let (band, ends) = (&self.job.bundle.band, &self.job.bundle.ends);
         let (funds, mut read, mut held) = (self.budget.rows, 0, 0);
         loop {
@@ -136,6 +136,8 @@ impl<'a, G: Engine> Sweep<'a, G> {
                     return Ok(Outcome::Unproved);
                 }
                 self.look_out()?;
+                // A folded column also has runs that do not exist, so it shows one only where it outweighs the bound.
+                allowance = if self.all.is_some() { allowance.min(-1.0) } else { allowance };
                 if self.budget.keep == Keep::All {
                     self.store.checkpoints.push(self.column.quads.to_vec());
                     held += self.column.bytes();
@@ -143,7 +145,8 @@ impl<'a, G: Engine> Sweep<'a, G> {
             }
             // The first steps say little of the rest, and nor do those before a fold.
             let spent = funds - self.budget.rows;
-            let is_telling = spent > 0.01 * funds && self.escape.is_none() && self.all.is_none();
+            let patience = if self.escape.is_some() { 0.1 } else { 0.01 };
+            let is_telling = spent > patience * funds && self.all.is_none();
             let share = if is_telling { self.time as f64 / band.length as f64 } else { 1.0 };
             if spent > share * funds || self.bytes(held) > self.budget.limits.memory {
                 return Ok(Outcome::TooWide);

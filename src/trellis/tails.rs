@@ -40,8 +40,8 @@ impl Tails {
     }
 
     /// The bound after a job's one step with this table. The levels of the tails are alike, apart from what is known.
-    /// No level above `cap` is kept, and `below` has one more for each that a step can rise.
-    pub fn step(&self, job: &Job<Scaled>, table: usize, cap: usize) -> Self {
+    /// No run is above `top`, and `below` has one more for each that a step can rise.
+    pub fn step(&self, job: &Job<Scaled>, table: usize, top: usize) -> Self {
         let (band, states, first) =
             (job.bundle.band, self.below.rows.states(), self.below.rows.rows());
         let mut tails = self.tails.clone();
@@ -51,15 +51,15 @@ impl Tails {
             Some(row) => least(tails.iter().map(|tail| *tail.rows.get(row, state))),
         };
         let before = Grid::from_fn(first + band.rise + band.fall, states, cell);
-        let levels = (first + band.rise).min(cap.saturating_add(1));
+        let levels = (first + band.rise).min(top + 1);
         let below =
             Bound { rows: job.step(table, 0, &before, Levels::new(0..levels)), ..self.below };
 
         let unmasked = Bundle { masks: Vec::new(), ..job.bundle.clone() };
         let to = Levels { first: first + band.rise, count: 1 };
         let is_allowed = |state: usize| {
-            to.first <= cap
-                && job.bundle.masks.iter().all(|mask| mask.known.allows_from(state, to.first))
+            to.first <= top
+                && job.bundle.masks.iter().all(|mask| mask.known.allows_any(state, to.first..=top))
         };
         for tail in &mut tails {
             tail.rows = Job { bundle: &unmasked, ..*job }.step(table, first, &tail.rows, to);

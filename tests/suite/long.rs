@@ -2,6 +2,7 @@
 
 use crate::common::{assert_close, queue};
 use hpoca::prelude::*;
+use hpoca::{Configuration, Dynamics, Process, Steps, Structure};
 use hpoca::{Error, Evaluator, Failure, Known, Limits, Log, Machine, Rung, Scalar};
 
 const LENGTH: usize = 20_000;
@@ -169,4 +170,79 @@ fn a_filter_follows_a_stream_that_its_model_does_not_fit() {
         let expected = model.evaluator().windows(false).log_joint(&data).unwrap();
         assert_close(filter.log_probability(), expected, 1e-12);
     }
+}
+
+#[test]
+fn a_fold_does_not_make_an_impossible_sequence_possible() {
+    // The last state is never reached, but on these symbols it would rise for good.
+    let mut model = Hpoca::builder();
+    for (from, when) in (0..3).flat_map(|from| [(from, When::Zero), (from, When::Positive)]) {
+        model = model.edge(from, when, Move::Up, 0, 0.1).edge(from, when, Move::Up, 2, 0.8);
+        let (step, to) = if when == When::Zero { (Move::Up, 2) } else { (Move::Down, 1) };
+        model = model.edge(from, when, step, to, 0.1);
+    }
+    let model =
+        model.edge(3, When::Zero, Move::Up, 3, 1.0).edge(3, When::Positive, Move::Up, 3, 1.0);
+    let emitted = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.5, 0.5, 0.0];
+    let model = model.build(crate::common::categorical("abc", &emitted)).unwrap();
+    let data = [vec![0; 1000], vec![1; 1001], vec![0; 1000]].concat();
+    assert_eq!(model.log_joint(&data).unwrap(), f64::NEG_INFINITY);
+    let why = Failure::NoRunSurvives { position: 2000 };
+    assert!(
+        matches!(model.viterbi(&data), Err(Error::Impossible { failure, .. }) if failure == why)
+    );
+}
+
+/// A walk with a row of parameters for each of its lowest levels, and a lamp that shows whether it is at zero.
+#[derive(Debug)]
+struct Walk;
+
+impl Dynamics for Walk {
+    fn structure(&self) -> Structure {
+        Structure::new(1).moves(-1..=1).zones(1..60)
+    }
+
+    fn steps(&self, from: Configuration, _: &[f64], steps: &mut Steps) {
+        steps.to(0, 1).parameter((from.counter.min(59), 0));
+        steps.to(0, -i32::from(from.counter > 0)).parameter((from.counter.min(59), 1));
+    }
+
+    fn emitter(&self, at: Configuration) -> usize {
+        at.counter.min(1)
+    }
+}
+
+fn walk(up: f64) -> Process<Categorical> {
+    let lamp = crate::common::categorical("abc", &[0.8, 0.1, 0.1, 0.3, 0.6, 0.1]);
+    Process::new(Walk, &[&[up, 1.0 - up][..]; 60], lamp).unwrap()
+}
+
+#[test]
+fn an_update_builds_no_wall_at_the_edge_of_a_window() {
+    let (model, fit) = (walk(0.2), Fit::new().iterations(3).accelerate(false));
+    let fitted = fit.refine(&model, &[log(&model, 4000)]).unwrap().model;
+    assert!((0..60).all(|level| fitted.row(level)[0] > 1e-4), "{fitted}");
+}
+
+#[test]
+fn a_fit_needs_no_digits_of_a_count_that_is_all_but_zero() {
+    // The third symbol comes only when the queue has long left zero.
+    let mut data: Vec<usize> =
+        log(&walk(0.8), LENGTH).into_iter().map(|symbol| symbol.min(1)).collect();
+    data[LENGTH / 2] = 2;
+    let fit =
+        Fit::new().iterations(1).limits(Limits { cells: 600 * LENGTH as u64, ..Limits::default() });
+    let fitted = fit.refine(&walk(0.8), &[data]).unwrap().model;
+    assert!(fitted.emission().probabilities()[(0, 2)] < 1e-30);
+}
+
+#[test]
+fn a_filter_refuses_a_counter_out_of_reach_without_going_back() {
+    let mut filter = open_queue(0.54, 0.06, 0.1).filter().unwrap();
+    (0..300).for_each(|_| filter.push(None).unwrap());
+    let mut filter = filter.limits(Limits { cells: 10_000, ..Limits::default() });
+    assert!(matches!(
+        filter.push_with(None, &[], &[Known::counter(302)]),
+        Err(Error::Impossible { .. })
+    ));
 }

@@ -47,12 +47,12 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
     }
 
     /// The next bound on what was dropped from the column `before`, in the scale of the next column.
-    pub fn bound(&self, before: &Grid<S>, bound: &Tails) -> Result<Tails> {
+    pub fn bound(&self, before: &Grid<S>, bound: &Tails, reach: usize) -> Result<Tails> {
         let (stage, bundle) = (&self.stage, &self.bundle(before, self.stage.observed.values.len()));
         let evidence =
             &stage.evidence(|index| stage.evaluator.scaled_parameter(index), Scaled::from_ln);
         let job = Job { weights: stage.scaled_weights()?, evidence, bundle };
-        Ok(bound.step(&job, self.table(&job), stage.process.cap(0)))
+        Ok(bound.step(&job, self.table(&job), stage.process.cap(0).min(reach)))
     }
 
     fn bundle(&self, before: &Grid<S>, code: usize) -> Bundle {

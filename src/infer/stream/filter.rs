@@ -13,7 +13,7 @@ use crate::{Emission, Error, Known, Limits, MaxCounter, Model, Process, Result, 
 /// A level is dropped if it is this many nats under the tolerance, which leaves room for the sum over all steps.
 const MARGIN: f64 = 50.0;
 /// How often the depth is doubled for a stream whose start is forgotten. What was dropped there may be the trouble.
-const MOST_ROUNDS: usize = 5;
+const MOST_ROUNDS: i32 = 8;
 
 /// The distribution of the state and the counter, given the observations so far.
 ///
@@ -78,7 +78,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
 
     /// The most that the runs which it leaves out may weigh, as a share of the rest. No probability is off by
     /// more. The default is 1e-18, or 0 for a scalar that has more digits than that. With 0 it keeps every level, and a
-    /// step costs in proportion to the steps so far.
+    /// step costs in proportion to the steps so far. It holds from the next push on.
     ///
     /// # Errors
     /// Unless it is at least 0 and under 1.
@@ -137,12 +137,12 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         };
         let (mut next, mut spent, held) = (proved(self)?, 0.0, self.history.0.len());
         let is_whole = self.history.0.front().is_none_or(|first| first.start.bound.is_none());
-        // Each round doubles the depth of those before it, and adds one that goes eight times as far back.
+        // Each round doubles the depths. In it, each try goes eight times as far back at a quarter of the depth.
         let rounds = (1..).take_while(|&round| is_whole || round <= MOST_ROUNDS);
         let mut tries = rounds.flat_map(|round| {
             let spans =
                 std::iter::successors(Some(2), move |&span| (span < held).then_some(8 * span));
-            spans.map(move |span| held.min(span)).zip((1..=round as i32).rev())
+            spans.map(move |span| held.min(span)).zip((1..=round).rev().step_by(2))
         });
         let next = loop {
             if let Some(next) = next {

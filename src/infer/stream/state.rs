@@ -139,9 +139,9 @@ impl<S: Scalar> State<S> {
         let before = first.as_ref().unwrap_or(&self.column);
         advance.centre(before)?;
         let (mut column, densities) = (advance.column(before)?, &advance.stage.densities);
-        let mut bound =
-            self.bound.as_ref().map(|bound| advance.bound(before, bound)).transpose()?;
         let reach = self.reach.max(before.rows() - 1) + structure.rise();
+        let mut bound =
+            self.bound.as_ref().map(|bound| advance.bound(before, bound, reach)).transpose()?;
 
         let masses = level_masses(&column);
         if masses.iter().any(S::is_lost) {
