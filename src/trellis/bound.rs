@@ -32,9 +32,9 @@ fn times<C: Scalar>(quad: &Quad<C>, factor: &C) -> Quad<C> {
 
 /// Replaces each cell of `quad` by the higher of it and its match. One that overflowed counts as higher.
 #[inline(always)]
-pub(super) fn raise<C: Scalar>(quad: &mut Quad<C>, other: &Quad<C>) {
+fn raise<C: Scalar>(quad: &mut Quad<C>, other: &Quad<C>) {
     for (cell, other) in quad.0.iter_mut().zip(&other.0) {
-        *cell = if *other > *cell || other.is_lost() { other.clone() } else { cell.clone() };
+        *cell = if (*other > *cell) | other.is_lost() { other.clone() } else { cell.clone() };
     }
 }
 

@@ -16,6 +16,7 @@ mod drift;
 mod engine;
 mod escape;
 mod floor;
+mod fold;
 mod forward;
 mod grid;
 mod job;

@@ -10,8 +10,9 @@ use super::store::Store;
 use super::window::Levels;
 
 pub(super) struct Shadow<G: Engine> {
-    engine: G,
+    pub engine: G,
     pub bound: Bound<G::Cell>,
+    /// The level from which its tail may take over.
     pub top: usize,
     store: Store<G::Cell>,
 }
@@ -24,7 +25,7 @@ impl<G: Engine> Shadow<G> {
     }
 
     /// Runs `steps` on the `levels` of each time. It is rescaled by the `factors` of the pass that it follows.
-    fn carry(
+    pub fn carry(
         &mut self,
         job: &Job<G::Cell>,
         factors: &mut Vec<G::Cell>,
@@ -76,16 +77,6 @@ impl<G: Engine> Shadow<G> {
     /// Adds the first `count` rows of a column to a bound that is folded.
     pub fn gather(&mut self, column: &Grid<G::Cell>, count: usize) {
         self.bound.add::<G>(self.bound.first, column, 0..count.min(column.rows()));
-    }
-
-    pub fn advance_folded(
-        &mut self,
-        job: &Job<G::Cell>,
-        factors: &mut Vec<G::Cell>,
-        steps: Range<usize>,
-    ) {
-        let levels = self.bound.levels();
-        self.carry(job, factors, steps, |_| levels);
     }
 
     /// The most that is accepted of its first `count` rows at an end, which is at `time`.

@@ -12,28 +12,16 @@
 //! step, and then `a ≤ true + e` as well.
 //!
 //! **Conclusion.** The true total is within `e`'s accepted mass of `a`'s. So is the weight of any set of runs.
-//!
-//! # A counter that rises for good
-//!
-//! Where all high levels are accepted alike, `a` is folded into one level once it is far from zero. From then on
-//! it takes the steps of the high levels whatever the counter is. That is wrong only for runs that come down
-//! among the *low* levels, which are told apart.
-//!
-//! `e` is folded too, and a third column bounds *all* true mass, with a tail that rises. Between two trimmings the
-//! counter moves by at most `m` levels, so at each one `e` gains the rows of that bound that are low or within `m`
-//! of it. That covers the weight which `a` wrongly gives such a run, from the trimming before it first comes down,
-//! and its true weight, from the trimming after it last does.
 
 use std::ops::Range;
 
 use num_traits::Zero;
 
-use super::band::Narrowing;
 use super::bound::Bound;
 use super::budget::{Budget, period};
-use super::drift::FarChain;
 use super::engine::Engine;
-use super::escape::Escape;
+use super::escape::Lookout;
+use super::fold::Fold;
 use super::grid::Grid;
 use super::job::Job;
 use super::shadow::Shadow;
@@ -59,8 +47,6 @@ pub(super) struct Sweep<'a, G: Engine> {
     job: &'a Job<'a, G::Cell>,
     store: &'a mut Store<G::Cell>,
     budget: &'a mut Budget,
-    /// The logarithm of the share of a column under which a row is dropped.
-    depth: f64,
     trim: Trim<G::Cell>,
     /// The steps between two trimmings.
     period: usize,
@@ -70,18 +56,16 @@ pub(super) struct Sweep<'a, G: Engine> {
     first: usize,
     /// `e`.
     error: Shadow<G>,
-    /// The bound on all true mass, once the window is folded.
-    all: Option<Shadow<G>>,
+    fold: Option<Fold<G>>,
+    lookout: Lookout,
     /// A flat tail covers a window that is all above this level. That costs some sharpness, so it doubles each time.
     lid: usize,
     is_above_lid: bool,
-    escape: Option<Escape>,
-    /// The level at which to look for an escape next.
-    lookout: usize,
 }
 
 impl<'a, G: Engine> Sweep<'a, G> {
-    /// `slope` is that of the bound's tail. It is only positive if no level of the tail is accepted.
+    /// A row is dropped if it is under `exp(depth)` of its column. `slope` is that of the bound's tail.
+    /// It is only positive if no level of the tail is accepted.
     pub fn new(
         engine: &'a G,
         job: &'a Job<'a, G::Cell>,
@@ -99,18 +83,16 @@ impl<'a, G: Engine> Sweep<'a, G> {
             job,
             store,
             budget,
-            depth,
             trim: Trim::new(depth, slope),
             period: period(band, states),
             time: 0,
             column: Grid::from_quads(states, job.first_column()),
             first: 0,
             error: Shadow::new(engine.bounding(job), Bound::zero(states, slope), band.levels(0)),
-            all: None,
+            fold: None,
+            lookout: Lookout::new(band, depth),
             lid: if slope == 0.0 { LID } else { usize::MAX },
             is_above_lid: false,
-            escape: None,
-            lookout: if matches!(band.narrowing, Narrowing::Fold { .. }) { 64 } else { usize::MAX },
         }
     }
 
@@ -137,7 +119,7 @@ impl<'a, G: Engine> Sweep<'a, G> {
                 }
                 self.look_out()?;
                 // A folded column also has runs that do not exist, so it shows one only where it outweighs the bound.
-                allowance = if self.all.is_some() { allowance.min(-1.0) } else { allowance };
+                allowance = if self.fold.is_some() { allowance.min(-1.0) } else { allowance };
                 if self.budget.keep == Keep::All {
                     self.store.checkpoints.push(self.column.quads.to_vec());
                     held += self.column.bytes();
@@ -145,8 +127,8 @@ impl<'a, G: Engine> Sweep<'a, G> {
             }
             // The first steps say little of the rest, and nor do those before a fold.
             let spent = funds - self.budget.rows;
-            let patience = if self.escape.is_some() { 0.1 } else { 0.01 };
-            let is_telling = spent > patience * funds && self.all.is_none();
+            let patience = if self.lookout.expects_escape() { 0.1 } else { 0.01 };
+            let is_telling = spent > patience * funds && self.fold.is_none();
             let share = if is_telling { self.time as f64 / band.length as f64 } else { 1.0 };
             if spent > share * funds || self.bytes(held) > self.budget.limits.memory {
                 return Ok(Outcome::TooWide);
@@ -164,18 +146,11 @@ impl<'a, G: Engine> Sweep<'a, G> {
         held + kept + 3 * (column + bound)
     }
 
-    /// The levels from which a run can come among those that are told apart, or that it can reach from there,
-    /// between two trimmings.
-    fn low_levels(&self) -> usize {
-        let band = &self.job.bundle.band;
-        self.job.alike_from(0..0) + self.period * band.rise.max(band.fall)
-    }
-
     /// Takes all columns through `steps`, and trims the window.
     fn advance(&mut self, steps: Range<usize>) {
         let (job, band, count) = (self.job, &self.job.bundle.band, steps.len());
         let (before, start) = (Levels { first: self.first, count: self.column.rows() }, self.time);
-        let folded = self.all.as_ref().map(|_| self.error.bound.levels());
+        let folded = self.fold.as_ref().map(|_| self.error.bound.levels());
         let levels = |time: usize| {
             let end = (before.end() + band.rise * (time - start)).min(band.levels(time));
             let first = before.first.saturating_sub(band.fall * (time - start));
@@ -191,11 +166,8 @@ impl<'a, G: Engine> Sweep<'a, G> {
         (self.time, self.first) = (steps.end - 1, levels(steps.end - 1).first);
 
         let factors = &mut self.store.factors;
-        let rows = if let Some(all) = &mut self.all {
-            self.error.advance_folded(job, factors, steps.clone());
-            let rows = all.advance(job, factors, steps, all.top);
-            self.add_low_levels();
-            rows + 4 * count
+        let rows = if let Some(fold) = &mut self.fold {
+            fold.advance(job, factors, steps, &mut self.error) + 4 * count
         } else {
             let was_above = std::mem::replace(&mut self.is_above_lid, before.first >= self.lid);
             self.lid *= if was_above && !self.is_above_lid { 2 } else { 1 };
@@ -220,57 +192,25 @@ impl<'a, G: Engine> Sweep<'a, G> {
         self.first = levels.first;
     }
 
-    fn add_low_levels(&mut self) {
-        let low = self.low_levels();
-        if let Some(all) = &self.all {
-            self.error.gather(&all.bound.rows, low);
-        }
-    }
-
     /// Folds the window if the counter seems to have left zero for good.
     fn look_out(&mut self) -> Result<()> {
-        if self.first < self.lookout && self.escape.is_none() {
-            return Ok(());
-        }
-        if self.escape.is_none() {
-            let limits = self.budget.limits;
-            let mut chain = FarChain::new(self.engine, self.job, self.time, &limits);
-            (self.escape, self.lookout) = (Escape::new(&mut chain, self.time)?, 2 * self.first);
-            self.budget.pay_for_chain(chain.steps);
-        }
-        let (low, time, depth) = (self.low_levels(), self.time, self.depth);
-        let is_done = |escape: &mut Escape| {
-            let ln = |(row, state)| self.column.get(row, state).ln();
-            let (nearest, highest) = (self.column.peak(escape.slope), self.column.peak(0.0));
-            let height = (self.first + nearest.0) as f64 - low as f64;
-            self.first > low
-                && ln(nearest) - ln(highest) - escape.slope * height + escape.swing(time) < depth
-        };
-        if let Some(escape) = self.escape.take_if(is_done) {
-            // In this many rows, what zero does to the bound fades before it gets to the tail.
-            let top = low + (8.0 / escape.slope) as usize;
-            let mut all = Shadow::new(
-                self.engine.bounding(self.job),
-                Bound { slope: escape.slope, ..self.error.bound.clone() },
-                top,
-            );
-            all.bound.end_at(all.top);
-            all.bound.add::<G>(self.first, &self.column, 0..self.column.rows());
-            self.error.fold(self.job, time, low);
-            (self.all, self.lookout) = (Some(all), usize::MAX);
+        let (job, time, column) = (self.job, self.time, (self.first, &self.column));
+        if self.fold.is_none()
+            && let Some(slope) = self.lookout.slope(self.engine, job, time, column, self.budget)?
+        {
+            self.fold = Some(Fold::new(job, time, column, &mut self.error, slope));
             self.store.window.folded_after = Some(time);
-            self.add_low_levels();
         }
         Ok(())
     }
 
     /// Reads the end that is due, and gives the logarithm of the share of it that may be left out.
     fn left_out(&mut self, end: usize) -> f64 {
-        let (job, time, low) = (self.job, self.time, self.low_levels());
+        let (job, time) = (self.job, self.time);
         let inside = self.store.read(self.engine, job, &mut self.column, time, end).ln();
         let mut outside = self.error.accepted(job, time, end);
-        if let Some(all) = &mut self.all {
-            G::add(&mut outside, &all.accepted_under(job, time, end, low));
+        if let Some(fold) = &mut self.fold {
+            G::add(&mut outside, &fold.accepted(job, time, end));
         }
         // A huge logarithm is rounded by more than a nat.
         let share = outside.ln() - inside + 1e-10 * inside.abs();

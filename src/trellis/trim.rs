@@ -1,8 +1,8 @@
 //! Which rows of a column are worth keeping. It is a guess: the bound carries whatever is dropped.
 
+use std::array;
 use std::ops::Range;
 
-use super::bound::raise;
 use super::grid::Grid;
 use crate::kernel::Quad;
 use crate::scalar::Scalar;
@@ -37,9 +37,11 @@ impl<C: Scalar> Trim<C> {
     pub fn kept(&self, column: &Grid<C>) -> Kept {
         let leaning = self.lean.as_ref().map(|lean| column.leaning(lean));
         let quads = &leaning.as_ref().unwrap_or(column).quads;
-        let mut peaks = Quad::zero();
-        quads.iter().for_each(|quad| raise(&mut peaks, quad));
-        let highest = peaks.0.into_iter().fold(C::zero(), |a, b| if b > a { b } else { a });
+        let higher = |a: &C, b: &C| if *b > *a { b.clone() } else { a.clone() };
+        let peaks = quads.iter().fold(Quad::zero(), |peaks, quad| {
+            Quad(array::from_fn(|at| higher(&peaks.0[at], &quad.0[at])))
+        });
+        let highest = peaks.0.iter().fold(C::zero(), |a, b| higher(&a, b));
         let (worth, bulk) = (highest.clone() * self.worth.clone(), highest * self.bulk.clone());
         let has =
             |quad: &Quad<C>, least: &C| quad.0.iter().fold(false, |any, cell| any | (cell > least));
