@@ -69,7 +69,7 @@ fn the_conditional_update_is_linear_work() {
 #[test]
 fn an_overloaded_queue_is_linear_work() {
     let model = open_queue(0.15, 0.45, 0.1);
-    let (data, evaluator) = (log(&model, LENGTH), linear::<hpoca::Scaled>(model.machine(), 200));
+    let (data, evaluator) = (log(&model, LENGTH), linear::<hpoca::Scaled>(model.machine(), 500));
     // After its first steps it never comes near zero, so the rest are those of a chain with no counter.
     let emitted = |symbol: &usize| {
         let chances = [0.15, 0.4, 0.45].into_iter().enumerate();
@@ -178,7 +178,7 @@ fn a_fold_does_not_make_an_impossible_sequence_possible() {
     let mut model = Hpoca::builder();
     for (from, when) in (0..3).flat_map(|from| [(from, When::Zero), (from, When::Positive)]) {
         model = model.edge(from, when, Move::Up, 0, 0.1).edge(from, when, Move::Up, 2, 0.8);
-        let (step, to) = if when == When::Zero { (Move::Up, 2) } else { (Move::Down, 1) };
+        let (step, to) = if when == When::Zero { (Move::Stay, 2) } else { (Move::Down, 1) };
         model = model.edge(from, when, step, to, 0.1);
     }
     let model =

@@ -111,7 +111,7 @@ impl Generator {
                 ("a state that alone drifts up", moods, vec![calm, vec![None; 8 * height], descent])
             }
             4 => {
-                let moods = if self.one_in(2) { stable } else { vec![[0.2, 0.4, 0.0]] };
+                let moods = if self.one_in(3) { vec![[0.1, 0.6, 0.0]] } else { stable };
                 ("a blank sequence", moods, vec![blank])
             }
             5 => {
