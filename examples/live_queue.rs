@@ -17,6 +17,7 @@ use plotters::prelude::*;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const MOVES: [Move; 3] = [Move::Down, Move::Stay, Move::Up];
+const CAP: MaxCounter = MaxCounter::At(48);
 
 /// A state is a mood, calm or bursting, and the last event. One event in ten is logged as another.
 fn queue(events: &Alphabet) -> Result<Hpoca> {
@@ -35,7 +36,7 @@ fn queue(events: &Alphabet) -> Result<Hpoca> {
     }
     let logged =
         DMatrix::from_fn(6, 3, |state, symbol| if state % 3 == symbol { 0.9 } else { 0.05 });
-    Ok(builder.build(Categorical::new(events.clone(), &logged)?)?)
+    Ok(builder.build(Categorical::new(events.clone(), &logged)?)?.with_max_counter(CAP)?)
 }
 
 /// The log, a tenth of it missing, and the true lengths.
@@ -98,8 +99,8 @@ fn plot(path: &str, beliefs: &[Belief], lengths: &[usize]) -> Result<()> {
 fn main() -> Result<()> {
     let events = Alphabet::chars("-.+")?;
     let truth = queue(&events)?;
-    // The fit is told the number of states, and nothing of what the symbols mean.
-    let template = Hpoca::random(6, &events, 0)?;
+    // The fit is told the number of states and the cap, and nothing of what the symbols mean.
+    let template = Hpoca::random(6, &events, 0)?.with_max_counter(CAP)?;
     println!("| Seed | Mean error, true model | Mean error, fitted | Ratio |\n|---|---|---|---|");
     for seed in 0..5 {
         let (past, _) = stream(&truth, 20_000, 2 * seed)?;
