@@ -16,6 +16,8 @@ use crate::infer::corpus::Corpus;
 use crate::infer::lower::{Detail, band};
 use crate::{Emission, Error, Infer, MaxCounter, Path, Process, Result, Scalar, Sequence, random};
 
+/// No part is more of the work than this.
+pub(super) const MOST_SHARE: f64 = 0.5;
 /// About the levels that a step of a long sequence costs, on a window.
 const WINDOW: f64 = 400.0;
 /// The band cells that a part of the data may have for each step of its budget.
@@ -118,7 +120,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             Stretches::new(sizes(), self.template.structure().has_counter()).part(steps, cost, rng);
         let whole: f64 = sizes().filter(|size| size.1 > 0.0).map(|size| cells(size.0)).sum();
         let share = part.iter().map(|excerpt| cells(excerpt.len())).sum::<f64>() / whole;
-        if share > 0.5 || cost < steps {
+        if share > MOST_SHARE || cost < steps {
             return Ok(None);
         }
         let mut template = self.template.clone();

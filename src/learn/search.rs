@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::data::Data;
+use super::data::{Data, MOST_SHARE};
 use super::driver::{Driver, survivors};
 use super::emitted::Emitted;
 use super::expect::Precision;
@@ -16,6 +16,8 @@ use crate::{Emission, Error, Process, Result, Scalar, Sequence, parallel, random
 
 /// Updates to a round.
 const ROUND: usize = 30;
+/// The passes over all data that an update of a later round may take, for each start of the search.
+const ROUND_WORK: f64 = 0.08;
 /// Finalists are compared after every so many updates, from the second time on.
 const LAP: usize = 5;
 /// One drops out if it would need more laps than this, at the pace of its last, to get to where the leader is.
@@ -170,7 +172,7 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
     fn qualify(&mut self, starts: &[Start<E>]) -> Result<Option<Vec<Start<E>>>> {
         let layout = self.data.template.layout();
         let mut steps = (STEPS_A_PARAMETER * layout.len()).max(LEAST_STEPS) as f64;
-        let mut qualified: Option<Vec<Start<E>>> = None;
+        let (mut qualified, mut places) = (None::<Vec<Start<E>>>, starts.len().div_ceil(8));
         while let entrants = qualified.as_deref().unwrap_or(starts)
             && entrants.len() > 1
             && let Some((part, cost)) = self.data.part(steps)?
@@ -179,16 +181,20 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
             // Joining stretches can make a sequence that the template rules out. That part is skipped.
             let runs = self.begin(&part, entrants);
             let mut runs = runs.and_then(|runs| self.halve(&part, runs, ROUND));
-            // Fresh starts spend a round on a plateau. The smallest part is the cheapest place to leave it.
-            if qualified.is_none() {
+            // If the next part would be too dear for so many, this one halves them once more.
+            let is_crowded = |runs: &Vec<_>| {
+                4.0 * part.share * runs.len() as f64 > ROUND_WORK * starts.len() as f64
+            };
+            if 4.0 * part.share <= MOST_SHARE && runs.as_ref().is_ok_and(is_crowded) {
                 runs = runs.and_then(|runs| self.halve(&part, runs, 2 * ROUND));
+                places = places.div_ceil(2);
             }
             if let Ok(runs) = runs {
                 qualified = Some(runs.into_iter().map(|run| Start::trained(run.point)).collect());
             }
         }
         let Some(mut finalists) = qualified else { return Ok(None) };
-        finalists.truncate(starts.len().div_ceil(16).max(2));
+        finalists.truncate(places.max(2));
         // A start's densities come from all the data. A state that sits on something too rare for the
         // parts to hold was pulled off it there, so a few starts skip them.
         if layout.has_densities() && !self.driver.is_interrupted {
