@@ -8,7 +8,7 @@ use super::store::Store;
 use super::sweep::{Outcome, Sweep};
 use crate::{Result, Scalar};
 
-/// The nats by which what is dropped may gain on what is kept, before a first sweep fails.
+/// The nats by which what a sum drops may gain on what it keeps, before a first sweep fails.
 const MARGIN: f64 = 14.0;
 const MOST_SWEEPS: usize = 5;
 
@@ -39,7 +39,10 @@ pub(super) fn narrow<G: Engine>(
     mut budget: Budget,
 ) -> Result<bool> {
     let (band, limits) = (&job.bundle.band, budget.limits);
-    let mut depth = allowance.0.min(0.0) - (band.length as f64).ln() - MARGIN;
+    // A sum has a share from every step. A best run has none, but the best of its rivals gains more in more steps.
+    let ln_length = (band.length as f64).ln();
+    let margin = if G::MAX { 3.25 * ln_length } else { ln_length + MARGIN };
+    let mut depth = allowance.0.min(0.0) - margin;
     let (mut slope, mut drift) = (0.0, None);
     for round in 1..=MOST_SWEEPS {
         if depth <= engine.floor().ln() {

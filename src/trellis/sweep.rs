@@ -182,8 +182,8 @@ impl<'a, G: Engine> Sweep<'a, G> {
     fn drop_edges(&mut self) {
         let (Kept { rows: kept, bulk }, bound) =
             (self.trim.kept(&self.column), &mut self.error.bound);
-        // Only a tail that does not fall covers the floors of the rows above it.
-        self.error.top = self.first + if bound.slope == 0.0 { bulk } else { kept.end };
+        // Only a flat tail covers the floors of the rows above it, and the best run is often outside the bulk.
+        self.error.top = self.first + if bound.slope == 0.0 && !G::MAX { bulk } else { kept.end };
         bound.add::<G>(self.first, &self.column, 0..kept.start);
         bound.add::<G>(self.first, &self.column, kept.end..self.column.rows());
         let levels = Levels { first: self.first + kept.start, count: kept.len() };
