@@ -5,6 +5,8 @@
 //! cargo run --release --example live_queue -- [PLOT.svg]
 //! ```
 
+mod tracking;
+
 use std::error::Error;
 
 use hpoca::Belief;
@@ -12,7 +14,7 @@ use hpoca::nalgebra::DMatrix;
 use hpoca::prelude::*;
 use hpoca::rand::rngs::ChaCha8Rng;
 use hpoca::rand::{RngExt, SeedableRng};
-use plotters::prelude::*;
+use tracking::{mean_error, plot};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -52,50 +54,6 @@ fn track(model: &Hpoca, log: &[Option<usize>]) -> Result<Vec<Belief>> {
     log.iter().map(|&event| Ok(filter.push(event).map(|()| filter.belief())?)).collect()
 }
 
-fn mean_error(beliefs: &[Belief], lengths: &[usize]) -> f64 {
-    let error =
-        |(belief, &length): (&Belief, &usize)| (belief.mean_counter() - length as f64).abs();
-    beliefs.iter().zip(lengths).map(error).sum::<f64>() / lengths.len() as f64
-}
-
-fn plot(path: &str, beliefs: &[Belief], lengths: &[usize]) -> Result<()> {
-    let area = SVGBackend::new(path, (820, 320)).into_drawing_area();
-    area.fill(&WHITE)?;
-    let bound =
-        |p: f64| beliefs.iter().map(move |belief| belief.counter_quantile(p) as f64).enumerate();
-    let top = bound(0.95).map(|(_, length)| length).fold(0.0, f64::max) * 1.25;
-    let mut chart = ChartBuilder::on(&area)
-        .margin(16)
-        .x_label_area_size(40)
-        .y_label_area_size(48)
-        .build_cartesian_2d(0..lengths.len(), 0.0..top)?;
-    let mut mesh = chart.configure_mesh();
-    mesh.disable_mesh()
-        .label_style(("sans-serif", 15))
-        .y_label_formatter(&|length| format!("{length:.0}"));
-    mesh.x_desc("step").y_desc("queue length").draw()?;
-    let blue = RGBColor(0, 114, 178);
-    let (band, key) = (blue.mix(0.25), |style: ShapeStyle| {
-        move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style)
-    });
-    let outline: Vec<_> = bound(0.95).chain(bound(0.05).rev()).collect();
-    chart
-        .draw_series([Polygon::new(outline, band)])?
-        .label("90% credible band")
-        .legend(key(band.stroke_width(9)));
-    let estimate =
-        LineSeries::new(beliefs.iter().map(Belief::mean_counter).enumerate(), blue.stroke_width(2));
-    chart.draw_series(estimate)?.label("live estimate").legend(key(blue.stroke_width(2)));
-    let truth = LineSeries::new(lengths.iter().map(|&length| length as f64).enumerate(), BLACK);
-    chart.draw_series(truth)?.label("truth").legend(key(BLACK.into()));
-    chart
-        .configure_series_labels()
-        .label_font(("sans-serif", 15))
-        .position(SeriesLabelPosition::UpperRight)
-        .draw()?;
-    Ok(area.present()?)
-}
-
 fn main() -> Result<()> {
     let events = Alphabet::chars("-.+")?;
     let truth = queue(&events)?;
@@ -111,7 +69,7 @@ fn main() -> Result<()> {
             (mean_error(&track(&truth, &log)?, &lengths), mean_error(&beliefs, &lengths));
         println!("| {seed} | {best:.2} | {ours:.2} | {:.2} |", ours / best);
         if let Some(path) = std::env::args().nth(1).filter(|_| seed == 0) {
-            plot(&path, &beliefs[..600], &lengths[..600])?;
+            plot(&path, "step", &beliefs[..600], &lengths[..600])?;
         }
     }
     Ok(())

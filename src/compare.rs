@@ -51,13 +51,14 @@ pub struct Divergence {
 /// Model comparison. Every [`Model`] has these methods. To set [`Limits`] or the scalar, call the methods
 /// of the same name on an [`Evaluator`].
 pub trait Compare: Model {
-    /// The probabilities that are not zero, less one for each row, and the emission's own
+    /// The probabilities that are not zero, less one for each row, the named parameters, and the emission's own
     /// parameters. Zeros are taken as structure.
     fn free_parameters(&self) -> usize {
         let process = self.process();
         let rows = (0..process.layout().chain_rows()).map(|row| process.row(row));
         let free = |row: &[f64]| row.iter().filter(|&&p| p > 0.0).count().saturating_sub(1);
-        rows.map(free).sum::<usize>() + process.emission.free_parameters()
+        let own = if process.rules.law.is_some() { 0 } else { process.emission.free_parameters() };
+        rows.map(free).sum::<usize>() + process.named.len() + own
     }
 
     /// The size of an HMM with as many parameters, by the 2024 paper's rule: a counter model has five

@@ -74,6 +74,18 @@ pub enum Error {
         "this needs the work of {needed} trellis cells, over the limit of {limit}; raise the limit or ask for less"
     )]
     CellLimit { needed: u64, limit: u64 },
+    /// A model in continuous time, or one with a formula of the counter, needs more levels than a column can have. That
+    /// is 2,048 over the number of states.
+    #[error(
+        "counters of {most} and more may matter, which is past the limit for this model; \
+         check the data and the parameters, or give it a lower capacity"
+    )]
+    Levels { most: usize },
+    /// The counter may grow without bound, so it has no stationary law.
+    #[error(
+        "the model is unstable: its counter may grow without bound, with a drift of {drift} a step"
+    )]
+    Unstable { drift: f64 },
     /// A line of a data file, counting from 1, cannot be read.
     #[error("line {line}: {reason}")]
     Data { line: usize, reason: String },

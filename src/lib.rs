@@ -4,8 +4,10 @@ mod compare;
 mod emission;
 mod error;
 mod format;
+mod formula;
 mod infer;
 mod kernel;
+mod law;
 mod learn;
 mod model;
 mod parallel;
@@ -17,7 +19,8 @@ mod trellis;
 
 pub use compare::{Assessment, Compare, Divergence};
 pub use emission::{
-    Alphabet, Annotated, Categorical, Emission, Gaussian, Known, Labels, Poisson, Sequence, Summary,
+    Alphabet, Annotated, Categorical, Emission, Gaussian, Known, Labels, Law, Poisson, Sequence,
+    Summary,
 };
 pub use error::{Error, Failure, Result, Row};
 #[cfg(feature = "pictures")]
@@ -25,15 +28,17 @@ pub use format::Draw;
 #[cfg(feature = "serde")]
 pub use format::{AnyModel, ModelFile, Stored};
 pub use format::{DataFormat, Reader, Split, Tokens};
+pub use formula::Formula;
 pub use infer::{
-    Belief, Evaluator, Filter, Forecast, Infer, Observation, Prepared, Sample, Score, Xi,
+    Belief, Evaluator, Filter, Forecast, Infer, LongRun, Observation, Prepared, Sample, Score,
+    Stationary, Xi,
 };
 pub use kernel::InstructionSet;
-pub use learn::{Counts, Fit, Fitted, Objective, Progress, Stop};
+pub use learn::{Counts, Estimate, Estimates, Fit, Fitted, Objective, Progress, Status, Stop};
 pub use model::{
     Builder, Configuration, CounterModel, Dynamics, Ending, FinalCounter, Group, H1mm, Hmm, Hpoca,
-    Kind, Machine, MaxCounter, Model, Move, Parameter, Path, Poca, PocaBuilder, Process, Starts,
-    Steps, Structure, Tables, Tabular, Weight, When,
+    Kind, Machine, MaxCounter, Model, Move, Parameter, Path, Poca, PocaBuilder, Process, Queue,
+    QueueBuilder, Starts, Steps, Structure, Switching, Tables, Tabular, Weight, When,
 };
 pub use scalar::{Log, Scalar, Scaled};
 pub use trellis::{Limits, Proof, Rung, Table, Trellis};

@@ -6,6 +6,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::alphabet::Alphabet;
+use super::law::Law;
 use super::rows::normalise;
 use crate::{Error, Result, random};
 
@@ -17,6 +18,7 @@ use crate::{Error, Result, random};
 /// | score, decode and sample | the four methods without a default |
 /// | be trained | [`summarise`](Self::summarise) and [`refit`](Self::refit); without them a fit is an error, unless it freezes the emissions |
 /// | depend on each step's inputs | [`inputs`](Self::inputs) and [`given`](Self::given) |
+/// | have standard errors | [`to_law`](Self::to_law), unless it has a [`table`](Self::table) |
 /// | have symbols | [`alphabet`](Self::alphabet), [`symbol`](Self::symbol) and [`observation`](Self::observation) |
 /// | take pseudocounts, and single frozen probabilities | those three, [`table`](Self::table) and [`with_table`](Self::with_table) |
 ///
@@ -162,6 +164,22 @@ pub trait Emission: Clone + Debug + Send + Sync {
         // A family that cannot be refitted says so at the fit's first update.
         self.refit(&(0..self.states()).map(summary).collect::<Vec<_>>())
             .unwrap_or_else(|_| self.clone())
+    }
+
+    /// The [`Law`] that stands for the family's densities and draws, if one does. A fit learns its parameters together
+    /// with those of the dynamics.
+    fn law(&self) -> Option<&Law<Self::Observation>> {
+        None
+    }
+
+    /// The family with its [`law`](Self::law) in another condition, such as with other values. The default is `None`.
+    fn with_law(&self, _law: Law<Self::Observation>) -> Option<Self> {
+        None
+    }
+
+    /// The same distributions as a law whose named parameters are the family's. That gives them standard errors.
+    fn to_law(&self) -> Option<Law<Self::Observation>> {
+        self.law().cloned()
     }
 
     /// The states that [`refit`](Self::refit) holds at the least spread that it allows.

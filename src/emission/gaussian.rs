@@ -1,6 +1,5 @@
 //! Measurements.
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use rand::{Rng, RngExt};
@@ -8,10 +7,9 @@ use rand::{Rng, RngExt};
 use super::family::{Emission, Summary, check_each, rounded};
 use super::resolution::Resolution;
 use super::seeding::Seeds;
-use crate::{Error, Result};
+use crate::law::{LARGEST, Normal};
+use crate::{Error, Formula, Law, Result};
 
-/// Squares of observations beyond this would overflow.
-const LARGEST: f64 = 1e150;
 /// The most values that a summary looks at to find their resolution.
 const GLANCE: usize = 2048;
 
@@ -35,8 +33,7 @@ const GLANCE: usize = 2048;
 pub struct Gaussian {
     means: Vec<f64>,
     variances: Vec<f64>,
-    /// The logarithm of each density at its mean.
-    peaks: Vec<f64>,
+    normals: Vec<Normal>,
     /// It is no part of the distribution.
     floor: Floor,
 }
@@ -78,8 +75,8 @@ impl Gaussian {
         Error::check_size("variances", means.len(), variances.len())?;
         check_each("means", &means, "finite", |_| true)?;
         check_each("variances", &variances, "finite and positive", |variance| variance > 0.0)?;
-        let peaks = variances.iter().map(|variance| -0.5 * (TAU.ln() + variance.ln())).collect();
-        Ok(Gaussian { means, variances, peaks, floor: Floor::Unknown })
+        let normals = means.iter().zip(&variances).map(|(&m, &v)| Normal::new(m, v)).collect();
+        Ok(Gaussian { means, variances, normals, floor: Floor::Unknown })
     }
 
     /// Mean 0 and variance 1 in each of `states` states: a template, as a fit draws its starts from
@@ -138,35 +135,27 @@ impl Emission for Gaussian {
 
     #[inline]
     fn log_density(&self, state: usize, value: &f64) -> f64 {
-        let Some(mean) = self.means.get(state) else { return f64::NEG_INFINITY };
-        // Minus infinity would call the value impossible. A score that needs this one is an error.
-        (self.peaks[state] - 0.5 * (value - mean).powi(2) / self.variances[state]).max(f64::MIN)
+        self.normals.get(state).map_or(f64::NEG_INFINITY, |normal| normal.log_density(*value))
     }
 
-    /// With `z` for the value's standard score in each state, it is `-(z - z') (z + z') / 2`. The first
-    /// factor is expanded so that the value drops out of it where the variances are equal.
     fn log_ratio(&self, state: usize, other: usize, value: &f64) -> f64 {
-        let subtracted = || self.log_density(state, value) - self.log_density(other, value);
-        if state.max(other) >= self.states() {
-            return subtracted();
-        }
-        let [mine, theirs] = [state, other].map(|q| self.variances[q].sqrt());
-        let [z, other_z] =
-            [(value - self.means[state]) / mine, (value - self.means[other]) / theirs];
-        let widening = (self.variances[other] - self.variances[state]) / (mine + theirs);
-        let difference = (other_z * widening + (self.means[other] - self.means[state])) / mine;
-        let ratio = self.peaks[state] - self.peaks[other] - 0.5 * difference * (z + other_z);
-        // Far from a tie, subtracting loses nothing, and the expansion may.
-        if (0.5..2.0).contains(&(z / other_z).abs()) && ratio.is_finite() {
-            ratio
-        } else {
-            subtracted()
+        match (self.normals.get(state), self.normals.get(other)) {
+            (Some(normal), Some(other)) => normal.log_ratio(other, *value),
+            _ => self.log_density(state, value) - self.log_density(other, value),
         }
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> f64 {
-        let noise: f64 = rng.sample(rand_distr::StandardNormal);
-        self.means.get(state).map_or(0.0, |mean| mean + noise * self.variances[state].sqrt())
+        self.normals.get(state).map_or(0.0, |normal| normal.sample(rng))
+    }
+
+    fn to_law(&self) -> Option<Law> {
+        let each = |name: &str, kind: fn(String) -> Formula| {
+            Formula::by_state((0..self.states()).map(|state| kind(format!("{name}[{state}]"))))
+        };
+        Law::normal(each("mean", Formula::real), each("variance", Formula::positive).sqrt())
+            .with_values(self.means.iter().chain(&self.variances).copied())
+            .ok()
     }
 
     fn free_parameters(&self) -> usize {

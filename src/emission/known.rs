@@ -59,6 +59,10 @@ impl Known {
         bounds.into_iter().filter(|&bound| bound <= top).max().unwrap_or(0)
     }
 
+    pub(crate) fn least_counter(&self) -> usize {
+        self.counters.start
+    }
+
     pub(crate) fn tells_counters_apart(&self) -> bool {
         self.counters != (0..usize::MAX)
     }

@@ -24,7 +24,7 @@ pub(crate) fn given<'e, E: Emission>(emission: &'e E, inputs: &[f64]) -> Result<
 pub(crate) struct Observed<T> {
     pub values: Vec<T>,
     /// Those of each value; empty if the emission takes none.
-    inputs: Vec<Vec<f64>>,
+    pub inputs: Vec<Vec<f64>>,
 }
 
 impl<T> Default for Observed<T> {

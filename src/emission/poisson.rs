@@ -1,13 +1,11 @@
 //! Counts.
 
-use std::f64::consts::TAU;
-
 use rand::{Rng, RngExt};
 
 use super::family::{Emission, Summary, check_each, rounded};
 use super::rows::LEAST;
 use super::seeding::Seeds;
-use crate::Result;
+use crate::{Formula, Law, Result, law};
 
 /// Each state emits a count from a Poisson distribution.
 ///
@@ -43,38 +41,6 @@ impl Poisson {
     }
 }
 
-/// `count - rate`, with the digits that a count over 2⁵³ loses as an `f64`.
-fn excess(count: u64, rate: f64) -> f64 {
-    let rounded = count as f64;
-    (rounded - rate) + (i128::from(count) - rounded as i128) as f64
-}
-
-/// `k ln(k / rate) - gap`, where `gap = k - rate`. Near the rate those terms cancel, so it is summed as
-/// the series `gap v + 2 k (v³/3 + v⁵/5 + ...)` in `v = gap / (k + rate)`.
-fn deviance(k: f64, rate: f64, gap: f64) -> f64 {
-    let v = gap / (k + rate);
-    if v.abs() > 0.1 {
-        let ratio = k / rate;
-        return k * if ratio.is_normal() { ratio.ln() } else { k.ln() - rate.ln() } - gap;
-    }
-    let odd_powers = [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0];
-    gap * v + 2.0 * k * v * odd_powers.iter().fold(0.0, |sum, power| (sum + 1.0 / power) * v * v)
-}
-
-/// `k ln rate - rate - ln k!`. Each term is far larger than the result when `k` is, so `ln k!` is then
-/// expanded by Stirling's series, and its leading terms are taken into the [`deviance`].
-fn log_probability(rate: f64, count: u64) -> f64 {
-    let k = count as f64;
-    match count {
-        0 => -rate,
-        1..100 => k * rate.ln() - rate - libm::lgamma(k + 1.0),
-        _ => {
-            let stirling = (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * k * k)) / (k * k)) / k;
-            -deviance(k, rate, excess(count, rate)) - 0.5 * (TAU * k).ln() - stirling
-        }
-    }
-}
-
 impl Emission for Poisson {
     type Observation = u64;
 
@@ -83,24 +49,25 @@ impl Emission for Poisson {
     }
 
     fn log_density(&self, state: usize, &count: &u64) -> f64 {
-        self.rates.get(state).map_or(f64::NEG_INFINITY, |&rate| log_probability(rate, count))
+        self.rates
+            .get(state)
+            .map_or(f64::NEG_INFINITY, |&rate| law::Poisson(rate).log_probability(count))
     }
 
     fn log_ratio(&self, state: usize, other: usize, &count: &u64) -> f64 {
         match (self.rates.get(state), self.rates.get(other)) {
-            (Some(&rate), Some(&from)) if (0.5..2.0).contains(&(rate / from)) => {
-                // k ln(rate / from) - (rate - from), as two terms that do not cancel.
-                let step = (rate - from) / from;
-                excess(count, from) * step.ln_1p() - deviance(from, rate, from - rate)
-            }
+            (Some(&rate), Some(&from)) => law::Poisson(rate).log_ratio(law::Poisson(from), count),
             _ => self.log_density(state, &count) - self.log_density(other, &count),
         }
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> u64 {
-        // A rate is refused only if it is 0, or so large that it is its own draw.
-        let rate = self.rates.get(state).copied().unwrap_or_default();
-        rand_distr::Poisson::new(rate).map_or(rate, |poisson| rng.sample(poisson)) as u64
+        law::Poisson(self.rates.get(state).copied().unwrap_or_default()).sample(rng)
+    }
+
+    fn to_law(&self) -> Option<Law<u64>> {
+        let rates = (0..self.states()).map(|state| Formula::positive(format!("rate[{state}]")));
+        Law::poisson(Formula::by_state(rates)).with_values(self.rates.iter().copied()).ok()
     }
 
     fn free_parameters(&self) -> usize {

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::formula::{Named, Slopes};
 use crate::learn::emitted::Emitted;
 use crate::model::Layout;
 use crate::{Counts, Scaled};
@@ -17,6 +18,9 @@ struct Record {
     layout: Layout,
     values: Vec<Number>,
     emitted: Vec<(Number, Vec<f64>)>,
+    /// Each named parameter, with the gradient in it.
+    named: Named,
+    gradient: Vec<f64>,
     lengths: Vec<(u32, f64)>,
     members: u64,
     log_joint: f64,
@@ -28,11 +32,17 @@ impl Record {
         let layout = self.layout;
         let is_sound = layout.has_len(self.values.len())
             && self.emitted.len() == if layout.has_densities() { layout.emitters } else { 0 }
+            && self.gradient.len() == self.named.len()
             && self.lengths.iter().all(|&(_, weight)| weight > 0.0 && weight.is_finite());
         let emitted = |(weight, statistics)| {
             Some(Emitted { weight: Scaled::from_parts(weight)?, statistics })
         };
-        is_sound.then_some(Counts {
+        let mut slopes = is_sound.then(|| Slopes::zero(self.named.len()))?;
+        slopes.gradient.copy_from_slice(&self.gradient);
+        Some(Counts {
+            named: self.named,
+            slopes,
+            levels: 0,
             layout,
             values: self.values.into_iter().map(Scaled::from_parts).collect::<Option<_>>()?,
             emitted: self.emitted.into_iter().map(emitted).collect::<Option<_>>()?,
@@ -52,6 +62,8 @@ impl<E> Serialize for Counts<E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let record = Record {
             layout: self.layout.clone(),
+            named: self.named.clone(),
+            gradient: self.slopes.gradient.as_slice().into(),
             values: self.values.iter().map(|value| value.to_parts()).collect(),
             emitted: self
                 .emitted

@@ -12,28 +12,24 @@ use super::replace;
 use super::schema::{Document, check_version};
 use super::text::{MOST_BYTES, to_text, too_large};
 use crate::{
-    Categorical, CounterModel, Error, Gaussian, Hmm, Kind, Machine, Poca, Poisson, Result, Tabular,
+    Categorical, CounterModel, Error, Gaussian, Hmm, Kind, Machine, Model, Poca, Poisson, Result,
+    Tabular,
 };
 
-/// Model files. Every [`Tabular`] model with a [`Stored`] emission has these methods, and the crate's own
+/// Model files. Every [`Tabular`] model or [`Queue`](crate::Queue) with a [`Stored`] emission has these methods, and the crate's own
 /// also implement `Serialize` and `Deserialize` with the same format and the same checks.
-pub trait ModelFile: Tabular<Emission: Stored> {
+pub trait ModelFile: Model<Emission: Stored> {
     /// The text of the model's file. Reading it back gives the same bits.
     ///
     /// # Errors
     /// Only if the record of an emission of your own cannot be written as JSON.
-    fn to_json(&self) -> Result<String> {
-        let json = serde_json::to_string_pretty(&Document::new(self.machine()));
-        json.map_err(|error| Error::invalid("emission", error))
-    }
+    fn to_json(&self) -> Result<String>;
 
     /// The model that the text of a file describes.
     ///
     /// # Errors
     /// If it is not a valid model of this type. The error names the place.
-    fn from_json(text: &str) -> Result<Self> {
-        Self::from_machine(parse(text)?.into_model()?)
-    }
+    fn from_json(text: &str) -> Result<Self>;
 
     /// Writes the model's file, whole or not at all. A symbolic link is followed.
     ///
@@ -60,7 +56,19 @@ pub trait ModelFile: Tabular<Emission: Stored> {
     }
 }
 
-impl<M: Tabular<Emission: Stored>> ModelFile for M {}
+impl<M: Tabular<Emission: Stored>> ModelFile for M {
+    fn to_json(&self) -> Result<String> {
+        to_json(&Document::new(self.machine()))
+    }
+
+    fn from_json(text: &str) -> Result<Self> {
+        Self::from_machine(parse::<Document<_>>(text)?.into_model()?)
+    }
+}
+
+pub(super) fn to_json(document: &impl Serialize) -> Result<String> {
+    serde_json::to_string_pretty(document).map_err(|error| Error::invalid("emission", error))
+}
 
 /// A model from a file whose kind and emission are not known beforehand.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +89,7 @@ impl AnyModel {
     /// # Errors
     /// If it is not a valid model. The error names the place.
     pub fn from_json(text: &str) -> Result<Self> {
-        let document = parse::<Record>(text)?;
+        let document = parse::<Document<Record>>(text)?;
         match (document.kind, document.emission.as_ref().map(|record| record.family)) {
             (Kind::Poca, _) => Poca::from_machine(document.into_model()?).map(AnyModel::Poca),
             (_, Some(Family::Poisson)) => document.into_model().map(AnyModel::Poisson),
@@ -107,7 +115,7 @@ fn read_text(path: &Path) -> Result<String> {
     to_text(bytes)
 }
 
-fn parse<R: DeserializeOwned>(text: &str) -> Result<Document<R>> {
+pub(super) fn parse<D: DeserializeOwned>(text: &str) -> Result<D> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u64,

@@ -8,10 +8,14 @@ mod dot;
 mod emissions;
 #[cfg(feature = "serde")]
 mod file;
+#[cfg(feature = "serde")]
+mod laws;
 #[cfg(feature = "pictures")]
 mod names;
 #[cfg(feature = "pictures")]
 mod pictures;
+#[cfg(feature = "serde")]
+mod queue;
 mod reader;
 #[cfg(feature = "serde")]
 mod replace;

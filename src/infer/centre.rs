@@ -78,7 +78,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         )
     }
 
-    /// The sequence, the code and the emitter of each step of `runs` that is far from its centre.
+    /// The sequence, the code and the source of each step of `runs` that is far from its centre.
     fn deep_steps(
         &self,
         bundle: &Bundle,
@@ -86,7 +86,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     ) -> impl Iterator<Item = (usize, usize, usize)> {
         let runs = bundle.ends.iter().zip(runs).filter_map(|(end, run)| Some((end, run.as_ref()?)));
         let steps = runs.flat_map(|(end, run)| {
-            let emitter = |position: usize| self.process.rules.emitter(run.at(position));
+            let emitter = |position: usize| self.sources.of(run.at(position));
             bundle
                 .codes_of(end)
                 .enumerate()

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::lower::{Detail, Inputs, band};
+use super::detail::{Detail, band};
+use super::inputs::{Inputs, Origin};
 use crate::emission::{Observed, inputs_at};
 use crate::trellis::{Bundle, End, Mask};
 use crate::{Emission, Process, Result, Sequence};
@@ -61,12 +62,11 @@ impl<'p, E: Emission> Coder<'p, E> {
         let ((mut start, mut highest), mut inputs) = ((0, process.highest_start), Vec::new());
         if process.structure().inputs > 0 {
             let (id, rows) = (ids[0], sequences[ids[0]].inputs());
-            (start, highest) =
-                self.inputs.add_start(process, &rows[0]).map_err(|error| error.at(id, 0))?;
+            (start, highest) = self.inputs.add_start(process, &rows[0], id)?;
             // A start that emits takes the first row, and no step does.
             inputs.extend(process.structure().start_emits.then_some(0));
             for (position, row) in rows.iter().enumerate().skip(inputs.len()) {
-                inputs.push(self.number(row).map_err(|error| error.at(id, position))?);
+                inputs.push(self.number(row, (id, position))?);
             }
         }
         Ok(Bundle {
@@ -115,13 +115,13 @@ impl<'p, E: Emission> Coder<'p, E> {
         code
     }
 
-    fn number(&mut self, row: &[f64]) -> Result<u32> {
+    fn number(&mut self, row: &[f64], origin: Origin) -> Result<u32> {
         let row = &row[..self.process.structure().inputs];
         let bits: Vec<u64> = row.iter().map(|input| input.to_bits()).collect();
         if let Some(&number) = self.rows.get(&bits) {
             return Ok(number);
         }
-        let number = self.inputs.add_step(self.process, row)?;
+        let number = self.inputs.add_step(self.process, row, origin)?;
         self.rows.insert(bits, number);
         Ok(number)
     }

@@ -3,9 +3,12 @@
 //! The grouping depends on the data and the model's shape alone. Shards are merged in order, so no
 //! result depends on the number of threads.
 
+use std::collections::HashSet;
+
 use super::check::check;
 use super::coder::Coder;
-use super::lower::{Detail, Inputs, band};
+use super::detail::{Detail, band};
+use super::inputs::Inputs;
 use crate::emission::Observed;
 use crate::trellis::{Band, Bundle, End, Pool, vectors};
 use crate::{Emission, Model, Process, Result, Sequence, parallel};
@@ -60,12 +63,15 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Corpus<T> {
             detail
         };
         let groups = group(process, &order, |id| sizes[id].0, detail);
-        let shards = parallel::try_map(split(process, &groups), |groups| {
-            let mut coder = Coder::new(process);
-            let bundle = |(_, ids): &Group| coder.bundle(sequences, &sizes, ids, detail);
-            let bundles = groups.iter().map(bundle).collect::<Result<_>>()?;
-            Ok(Shard { observed: coder.observed, inputs: coder.inputs, bundles })
-        })?;
+        let shards = parallel::try_map(
+            split(process, &groups, least_steps(process, sequences)),
+            |groups| {
+                let mut coder = Coder::new(process);
+                let bundle = |(_, ids): &Group| coder.bundle(sequences, &sizes, ids, detail);
+                let bundles = groups.iter().map(bundle).collect::<Result<_>>()?;
+                Ok(Shard { observed: coder.observed, inputs: coder.inputs, bundles })
+            },
+        )?;
         Ok(Corpus { shards, sequences: sizes, stores: Pool::default() })
     }
 
@@ -114,12 +120,13 @@ fn group<'a, E: Emission>(
         let band = band(process, process.highest_start, length(longest), detail);
         let lanes = match band.area() / (band.length + 1) as f64 {
             _ if process.layout().labels > 0 || process.structure().inputs > 0 => 1,
-            ..8.0 => (96 / vectors(process.states())).max(8) / 4 * 4,
+            ..8.0 => (96 / vectors(cells(process))).max(8) / 4 * 4,
             ..48.0 => 4,
             _ => 1,
         };
         let is_near = |&&id: &&usize| {
-            length(id) >= band.length - band.length / 5 && process.cap(length(id)) == band.cap
+            length(id) >= band.length - band.length / 5
+                && process.cap(length(id)) == process.cap(band.length)
         };
         let (ids, rest) = order.split_at(order.iter().take(lanes).take_while(is_near).count());
         groups.push((band, ids));
@@ -128,19 +135,44 @@ fn group<'a, E: Emission>(
     groups
 }
 
+/// About the cells of a row.
+fn cells<E: Emission>(process: &Process<E>) -> usize {
+    let levels = if process.rules.is_packed { process.structure().top().min(31) + 1 } else { 1 };
+    process.states() * levels
+}
+
+/// The fewest steps of a shard. Each works out the matrices of its own rows of inputs, so where rows repeat, shards are
+/// large enough for that not to count.
+fn least_steps<E: Emission>(
+    process: &Process<E>,
+    sequences: &[impl Sequence<E::Observation>],
+) -> usize {
+    let (inputs, mut steps) = (process.structure().inputs, 0);
+    let rows =
+        sequences.iter().filter(|_| inputs > 0 && sequences.len() > 1).flat_map(Sequence::inputs);
+    let bits = |row: &Vec<f64>| row[..inputs].iter().map(|input| input.to_bits()).collect();
+    let distinct: HashSet<Vec<u64>> = rows.inspect(|_| steps += 1).map(bits).collect();
+    if 2 * distinct.len() <= steps { 32 * distinct.len() } else { 0 }
+}
+
 /// Splits bundles into shards of about equal work.
 fn split<'a, 'g, E: Emission>(
     process: &Process<E>,
     groups: &'a [Group<'g>],
+    least_steps: usize,
 ) -> Vec<&'a [Group<'g>]> {
-    let row = (process.states() * vectors(process.states()) + 4) as f64;
+    let row = (cells(process) * vectors(cells(process)) + 4) as f64;
     let work = |(band, ids): &Group| band.area() * ids.len() as f64 * row;
     let all: f64 = groups.iter().map(work).sum();
     let enough = SHARD_WORK.max(all / MOST_SHARDS).max(100.0 * process.chain.len() as f64);
-    let mut held = 0.0;
+    let (mut held, mut steps) = (0.0, 0);
     let is_full = |group: &Group| {
-        held = if held >= enough { 0.0 } else { held } + work(group);
-        held >= enough
+        (held, steps) = (held + work(group), steps + group.0.length * group.1.len());
+        let is_full = held >= enough && steps >= least_steps;
+        if is_full {
+            (held, steps) = (0.0, 0);
+        }
+        is_full
     };
     groups.split_inclusive(is_full).collect()
 }

@@ -1,80 +1,139 @@
 //! The log-densities of a shard's observations, each row measured from one of its own.
 
-use crate::emission::{Observed, given};
-use crate::{Emission, Error, Result};
+use super::packing::Sources;
+use crate::emission::{Distributions, Formulas, Observed, given};
+use crate::formula::Points;
+use crate::{Emission, Error, Process, Result};
 
 /// Log-densities of one observation that are further apart than this may need centring.
 pub(super) const DEEP: f64 = 1e3;
 
 #[derive(Default)]
 pub(crate) struct Densities {
-    emitters: usize,
-    /// `[code - 1][emitter]`, less the code's offset.
+    sources: usize,
+    /// `[code - 1][source]`, less the code's offset.
     rows: Vec<f64>,
     /// For each code from 0 on.
     pub offsets: Vec<f64>,
+    /// For each code from 1 on, the most that any level outside an open column gives it, less its offset.
+    pub beyond: Vec<f64>,
     /// Whether any that is finite is [`DEEP`].
     pub is_deep: bool,
+}
+
+/// The observations as numbers, and the model's law for each of them and each source.
+pub(crate) fn distributions<E: Emission>(
+    (process, sources): (&Process<E>, Sources),
+    (formulas, observed): (&Formulas, &Observed<E::Observation>),
+    has_slopes: bool,
+) -> Result<(Vec<f64>, Distributions)> {
+    let law =
+        process.emission.to_law().ok_or_else(|| Error::invalid("emission", "it lost its `law`"))?;
+    let (named, places) = (&process.named, &sources.places());
+    let all = formulas.at(&Points { named, rows: &observed.inputs, places, has_slopes })?;
+    Ok((observed.values.iter().map(law.to_number).collect(), all))
 }
 
 impl Densities {
     /// Each value's densities are divided by that of its centre if it has one, and else by their highest.
     pub fn new<E: Emission>(
-        emission: &E,
+        (process, sources): (&Process<E>, Sources),
         observed: &Observed<E::Observation>,
         centres: &[Option<usize>],
     ) -> Result<Self> {
-        let (emitters, values) = (emission.states(), &observed.values);
-        let (mut rows, mut is_deep) = (vec![0.0; values.len() * emitters], false);
+        let (count, values) = (sources.count(), &observed.values);
         let mut offsets = Vec::with_capacity(values.len() + 1);
         offsets.push(0.0);
-        for (at, row) in rows.chunks_exact_mut(emitters).enumerate() {
-            let (family, centre) =
-                (given(emission, observed.inputs(at))?, centres.get(at).copied().flatten());
-            offsets.push(fill_row(&*family, &values[at], centre, row)?);
-            is_deep |= row.iter().any(|ln| ln.is_finite() && ln.abs() > DEEP);
+        let rows = vec![0.0; values.len() * count];
+        let mut all = Densities { sources: count, rows, offsets, ..Self::default() };
+        let (centre, outside) =
+            (|at: usize| centres.get(at).copied().flatten(), Vec::from_iter(sources.outside()));
+        let Some(formulas) = &process.rules.law else {
+            for (at, value) in values.iter().enumerate() {
+                let family = given(&process.emission, observed.inputs(at))?;
+                let ratio = |state, other| family.log_ratio(state, other, value);
+                all.fill(at, value, centre(at), |state| family.log_density(state, value), ratio)?;
+                let highest =
+                    outside.iter().map(|&(emitter, _)| all.of(at + 1)[emitter]).reduce(f64::max);
+                all.beyond.extend(highest);
+            }
+            return Ok(all);
+        };
+        let (numbers, laws) = distributions((process, sources), (formulas, observed), false)?;
+        let spans = |row: &[Vec<f64>]| {
+            let over = |[first, last]: [usize; 2]| {
+                [first as f64, if last == usize::MAX - 1 { f64::INFINITY } else { last as f64 }]
+            };
+            let one =
+                |&(emitter, levels)| formulas.spans(&process.named, row, emitter, over(levels));
+            outside.iter().map(one).collect::<Vec<_>>()
+        };
+        let mut bounds = spans(&[Vec::new()]);
+        for (at, &number) in numbers.iter().enumerate() {
+            let laws = laws.row(at);
+            let ratio = |own: usize, other: usize| laws[own].log_ratio(&laws[other], number);
+            all.fill(at, &values[at], centre(at), |own| laws[own].log_density(number), ratio)?;
+            if let Some(row) = observed.inputs.get(at..=at) {
+                bounds = spans(row);
+            }
+            // A bound that is NaN bounds nothing.
+            let highest =
+                |&spans| Some(formulas.family.highest(spans, number)).filter(|ln| !ln.is_nan());
+            let highest = bounds.iter().map(|spans| highest(spans).unwrap_or(f64::INFINITY));
+            all.beyond.extend(highest.reduce(f64::max).map(|ln| ln - all.offsets[at + 1]));
         }
-        Ok(Densities { emitters, rows, offsets, is_deep })
+        Ok(all)
     }
 
-    /// Each emitter's log-density of a code from 1 on, less the code's offset.
+    /// Each source's log-density of a code from 1 on, less the code's offset.
     #[inline]
     pub fn of(&self, code: usize) -> &[f64] {
-        &self.rows[(code - 1) * self.emitters..][..self.emitters]
+        &self.rows[(code - 1) * self.sources..][..self.sources]
     }
-}
 
-/// Fills `row` with an observation's log-densities less that of `centre`, or else of the likeliest
-/// state, and returns what it subtracted.
-fn fill_row<E: Emission>(
-    emission: &E,
-    value: &E::Observation,
-    centre: Option<usize>,
-    row: &mut [f64],
-) -> Result<f64> {
-    let likeliest =
-        |row: &[f64]| (1..row.len()).fold(0, |a, b| if row[b] > row[a] { b } else { a });
-    row.iter_mut().enumerate().for_each(|(state, ln)| *ln = emission.log_density(state, value));
-    let mut from = centre.unwrap_or_else(|| likeliest(row));
-    let mut offset = if row[from].is_finite() { row[from] } else { 0.0 };
-    if offset.abs() <= 1e5 {
-        row.iter_mut().for_each(|ln| *ln -= offset);
-    } else {
-        // Rounding may have hidden the differences between states, and which is the likeliest.
-        for _ in 0..row.len() {
-            (0..row.len()).for_each(|state| row[state] = emission.log_ratio(state, from, value));
-            offset = emission.log_density(from, value);
-            if centre.is_some() || row[likeliest(row)] <= 0.0 {
-                break;
+    /// Fills the next row with a value's log-densities less that of `centre`, or else of the likeliest source, and notes
+    /// what it subtracted.
+    #[inline]
+    fn fill(
+        &mut self,
+        at: usize,
+        value: &dyn std::fmt::Debug,
+        centre: Option<usize>,
+        log_density: impl Fn(usize) -> f64,
+        log_ratio: impl Fn(usize, usize) -> f64,
+    ) -> Result<()> {
+        let row = &mut self.rows[at * self.sources..][..self.sources];
+        let likeliest =
+            |row: &[f64]| (1..row.len()).fold(0, |a, b| if row[b] > row[a] { b } else { a });
+        row.iter_mut().enumerate().for_each(|(state, ln)| *ln = log_density(state));
+        let highest = || row.iter().fold(f64::NEG_INFINITY, |a, &b| if b > a { b } else { a });
+        let mut offset = Some(centre.map_or_else(highest, |own| row[own]))
+            .filter(|ln| ln.is_finite())
+            .unwrap_or(0.0);
+        if offset.abs() <= 1e5 {
+            row.iter_mut().for_each(|ln| *ln -= offset);
+        } else {
+            // Rounding may have hidden the differences between states, and which is the likeliest.
+            let mut from = centre.unwrap_or_else(|| likeliest(row));
+            for _ in 0..row.len() {
+                (0..row.len()).for_each(|state| row[state] = log_ratio(state, from));
+                offset = log_density(from);
+                if centre.is_some() || row[likeliest(row)] <= 0.0 {
+                    break;
+                }
+                from = likeliest(row);
             }
-            from = likeliest(row);
         }
-    }
-    match row.iter().position(|ln| ln.is_nan() || *ln == f64::INFINITY) {
-        Some(state) => {
+        self.offsets.push(offset);
+        // With no early exit, this loop is vectorised.
+        if row.iter().fold(true, |all, ln| all & (ln.abs() <= DEEP)) {
+            return Ok(());
+        }
+        if let Some(state) = row.iter().position(|ln| ln.is_nan() || *ln == f64::INFINITY) {
             let place = format!("the log-density of {value:?} in state {state}");
-            Err(Error::invalid(place, format!("it is {}", row[state])))
+            return Err(Error::invalid(place, format!("it is {}", row[state])));
         }
-        None => Ok(offset),
+        self.is_deep |= row.iter().any(|ln| ln.is_finite() && ln.abs() > DEEP);
+        Ok(())
     }
 }

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::lower::Use;
+use super::packing::Packing;
 use crate::scalar::{Tuning, has_range};
 use crate::trellis::{
-    Best, Bundle, FLOOR, Floored, Keep, Ladder, NEGLIGIBLE, Plain, Rung, Rungs, Weights,
+    Best, Bundle, FLOOR, Floored, Keep, Ladder, NEGLIGIBLE, Plain, Rates, Rung, Rungs, Weights,
 };
 use crate::{
     Emission, Error, InstructionSet, Limits, Log, Model, Parameter, Process, Result, Scalar, Scaled,
@@ -27,8 +29,10 @@ pub struct Evaluator<'m, E: Clone, S = Scaled> {
     /// The user's own values of the parameters, in the order of the layout.
     own: Option<Vec<S>>,
     pub(crate) limits: Limits,
-    instructions: InstructionSet,
+    pub(super) instructions: InstructionSet,
     windows: bool,
+    /// The levels that a packed column may have.
+    pub(crate) levels: RangeInclusive<usize>,
     pub(super) rungs: Rungs,
     /// It stays empty if the dynamics takes inputs.
     pub(super) lowered: Arc<Lowered<S>>,
@@ -65,15 +69,28 @@ pub(super) struct Lowered<S> {
     pub best: OnceLock<Weights<Log>>,
     pub exact_uses: OnceLock<Vec<Use<S>>>,
     pub scaled_uses: OnceLock<Vec<Use<Scaled>>>,
+    /// The same for each number of levels of a packed column.
+    pub packed: Mutex<BTreeMap<usize, Arc<Lowered<S>>>>,
+    pub rates: OnceLock<Vec<Rates>>,
     /// `ln Z` by length.
     pub log_acceptances: Mutex<BTreeMap<usize, f64>>,
 }
 
 impl<S> Default for Lowered<S> {
     fn default() -> Self {
-        let (exact, fast, scaled, best, exact_uses, scaled_uses, log_acceptances) =
+        let (exact, fast, scaled, best, exact_uses, scaled_uses, packed, rates, log_acceptances) =
             Default::default();
-        Lowered { exact, fast, scaled, best, exact_uses, scaled_uses, log_acceptances }
+        Lowered {
+            exact,
+            fast,
+            scaled,
+            best,
+            exact_uses,
+            scaled_uses,
+            packed,
+            rates,
+            log_acceptances,
+        }
     }
 }
 
@@ -93,6 +110,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             limits,
             instructions,
             windows: true,
+            levels: 0..=usize::MAX,
             rungs,
             lowered,
         }
@@ -103,13 +121,15 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     where
         E: 'static,
     {
-        let Evaluator { process, own, limits, instructions, windows, rungs, lowered } = self;
+        let Evaluator { process, own, limits, instructions, windows, levels, rungs, lowered } =
+            self;
         Evaluator {
             process: Cow::Owned(process.into_owned()),
             own,
             limits,
             instructions,
             windows,
+            levels,
             rungs,
             lowered,
         }
@@ -189,11 +209,19 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         mut bundles: impl Iterator<Item = &'b Bundle>,
         keep: Keep,
     ) -> Result<()> {
-        let (ladder, states) = (self.ladder(), self.process.states());
-        bundles.try_for_each(|bundle| match ladder.vector {
+        bundles.try_for_each(|bundle| self.allow_one(bundle, self.process.states(), keep))
+    }
+
+    pub(super) fn allow_packed(&self, bundle: &Bundle, packing: Packing, keep: Keep) -> Result<()> {
+        self.allow_one(bundle, packing.cells(), keep)
+    }
+
+    fn allow_one(&self, bundle: &Bundle, states: usize, keep: Keep) -> Result<()> {
+        let ladder = self.ladder();
+        match ladder.vector {
             Some(_) => ladder.allow::<Floored>(bundle, states, keep),
             None => ladder.allow::<Plain<S>>(bundle, states, keep),
-        })
+        }
     }
 
     /// The vector max-product pass, on logarithms.
@@ -208,16 +236,21 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
 
     /// The vector pass that may stand in for `S`.
     pub(crate) fn tuned(&self) -> Option<Floored> {
-        let rescales = S::TUNING == Tuning::Rescaled;
-        let engine = Floored { instructions: self.instructions, floor: FLOOR, rescales };
+        let engine = self.vector(S::TUNING == Tuning::Rescaled);
         (S::TUNING != Tuning::None && self.is_stochastic()).then_some(engine)
     }
 
+    pub(super) fn vector(&self, rescales: bool) -> Floored {
+        Floored { instructions: self.instructions, floor: FLOOR, rescales }
+    }
+
+    /// Whether a result may leave out runs that are under rounding.
+    pub(super) fn may_narrow(&self) -> bool {
+        self.windows && self.is_stochastic() && rounds_off::<S>()
+    }
+
     pub(crate) fn ladder(&self) -> Ladder<'_> {
-        let windows = self.windows
-            && self.is_stochastic()
-            && (S::TUNING != Tuning::None || has_range::<S>())
-            && rounds_off::<S>();
+        let windows = self.may_narrow() && (S::TUNING != Tuning::None || has_range::<S>());
         Ladder { vector: self.tuned(), windows, limits: &self.limits, rungs: &self.rungs }
     }
 

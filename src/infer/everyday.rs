@@ -3,6 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::evaluator::{Evaluator, Prepared};
+use super::long_run::LongRun;
 use super::sample::Sample;
 use super::score::Score;
 use super::stream::Filter;
@@ -94,6 +95,16 @@ pub trait Infer: Model {
     /// A [`Filter`], for following a stream.
     fn filter(&self) -> Result<Filter<Self::Emission>> {
         Filter::new(self)
+    }
+
+    /// The drift, the stationary law and the way back to zero.
+    fn long_run(&self) -> Result<LongRun> {
+        self.long_run_with(&[])
+    }
+
+    /// The same for a model with inputs, if every step had these.
+    fn long_run_with(&self, inputs: &[f64]) -> Result<LongRun> {
+        self.evaluator().long_run_with(inputs)
     }
 
     /// Draws `count` accepted runs of `length` steps.

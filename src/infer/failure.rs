@@ -2,10 +2,10 @@
 
 use num_traits::{One, Zero};
 
-use super::lower::{Detail, band};
+use super::detail::{Detail, band};
 use super::stage::Stage;
 use crate::scalar::has_range;
-use crate::trellis::{Allowance, Bundle, End, Frame, Job, Keep, Mask, Store};
+use crate::trellis::{Allowance, Bundle, End, Frame, Job, Keep, Store};
 use crate::{Emission, Error, Failure, Log, Result, Scalar};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
@@ -39,8 +39,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 
     fn failure(&self, bundle: &Bundle, end: &End) -> Result<Option<Failure>> {
-        let masks = bundle.masks.iter().filter(|mask| mask.lane == end.lane);
-        let may_fold = !masks.clone().any(|mask| mask.known.tells_counters_apart());
+        let mut masks = bundle.masks.iter().filter(|mask| mask.lane == end.lane);
+        let may_fold = !masks.any(|mask| mask.known.tells_counters_apart());
         let band = |detail: Detail| {
             band(
                 self.process,
@@ -49,15 +49,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 if may_fold { detail } else { detail.unfolded() },
             )
         };
-        let mut alone = Bundle {
-            band: band(Detail::Narrow),
-            lanes: 1,
-            start: bundle.start,
-            inputs: bundle.inputs.clone(),
-            codes: bundle.codes_of(end).map(|code| code as u32).collect(),
-            ends: vec![End { lane: 0, ..*end }],
-            masks: masks.map(|mask| Mask { lane: 0, ..mask.clone() }).collect(),
-        };
+        let mut alone = Bundle { band: band(Detail::Narrow), ..bundle.alone(end) };
         if self.possible(&alone)?[0] {
             return Ok(None);
         }
@@ -66,8 +58,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         alone.band = band(Detail::Survivors);
         alone.ends = (1..=end.time).map(|time| End { time, lane: 0, ..*end }).collect();
         let job = self.support(&alone)?;
-        let (mut weights, Frame { zones, highest_end, .. }) =
-            (job.weights.clone(), &job.weights.frame);
+        let (mut weights, Frame { highest_end, .. }) = (job.weights.clone(), &job.weights.frame);
         weights.edges.end.update(|_, _, _| Log::one());
         weights.frame.highest_end = usize::MAX;
         let store = self.reach(&Job { weights: &weights, ..job })?;
@@ -76,9 +67,12 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         }
 
         // Accept each state that is final with some counter.
-        let is_final = |state: usize| {
-            (0..zones.len()).any(|zone| !job.weights.edges.end.get(zone, state).is_zero())
-        };
+        let (frame, mut finals) =
+            (&job.weights.frame, vec![false; self.process.structure().states]);
+        for (zone, cell, weight) in job.weights.edges.end.cells() {
+            finals[frame.configuration(zone, cell).1] |= !weight.is_zero();
+        }
+        let is_final = |cell: usize| finals[frame.configuration(0, cell).1];
         weights
             .edges
             .end

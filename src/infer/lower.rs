@@ -1,144 +1,11 @@
-//! From a model's terms to the trellis's weights and bands.
+//! From a model's terms to the trellis's weights, and from the backward pass's sums back to its parameters.
 
-use crate::model::{Term, Terms};
-use crate::trellis::{Band, Edge, Edges, Frame, Grid, Narrowing, Weights};
-use crate::{Emission, Process, Result, Scalar};
-
-/// The rows of inputs that some weights are for.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Inputs {
-    /// Each has its own tables.
-    pub steps: Vec<Vec<f64>>,
-    /// Each has its own start, of this many levels.
-    starts: Vec<(Vec<f64>, usize)>,
-    start_levels: usize,
-}
-
-impl Inputs {
-    /// Those of a model whose dynamics takes none.
-    pub fn none<E>(process: &Process<E>) -> Self {
-        let start_levels = process.highest_start + 1;
-        Inputs { steps: vec![Vec::new()], starts: vec![(Vec::new(), start_levels)], start_levels }
-    }
-
-    /// Checks the steps for a row, and gives its number.
-    pub fn add_step<E>(&mut self, process: &Process<E>, row: &[f64]) -> Result<u32> {
-        process.rules.check_steps(row, &process.chain)?;
-        self.steps.push(row.to_vec());
-        Ok(self.steps.len() as u32 - 1)
-    }
-
-    /// Checks the start for a row, and gives its first row among the weights and its highest level.
-    pub fn add_start<E>(&mut self, process: &Process<E>, row: &[f64]) -> Result<(usize, usize)> {
-        let (first, highest) =
-            (self.start_levels, process.rules.highest_start(row, &process.chain)?);
-        self.starts.push((row.to_vec(), highest + 1));
-        self.start_levels += highest + 1;
-        Ok((first, highest))
-    }
-
-    pub fn frame<E: Emission>(&self, process: &Process<E>) -> Frame {
-        let (rules, structure) = (&process.rules, process.structure());
-        let (readings, emits) = (1 + rules.layout.labels, structure.start_emits);
-        Frame {
-            states: structure.states,
-            zones: rules.zones.clone(),
-            blocks: Frame::blocks(&rules.zones, structure.changes()),
-            readings,
-            tables: self.steps.len() * readings + usize::from(emits),
-            entry: emits.then_some(self.steps.len() * readings),
-            start_levels: self.start_levels,
-            highest_end: process.highest_end(),
-            counts_ends: rules.ends_have_parameters,
-        }
-    }
-
-    /// Shows `visit` every term of the model, with each edge that it adds to.
-    fn for_terms<E: Emission>(
-        &self,
-        process: &Process<E>,
-        frame: &Frame,
-        visit: &mut dyn FnMut(Edge, &Terms, &Term),
-    ) -> Result<()> {
-        let (Process { rules, chain, .. }, terms, mut first) = (process, &mut Terms::default(), 0);
-        for (row, levels) in &self.starts {
-            rules.start(row, chain, terms)?;
-            for term in terms.list.iter().filter(|term| term.counter < *levels) {
-                visit(Edge::Start { row: first + term.counter, state: term.state }, terms, term);
-            }
-            first += levels;
-        }
-        for (number, row) in self.steps.iter().enumerate() {
-            for from in rules.configurations() {
-                rules.steps(from, row, chain, terms)?;
-                for alike in terms.list.chunk_by(|a, b| a.change == b.change) {
-                    let Some(block) = frame.block(from.counter, alike[0].change) else { continue };
-                    for term in alike {
-                        let edge = |reading| {
-                            frame.step(frame.table(number, reading), block, from.state, term.state)
-                        };
-                        visit(edge(0), terms, term);
-                        term.symbol
-                            .into_iter()
-                            .for_each(|symbol| visit(edge(reading(symbol)), terms, term));
-                    }
-                }
-            }
-        }
-        for from in rules.configurations() {
-            process.end(from, terms)?;
-            let edge = Edge::End { zone: frame.zone(from.counter), state: from.state };
-            terms.list.iter().for_each(|term| visit(edge, terms, term));
-        }
-        Ok(())
-    }
-
-    /// The weights, where `add` adds a term to its edge.
-    pub fn weights<E: Emission, C: Scalar>(
-        &self,
-        process: &Process<E>,
-        frame: Frame,
-        add: impl Fn(&mut C, &Terms, &Term),
-    ) -> Result<Weights<C>> {
-        let [start, steps, end] = [frame.start_levels, frame.step_rows(), frame.zones.len()]
-            .map(|rows| Grid::zero(rows, frame.states));
-        let mut edges: Edges<C> = Edges { start, steps, end };
-        self.for_terms(process, &frame, &mut |edge, terms, term| {
-            add(edges.get_mut(edge), terms, term)
-        })?;
-        // A start that emits has a first step that goes nowhere. Each zone's first block is the one that stays.
-        if let Some(entry) = frame.entry {
-            for (block, state) in
-                (0..frame.zones.len()).flat_map(|b| (0..frame.states).map(move |q| (b, q)))
-            {
-                *edges.get_mut(frame.step(entry, block, state, state)) = C::one();
-            }
-        }
-        Ok(Weights::new(frame, edges))
-    }
-
-    /// Every use of a parameter in those weights.
-    pub fn uses<E: Emission, C: Scalar>(
-        &self,
-        process: &Process<E>,
-        frame: &Frame,
-        parameter: impl Fn(usize) -> C,
-    ) -> Result<Vec<Use<C>>> {
-        let mut uses = Vec::new();
-        self.for_terms(process, frame, &mut |edge, terms, term| {
-            let weight = terms.weight(term, &parameter);
-            for (index, power) in terms.parameters(term) {
-                let weight = if power == 1 {
-                    weight.clone()
-                } else {
-                    weight.times(&C::from_value(power.into()))
-                };
-                uses.push(Use { index, edge, weight });
-            }
-        })?;
-        Ok(uses)
-    }
-}
+use super::inputs::Inputs;
+use super::packing::Packing;
+use crate::formula::{Pull, Slopes};
+use crate::model::{Question, Term, Terms, Wanted};
+use crate::trellis::{Border, Edge, Edges, Entries, FLOOR, Frame, Grid, Intervals, Rates, Weights};
+use crate::{Configuration, Process, Result, Scalar};
 
 /// The parameter at `index` gains `weight` times the backward pass's sum for `edge` in its expected count.
 #[derive(Debug)]
@@ -154,52 +21,192 @@ pub(crate) fn reading(symbol: usize) -> usize {
     1 + symbol
 }
 
-/// Which counter levels a result must tell apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Detail {
-    /// None: the band is as narrow as is exact.
-    Narrow,
-    /// Those of accepted runs.
-    Accepted,
-    /// Those of all runs.
-    All,
-    /// None, but runs that cannot be accepted are followed too.
-    Survivors,
+/// The weights of a model for some inputs, before they have a scalar. This is compiled once for all emissions.
+pub(crate) struct Lowering<'a> {
+    /// It emits nothing.
+    pub process: Process<()>,
+    pub inputs: &'a Inputs,
+    pub packing: Option<Packing>,
+    pub frame: Frame,
 }
 
-impl Detail {
-    /// The same, with no levels folded into one.
-    pub fn unfolded(self) -> Self {
-        match self {
-            Detail::Narrow | Detail::Accepted => Detail::Accepted,
-            Detail::All | Detail::Survivors => Detail::All,
-        }
+impl<'a> Lowering<'a> {
+    pub fn new(process: Process<()>, inputs: &'a Inputs, packing: Option<Packing>) -> Self {
+        let (rules, structure) = (&process.rules, &process.rules.structure);
+        let (readings, emits) = (1 + rules.layout.labels, structure.start_emits);
+        let (states, zones, changes) = match packing {
+            Some(packing) => (packing.cells(), std::iter::once(0..1).collect(), 0..=0),
+            None => (structure.states, rules.zones.clone(), structure.changes()),
+        };
+        let frame = Frame {
+            states,
+            packed: packing.map(|packing| packing.states),
+            blocks: Frame::blocks(&zones, changes),
+            zones,
+            readings,
+            tables: inputs.steps() * readings + usize::from(emits),
+            entry: emits.then_some(inputs.steps() * readings),
+            start_levels: inputs.start_rows(),
+            highest_end: process.highest_end(),
+            counts_ends: rules.ends_have_parameters,
+        };
+        Lowering { process, inputs, packing, frame }
     }
-}
 
-/// The band of runs that start no higher than `start`.
-pub(crate) fn band<E: Emission>(
-    process: &Process<E>,
-    start: usize,
-    length: usize,
-    detail: Detail,
-) -> Band {
-    let (rules, structure, cap) = (&process.rules, process.structure(), process.cap(length));
-    let (rise, fall) = (structure.rise(), structure.fall());
-    let band = Band { length, start, rise, fall, cap, narrowing: Narrowing::None };
-    let narrowing = match detail {
-        Detail::Narrow | Detail::Accepted if process.highest_end() < cap.min(usize::MAX - 1) => {
-            Narrowing::Drop { base: process.highest_end().min(band.reach(length)) }
-        }
-        Detail::Narrow | Detail::Survivors if cap >= band.reach(length) => {
-            // The last step begins one fall above the base, and must begin in the last zone. The start is not folded.
-            let for_steps = rules.zones[rules.zone(band.reach(length))].start.saturating_sub(fall);
-            let for_start = start.saturating_sub(fall.saturating_mul(length));
-            Narrowing::Fold {
-                base: rules.alike_from.min(band.reach(length)).max(for_steps).max(for_start),
+    /// The level and the cell of a configuration.
+    #[inline]
+    fn place(&self, at: Configuration) -> (usize, usize) {
+        self.packing.map_or((at.counter, at.state), |packing| (0, packing.cell(at)))
+    }
+
+    /// The edges that a term adds to, in the answer for a row. A step that reads a symbol has two. A rate has none, nor
+    /// has a step out of a packed column.
+    #[inline]
+    fn edges(&self, question: Question, row: usize, term: &Term) -> impl Iterator<Item = Edge> {
+        let frame = &self.frame;
+        let edges = match question {
+            Question::Start => {
+                let (level, state) =
+                    self.place(Configuration { state: term.state, counter: term.counter });
+                let row =
+                    self.inputs.rows_of_start(row).nth(level).filter(|_| state < frame.states);
+                [row.map(|row| Edge::Start { row, state }), None]
+            }
+            Question::Steps(_) if self.process.rules.structure.is_continuous => [None; 2],
+            Question::Steps(from) => {
+                let ((level, from), (next, to)) = (self.place(from), self.place(term.after(from)));
+                let block = frame
+                    .block(level, next.wrapping_sub(level) as i32)
+                    .filter(|_| to < frame.states);
+                let edge = |reading| Some(frame.step(frame.table(row, reading), block?, from, to));
+                [edge(0), term.symbol.map(reading).and_then(edge)]
+            }
+            Question::End(at) => {
+                let (level, state) = self.place(at);
+                [Some(Edge::End { zone: frame.zone(level), state }), None]
+            }
+        };
+        edges.into_iter().flatten()
+    }
+
+    /// The weights, where `add` adds a term to its edge. In continuous time the steps come from the `intervals`.
+    pub fn weights<C: Scalar>(
+        &self,
+        add: impl Fn(&mut C, &Terms, &Term),
+        (intervals, entries): (Intervals, Entries),
+    ) -> Result<Weights<C>> {
+        let (frame, open) = (&self.frame, self.packing.filter(|packing| packing.is_open));
+        let [start, steps, end, mut exits] = [
+            frame.start_levels,
+            frame.step_rows(),
+            frame.zones.len(),
+            open.map_or(0, |_| frame.tables),
+        ]
+        .map(|rows| Grid::zero(rows, frame.states));
+        let mut edges: Edges<C> = Edges { start, steps, end };
+        let is_continuous = self.process.rules.structure.is_continuous;
+        let wanted = if is_continuous { Wanted::Ends } else { Wanted::All };
+        self.inputs.ask(&self.process, self.packing, wanted, &mut |question, row, terms, _| {
+            for term in &terms.list {
+                self.edges(question, row, term)
+                    .for_each(|edge| add(edges.get_mut(edge), terms, term));
+                if let (Some(open), Question::Steps(from)) = (open, question)
+                    && term.after(from).counter >= open.levels
+                {
+                    add(exits.get_mut(row, open.cell(from)), terms, term);
+                }
+            }
+        })?;
+        intervals.fill(entries, &mut edges.steps, &mut exits)?;
+        // A start that emits has a first step that goes nowhere. Each zone's first block is the one that stays.
+        if let Some(entry) = frame.entry {
+            for (block, state) in
+                (0..frame.zones.len()).flat_map(|b| (0..frame.states).map(move |q| (b, q)))
+            {
+                *edges.get_mut(frame.step(entry, block, state, state)) = C::one();
             }
         }
-        _ => Narrowing::None,
-    };
-    Band { narrowing, ..band }
+        let border = open.map(|open| self.border(open, exits, intervals.all));
+        let mut weights = Weights::new(frame.clone(), edges);
+        weights.border = border;
+        Ok(weights)
+    }
+
+    /// A run that comes back enters no lower than one fall under the top. To get lower it needs more moves down, and in
+    /// continuous time their number is at most a Poisson count at the highest rate that any cell has for them.
+    fn border<C: Scalar>(&self, open: Packing, exits: Grid<C>, rates: &[Rates]) -> Border<C> {
+        let is_down = |from, to| open.configuration(to).counter < open.configuration(from).counter;
+        let falls: Vec<f64> = rates.iter().map(|rates| rates.highest_of(is_down)).collect();
+        let fall = self.process.rules.structure.fall();
+        let returns = Grid::from_fn(self.frame.tables, self.frame.states, |table, cell| {
+            let below = open.levels - open.configuration(cell).counter;
+            let (moves, rate) = (
+                (below - 1).checked_div(fall).map_or(f64::INFINITY, |m| m as f64),
+                falls.get(table).copied().unwrap_or(0.0),
+            );
+            match moves {
+                _ if moves <= rate => C::one(),
+                _ if fall == 0 || rate == 0.0 => C::zero(),
+                // Chernoff's bound on the count's tail.
+                _ => {
+                    let bound = C::from_ln(moves - rate - moves * (moves / rate).ln());
+                    if bound.is_lost() || bound.is_zero() { C::from_value(FLOOR) } else { bound }
+                }
+            }
+        });
+        Border { exits, returns, accepts: self.frame.highest_end >= open.levels }
+    }
+
+    /// Every use of an entry of a row of parameters in the weights.
+    pub fn uses<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Vec<Use<C>>> {
+        let mut uses = Vec::new();
+        self.inputs.ask(
+            &self.process,
+            self.packing,
+            Wanted::Entries,
+            &mut |question, row, terms, _| {
+                for term in &terms.list {
+                    let weight = terms.weight(term, &parameter);
+                    for (index, power) in terms.parameters(term) {
+                        let weight = if power == 1 {
+                            weight.clone()
+                        } else {
+                            weight.times(&C::from_value(power.into()))
+                        };
+                        let at = |edge| Use { index, edge, weight: weight.clone() };
+                        uses.extend(self.edges(question, row, term).map(at));
+                    }
+                }
+            },
+        )?;
+        Ok(uses)
+    }
+
+    /// Adds the slopes of the dynamics' formulas. `count` gives an expected count, from a term's weight and its edge.
+    /// In continuous time, `flows` gives the pull on each rate out of a cell, for a row of inputs.
+    pub fn add_slopes(
+        &self,
+        slopes: &mut Slopes,
+        count: &dyn Fn(f64, Edge) -> f64,
+        flows: &mut dyn FnMut(usize, Configuration, &Terms, &mut [Pull]),
+    ) -> Result<()> {
+        let (process, wanted) = (&self.process, Wanted::Slopes(slopes));
+        self.inputs.ask(process, self.packing, wanted, &mut |question, row, terms, pulls| {
+            if let (Question::Steps(from), true) = (question, process.rules.structure.is_continuous)
+            {
+                return flows(row, from, terms, pulls);
+            }
+            let (weight, mut visits) = (|term| terms.float(term, &process.chain), 0.0);
+            for (term, pull) in terms.list.iter().zip(&mut *pulls) {
+                pull.information = weight(term);
+                pull.gradient =
+                    self.edges(question, row, term).map(|edge| count(pull.information, edge)).sum();
+                visits += pull.gradient;
+            }
+            for pull in pulls {
+                (pull.information, pull.visits) =
+                    (pull.gradient.max(visits * pull.information), visits);
+            }
+        })
+    }
 }

@@ -2,9 +2,11 @@
 
 use nalgebra::DMatrix;
 
+use super::detail::Detail;
 use super::evaluator::Evaluator;
-use super::lower::Detail;
+use super::packing::Packing;
 use super::stage::Stage;
+use super::widen::Cover;
 use crate::trellis::{Allowance, Bundle, Floored, Job, Keep, Levels, Proof, Store, View, proofs};
 use crate::{Emission, Model, Result, Scalar, Sequence};
 
@@ -19,6 +21,7 @@ enum Over {
 struct Marginals {
     over: Over,
     states: usize,
+    packing: Option<Packing>,
     /// Row after row, from the last position to the first.
     values: Vec<f64>,
     /// Over counters: the levels of each row.
@@ -31,6 +34,8 @@ struct Marginals {
 impl Marginals {
     /// Adds one column's posterior, summed over states or over levels.
     fn push<C: Scalar>(&mut self, time: usize, levels: Levels, a: &View<C>, b: &View<C>) {
+        let packing = self.packing;
+        let levels = packing.map_or(levels, |packing| Levels::new(0..packing.levels));
         if self.over == Over::Counters && time > 0 {
             self.levels.push(levels);
             self.bytes += (8 * (levels.count + levels.end())) as f64;
@@ -39,6 +44,7 @@ impl Marginals {
             return;
         }
         let add = |sum: C, (row, state): (usize, usize)| {
+            let (row, state) = packing.map_or((row, state), |own| (0, row * own.states + state));
             let (a, b) = (a.get(row, state), b.get(row, state));
             // A product of sound factors can only underflow to nothing that matters here.
             let term = a.times(b);
@@ -80,6 +86,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let blank = || Marginals {
             over,
             states,
+            packing: self.packing(),
             values: Vec::new(),
             levels: Vec::new(),
             bytes,
@@ -124,7 +131,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<DMatrix<f64>> {
-        let rows = self.on_one(sequence, Detail::Narrow, |s, b| s.posterior(b, Over::States))?;
+        let rows = self
+            .on_one(sequence, (Detail::Narrow, Cover::Sum), |s, b| s.posterior(b, Over::States))?;
         let (values, states) = (rows.map_or(Vec::new(), |rows| rows.values), self.process.states());
         let value = |t: usize, state: usize| values[values.len() - (t + 1) * states + state];
         Ok(DMatrix::from_fn(values.len() / states, states, value))
@@ -139,8 +147,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Vec<Vec<f64>>> {
-        let mut rows =
-            self.on_one(sequence, Detail::Accepted, |s, b| s.posterior(b, Over::Counters))?;
+        let mut rows = self.on_one(sequence, (Detail::Accepted, Cover::Sum), |s, b| {
+            s.posterior(b, Over::Counters)
+        })?;
         let padded = |(first, row): (usize, &mut [f64])| {
             let count = row.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1);
             std::iter::repeat_n(0.0, first).chain(row[..count].iter().copied()).collect()

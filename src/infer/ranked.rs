@@ -3,9 +3,10 @@
 //! A Viterbi cell is exactly the best that any run up to it can do. So walking back with the k best
 //! endings so far, each judged with the cell that it has reached, loses none of the k best runs.
 
+use super::detail::Detail;
 use super::evaluator::Evaluator;
-use super::lower::Detail;
 use super::stage::Stage;
+use super::widen::Cover;
 use crate::scalar::Tuning;
 use crate::trellis::{
     Allowance, Backtrace, Bundle, Engine, Job, PLAIN_COST, Plain, Predecessor, Store, tie,
@@ -42,6 +43,15 @@ fn ranking(endings: &[Ending], tolerance: f64) -> Vec<usize> {
     order
 }
 
+/// How far the last of `count` paths is under the best.
+fn shortfall(paths: &[Path], count: usize) -> f64 {
+    match (paths.first(), paths.get(count.saturating_sub(1))) {
+        (Some(best), Some(last)) => best.log_probability - last.log_probability,
+        (Some(_), None) => f64::INFINITY,
+        (None, _) => 0.0,
+    }
+}
+
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     fn ranked<C: Scalar>(
         &self,
@@ -53,12 +63,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         loop {
             let paths = self.ranked_in(engine, job, store, count, allowance)?;
             // No run outside the window may come near the last of them. A wider window can only better that one.
-            let short = match (paths.first(), paths.get(count.saturating_sub(1))) {
-                (Some(best), Some(last)) => best.log_probability - last.log_probability,
-                (Some(_), None) => f64::INFINITY,
-                (None, _) => 0.0,
-            };
-            allowance = Allowance(Allowance::BEST.0 - short);
+            allowance = Allowance(Allowance::BEST.0 - shortfall(&paths, count));
             if store.left_out <= allowance.0 {
                 return Ok(paths);
             }
@@ -134,16 +139,23 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             Tuning::None => stage.ranked(&Plain::<S, true>::NEW, &stage.exact(bundle)?, count),
             _ => stage.ranked(&self.max_product(), &stage.best(bundle)?, count),
         };
-        let paths = self.on_one(sequence, Detail::Narrow, |stage, bundle| {
-            let (band, states) = (bundle.band, self.process.structure().states);
-            let (length, branches) = (band.length as f64, (states * band.changes()) as f64);
+        let Some(shard) = self.shard_of(sequence, Detail::Narrow)? else {
+            return Ok(vec![Path::default(); count.min(1)]);
+        };
+        self.widening(&shard, 0, |stage| {
+            let (bundles, band) = (&shard.bundles, shard.bundles[0].band);
+            let (length, branches) = (band.length as f64, (stage.cells() * band.changes()) as f64);
             let most = (count as f64).min((band.start + 1) as f64 * branches.powf(length + 1.0));
             self.limits.allow_bytes(
                 most * (length + 2.0 * branches) * (size_of::<Ending>() + 16) as f64,
             )?;
             self.limits.allow_cells(PLAIN_COST * most * length * branches)?;
-            stage.centred(bundle, ranked)
-        })?;
-        Ok(paths.unwrap_or_else(|| vec![Path::default(); count.min(1)]))
+            if !stage.covers(bundles, Cover::Best, Allowance::ROUNDING)? {
+                return Ok(None);
+            }
+            let paths = stage.centred(&bundles[0], ranked)?;
+            let allowance = Allowance(Allowance::ROUNDING.0 - shortfall(&paths, count));
+            Ok(stage.covers(bundles, Cover::Best, allowance)?.then_some(paths))
+        })
     }
 }

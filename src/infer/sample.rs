@@ -5,12 +5,12 @@ use std::cell::RefCell;
 use rand::Rng;
 
 use super::check::check;
-use super::corpus::Corpus;
+use super::detail::Detail;
 use super::evaluator::Evaluator;
-use super::lower::Detail;
-use super::simulate::simulate;
+use super::simulate::Simulation;
 use super::stage::Stage;
-use crate::emission::{given, inputs_at};
+use super::widen::Cover;
+use crate::emission::inputs_at;
 use crate::model::Walker;
 use crate::trellis::{
     Allowance, Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Plain, Predecessor,
@@ -111,8 +111,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         count: usize,
         rng: &mut dyn Rng,
     ) -> Result<Vec<Path>> {
-        let backtraces =
-            self.on_one(sequence, Detail::Narrow, |s, b| s.draw_backtraces(b, count, rng))?;
+        let backtraces = self.on_one(sequence, (Detail::Narrow, Cover::Sum), |s, b| {
+            s.draw_backtraces(b, count, rng)
+        })?;
         let backtraces = backtraces.unwrap_or_else(|| vec![Backtrace::default(); count]);
         Ok(backtraces.into_iter().map(|t| self.path(t, 0.0)).collect())
     }
@@ -130,8 +131,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         self.allow_paths(sequence.items().len(), count)?;
         let mut paths = self.draw_paths(sequence, count, &mut random::generator(seed, 0))?;
         let walker = &mut Walker::new(self.process());
-        for path in &mut paths {
-            path.log_probability = self.score_path(walker, sequence, path)?;
+        let scores = self.score_runs(walker, sequence, &Vec::from_iter(&paths))?;
+        for (path, score) in paths.iter_mut().zip(scores) {
+            path.log_probability = score + self.score_emissions(sequence, path)?;
         }
         Ok(paths)
     }
@@ -181,26 +183,37 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let walker = &mut Walker::new(self.process());
         let paths = if self.accepts_all([length].into_iter()) && !self.process.is_stateless(length)
         {
-            // This checks the dynamics on each row of inputs.
-            Corpus::new(&self.process, &[blank], None, Detail::Narrow)?;
-            (0..count)
-                .map(|_| simulate(&self.process, walker, blank, rng))
-                .collect::<Result<_>>()?
+            // This checks the inputs, and the dynamics' zones with each row of them.
+            self.shard_of(blank, Detail::Narrow)?;
+            let mut simulation = Simulation::new(self.process(), &self.limits);
+            (0..count).map(|_| simulation.run(walker, blank, rng)).collect::<Result<_>>()?
         } else {
             self.draw_paths(blank, count, rng).map_err(|error| match error {
                 Error::Impossible { .. } => Error::NothingAccepted { length },
                 error => error,
             })?
         };
-        let sample = |mut path: Path| {
+        // Only steps that read symbols weigh differently once those are drawn.
+        let has_labels = self.process.layout().labels > 0;
+        let runs = if has_labels {
+            Vec::new()
+        } else {
+            self.score_runs(walker, blank, &Vec::from_iter(&paths))?
+        };
+        let sample = |(number, mut path): (usize, Path)| {
             let emit = |at: usize| self.emit(walker, &path, at, inputs_at(blank, at), rng);
             let observations = (0..length).map(emit).collect::<Result<Vec<_>>>()?;
             let annotated = Annotated::new(&observations).with_inputs(blank.inputs());
             check(&self.process, &[&annotated], None)?;
-            path.log_probability = self.score_path(walker, &annotated, &path)?;
+            let run = if has_labels {
+                self.score_runs(walker, &annotated, &[&path])?[0]
+            } else {
+                runs[number]
+            };
+            path.log_probability = run + self.score_emissions(&annotated, &path)?;
             Ok(Sample { observations, path })
         };
-        paths.into_iter().map(sample).collect()
+        paths.into_iter().enumerate().map(sample).collect()
     }
 
     fn emit(
@@ -230,7 +243,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         };
         match symbol.and_then(E::observation) {
             Some(observation) => Ok(observation),
-            None => Ok(given(&process.emission, inputs)?.sample(emitter, rng)),
+            None => Ok(process.family_at(path.at(position), inputs)?.sample(emitter, rng)),
         }
     }
 }

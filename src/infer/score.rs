@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::sync::PoisonError;
 
 use super::corpus::Corpus;
+use super::detail::Detail;
 use super::evaluator::Evaluator;
-use super::lower::Detail;
 use super::stage::Stage;
+use super::widen::Cover;
 use crate::emission::blanked;
 use crate::trellis::{Allowance, Bundle, Floored, Job, Keep, Store, proofs};
 use crate::{Emission, Error, Result, Scalar, Sequence, parallel};
@@ -107,9 +108,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn joints(&self, corpus: &Corpus<E::Observation>) -> Result<Vec<Joint<S>>> {
         self.allow(corpus.bundles(), Keep::None)?;
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
-            let stage = Stage::new(self, &shard.observed, &shard.inputs)?;
-            corpus.stores.lend(|store| {
-                shard.bundles.iter().map(|bundle| stage.joints(bundle, store)).collect()
+            self.on_shard(shard, Cover::Sum, |stage| {
+                corpus.stores.lend(|store| {
+                    shard.bundles.iter().map(|bundle| stage.joints(bundle, store)).collect()
+                })
             })
         })?;
         Ok(corpus.in_order(by_shard, Joint { mass: self.process.stateless(), offset: 0.0 }))

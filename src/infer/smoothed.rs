@@ -1,9 +1,10 @@
 //! The posterior of every configuration and of every step, in the scalar's own arithmetic.
 
+use super::detail::Detail;
 use super::evaluator::Evaluator;
-use super::lower::Detail;
 use super::stage::Stage;
 use super::tables::checked;
+use super::widen::Cover;
 use crate::trellis::{Allowance, Bundle, Evidence, Job, Plain, Table, Trellis, View, Weights};
 use crate::{Emission, Result, Scalar, Sequence};
 
@@ -41,15 +42,19 @@ impl<S: Scalar> Xi<S> {
         };
         // The forward cell is zero outside the table, and where what is known rules it out.
         let is_live = |&after: &usize| {
-            time > 0 && from < forward.states() && !forward.get(time, to, after).is_zero()
+            time > 0
+                && from < forward.states()
+                && counter < forward.levels(time - 1)
+                && !forward.get(time, to, after).is_zero()
         };
         let Some(after) = counter.checked_add_signed(change as isize).filter(is_live) else {
             return S::zero();
         };
         let table = Job { weights, evidence, bundle }.table(time);
+        let (row, cell) = weights.frame.place(after, to);
         // With the quotient first, no partial product is smaller than the result.
         let product = (backward.get(time, to, after) / mass.clone())
-            .times(evidence.get(bundle.codes[time - 1] as usize, after, to))
+            .times(evidence.get(bundle.codes[time - 1] as usize, row, cell))
             .times(&weights.step(table, counter, change, from, to))
             .times(&forward.get(time - 1, from, counter));
         if product.is_lost() { S::zero() } else { product }
@@ -83,7 +88,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let smoothed =
             |stage: &Stage<E, S>, bundle: &Bundle| stage.centred(bundle, |s, b| s.smoothed(b));
         let Some(Smoothed { forward, backward, mass }) =
-            self.on_one(sequence, Detail::All, smoothed)?
+            self.on_one(sequence, (Detail::All, Cover::All), smoothed)?
         else {
             return self.forward(sequence);
         };
@@ -99,6 +104,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             let (smoothed, job) = (stage.smoothed(bundle)?, stage.exact(bundle)?);
             Ok((smoothed, job.weights.clone(), job.evidence.clone(), bundle.clone()))
         };
-        self.on_one(sequence, Detail::All, |stage, bundle| stage.centred(bundle, parts)).map(Xi)
+        self.on_one(sequence, (Detail::All, Cover::All), |stage, bundle| {
+            stage.centred(bundle, parts)
+        })
+        .map(Xi)
     }
 }

@@ -1,19 +1,19 @@
 //! A model meets a shard's observations and inputs: the jobs that the engines run.
 
 use std::cell::OnceCell;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use num_traits::Zero;
 
-use super::check::check_stateless;
-use super::corpus::Corpus;
 use super::densities::Densities;
 use super::evaluator::{Evaluator, Lowered};
-use super::lower::{Detail, Inputs, Use, reading};
+use super::inputs::Inputs;
+use super::lower::{Lowering, Use, reading};
+use super::packing::{Packing, Sources};
 use crate::emission::Observed;
 use crate::model::{Term, Terms};
-use crate::trellis::{Bundle, Evidence, Frame, Grid, Job, Weights, rounded_up};
-use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled, Sequence};
+use crate::trellis::{Bundle, Entries, Evidence, Grid, Intervals, Job, Weights, rounded_up};
+use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled};
 
 pub(crate) struct Stage<'a, E: Emission, S> {
     pub evaluator: &'a Evaluator<'a, E, S>,
@@ -21,12 +21,14 @@ pub(crate) struct Stage<'a, E: Emission, S> {
     /// The observation of each code from 1 on.
     pub observed: &'a Observed<E::Observation>,
     inputs: &'a Inputs,
+    pub sources: Sources<'a>,
     /// The evaluator's, unless it depends on the inputs.
     lowered: Arc<Lowered<S>>,
     /// Empty where the model has tables instead.
     pub densities: Densities,
     exact: OnceCell<Evidence<S>>,
     fast: OnceCell<Evidence<f64>>,
+    scaled: OnceCell<Evidence<Scaled>>,
     best: OnceCell<Evidence<Log>>,
     support: OnceCell<Evidence<Log>>,
 }
@@ -41,10 +43,41 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         evaluator: &'a Evaluator<'a, E, S>,
         observed: &'a Observed<E::Observation>,
         inputs: &'a Inputs,
+        packing: Option<Packing>,
     ) -> Result<Self> {
-        let has_inputs = evaluator.process.structure().inputs > 0;
-        let lowered = if has_inputs { Arc::default() } else { evaluator.lowered.clone() };
-        Self::with(evaluator, observed, inputs, lowered, &[])
+        let lowered = match packing {
+            _ if evaluator.process.structure().inputs > 0 => Arc::default(),
+            Some(packing) => {
+                let mut all =
+                    evaluator.lowered.packed.lock().unwrap_or_else(PoisonError::into_inner);
+                all.entry(packing.levels).or_default().clone()
+            }
+            None => evaluator.lowered.clone(),
+        };
+        Self::with(evaluator, (observed, inputs), packing, lowered, &[])
+    }
+
+    /// The start as a row for each level up to its `highest`.
+    pub fn start(
+        evaluator: &'a Evaluator<'a, E, S>,
+        observed: &'a Observed<E::Observation>,
+        inputs: &'a Inputs,
+        highest: usize,
+    ) -> Result<Grid<S>> {
+        let process = evaluator.process();
+        let packing =
+            process.rules.is_packed.then(|| Packing::new(process, highest + 1)).transpose()?;
+        let stage = Stage::new(evaluator, observed, inputs, packing)?;
+        Ok(stage.exact_weights()?.edges.start.reshaped(highest + 1, process.states()))
+    }
+
+    pub fn packing(&self) -> Option<Packing> {
+        self.sources.packing
+    }
+
+    /// The cells of a row of the trellis.
+    pub fn cells(&self) -> usize {
+        self.packing().map_or(self.process.states(), Packing::cells)
     }
 
     /// The stage of other observations, each measured from its centre if it has one.
@@ -56,31 +89,40 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     where
         'a: 'b,
     {
-        Stage::with(self.evaluator, observed, self.inputs, self.lowered.clone(), centres)
+        Stage::with(
+            self.evaluator,
+            (observed, self.inputs),
+            self.packing(),
+            self.lowered.clone(),
+            centres,
+        )
     }
 
     fn with(
         evaluator: &'a Evaluator<'a, E, S>,
-        observed: &'a Observed<E::Observation>,
-        inputs: &'a Inputs,
+        (observed, inputs): (&'a Observed<E::Observation>, &'a Inputs),
+        packing: Option<Packing>,
         lowered: Arc<Lowered<S>>,
         centres: &[Option<usize>],
     ) -> Result<Self> {
         let (process, mut densities) = (evaluator.process(), Densities::default());
-        evaluator.allow_evidence(observed.values.len())?;
+        let sources = Sources::new(process, packing);
+        evaluator.allow_evidence(observed.values.len(), packing)?;
         if process.layout().has_densities() {
-            densities = Densities::new(&process.emission, observed, centres)?;
+            densities = Densities::new((process, sources), observed, centres)?;
         }
-        let (exact, fast, best, support) = Default::default();
+        let (exact, fast, scaled, best, support) = Default::default();
         Ok(Stage {
             evaluator,
             process,
             observed,
             inputs,
+            sources,
             lowered,
             densities,
             exact,
             fast,
+            scaled,
             best,
             support,
         })
@@ -97,10 +139,13 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         parameter: impl Fn(usize) -> C,
         from_ln: impl Fn(f64) -> C,
     ) -> Evidence<C> {
-        let (rules, layout, states) =
-            (&self.process.rules, self.process.layout(), self.process.states());
-        let (zones, codes, table) =
-            (rules.emission_zones.clone(), 0..=self.observed.values.len(), layout.chain_len());
+        let (layout, states) = (self.process.layout(), self.cells());
+        let zones = match self.packing() {
+            Some(_) => std::iter::once(0..1).collect(),
+            None => self.process.rules.emission_zones.clone(),
+        };
+        let (codes, table, sources) =
+            (0..=self.observed.values.len(), layout.chain_len(), self.sources.of_cells());
         let weight = |code: usize, emitter: usize| match code {
             _ if code == 0 || layout.labels > 0 => C::one(),
             _ if layout.symbols > 0 => {
@@ -108,10 +153,26 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             }
             _ => from_ln(self.densities.of(code)[emitter]),
         };
-        let rows = rules.emitters.chunks_exact(states).flat_map(|zone| {
-            codes.clone().map(move |code| move |state: usize| weight(code, zone[state]))
-        });
-        let rows = Grid::from_rows((codes.end() + 1) * zones.len(), states, rows);
+        let mut rows = Grid::zero((codes.end() + 1) * zones.len(), states);
+        for (first, zone) in (0..).step_by(codes.end() + 1).zip(sources.chunks_exact(states)) {
+            for code in codes.clone() {
+                if code > 0 && layout.has_densities() {
+                    let densities = self.densities.of(code);
+                    rows.set_row(first + code, zone, |&source| from_ln(densities[source]));
+                } else {
+                    rows.set_row(first + code, zone, |&source| weight(code, source));
+                }
+            }
+        }
+        let beyond = |code: usize| match self.densities.beyond.get(code.wrapping_sub(1)) {
+            Some(&ln) => Some(from_ln(ln)),
+            None => self
+                .sources
+                .outside()
+                .map(|(own, _)| weight(code, own))
+                .reduce(|a, b| if b > a { b } else { a }),
+        };
+        let beyond = codes.clone().map_while(beyond).collect();
         let read = |code: usize| if code == 0 { 0 } else { reading(self.symbol(code)) };
         let readings = if layout.labels > 0 { codes.map(read).collect() } else { Vec::new() };
         Evidence {
@@ -120,30 +181,46 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             codes: self.observed.values.len() + 1,
             offsets: self.densities.offsets.clone(),
             readings,
+            beyond,
         }
     }
 
     /// Runs `lower` on the inputs, if what it makes in the scalar `C` fits the limits.
-    fn lower<C, R>(&self, lower: impl FnOnce(&Inputs, Frame) -> Result<R>) -> Result<R> {
-        if self.process.structure().inputs == 0 {
-            let inputs = Inputs::none(self.process);
-            return lower(&inputs, inputs.frame(self.process));
+    pub(super) fn lower<C, R>(&self, lower: impl FnOnce(&Lowering) -> Result<R>) -> Result<R> {
+        let none = (self.process.structure().inputs == 0).then(|| Inputs::none(self.process));
+        let inputs = none.as_ref().unwrap_or(self.inputs);
+        let lowering = Lowering::new(self.process.silent(), inputs, self.packing());
+        if none.is_none() || self.packing().is_some() {
+            self.evaluator.limits.allow_bytes(lowering.frame.bytes::<C>())?;
         }
-        let frame = self.inputs.frame(self.process);
-        self.evaluator.limits.allow_bytes(frame.bytes::<C>())?;
-        lower(self.inputs, frame)
+        lower(&lowering)
+    }
+
+    /// The rates of each row of inputs; none unless time is continuous.
+    pub(super) fn intervals(&self, lowering: &Lowering) -> Result<Intervals<'_>> {
+        let (instructions, limits) = (self.evaluator.instructions, &self.evaluator.limits);
+        Ok(Intervals {
+            all: cached(&self.lowered.rates, || lowering.rates(limits))?,
+            instructions,
+            limits,
+        })
     }
 
     /// The weights in any scalar. They are not kept.
     fn weights<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Weights<C>> {
-        self.summed(|cell: &mut C, terms, term| {
+        let add = |cell: &mut C, terms: &Terms, term: &Term| {
             let weight = terms.weight(term, &parameter);
             *cell = if cell.is_zero() { weight } else { cell.clone() + weight };
-        })
+        };
+        self.summed(add, Entries::Exact)
     }
 
-    fn summed<C: Scalar>(&self, add: impl Fn(&mut C, &Terms, &Term)) -> Result<Weights<C>> {
-        self.lower::<C, _>(|inputs, frame| inputs.weights(self.process, frame, add))
+    fn summed<C: Scalar>(
+        &self,
+        add: impl Fn(&mut C, &Terms, &Term),
+        entries: Entries,
+    ) -> Result<Weights<C>> {
+        self.lower::<C, _>(|lowering| lowering.weights(add, (self.intervals(lowering)?, entries)))
     }
 
     pub fn exact_weights(&self) -> Result<&Weights<S>> {
@@ -167,6 +244,17 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         })
     }
 
+    /// The job with an exponent in every cell.
+    pub fn scaled<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, Scaled>> {
+        let evidence =
+            || self.evidence(|index| self.evaluator.scaled_parameter(index), Scaled::from_ln);
+        Ok(Job {
+            weights: self.scaled_weights()?,
+            evidence: self.scaled.get_or_init(evidence),
+            bundle,
+        })
+    }
+
     /// The job for the vector pass on floats.
     pub fn fast<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, f64>> {
         // `exp` is slow where it underflows.
@@ -174,10 +262,13 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         let evidence =
             self.fast.get_or_init(|| self.evidence(|index| self.process.value(index), exp));
         let add = |cell: &mut f64, terms: &Terms, term: &Term| {
-            let weight = terms.weight(term, |index| self.process.chain[index].to_scaled());
-            *cell = rounded_up(*cell + weight.value(), *cell > 0.0 || !weight.is_zero());
+            let weight = terms.float(term, &self.process.chain);
+            let is_zero =
+                || terms.weight(term, |index| self.process.chain[index].to_scaled()).is_zero();
+            *cell = rounded_up(*cell + weight, *cell > 0.0 || weight > 0.0 || !is_zero());
         };
-        Ok(Job { weights: cached(&self.lowered.fast, || self.summed(add))?, evidence, bundle })
+        let weights = cached(&self.lowered.fast, || self.summed(add, Entries::Floored))?;
+        Ok(Job { weights, evidence, bundle })
     }
 
     fn on_logarithms<'j>(
@@ -215,9 +306,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         cell: &'u OnceLock<Vec<Use<C>>>,
         parameter: impl Fn(usize) -> C,
     ) -> Result<&'u Vec<Use<C>>> {
-        cached(cell, || {
-            self.lower::<C, _>(|inputs, frame| inputs.uses(self.process, &frame, parameter))
-        })
+        cached(cell, || self.lower::<C, _>(|lowering| lowering.uses(parameter)))
     }
 
     pub fn exact_uses(&self) -> Result<&Vec<Use<S>>> {
@@ -232,23 +321,12 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// Refuses a shard with too many distinct observations. Each has a density for every emitter, and an
     /// evidence and a count in every state of every emission zone.
-    pub(crate) fn allow_evidence(&self, values: usize) -> Result<()> {
-        let (layout, zones) = (self.process.layout(), self.process.rules.emission_zones.len());
-        let cells = zones * self.process.states().next_multiple_of(4);
+    pub(crate) fn allow_evidence(&self, values: usize, packing: Option<Packing>) -> Result<()> {
+        let zones = self.process.rules.emission_zones.len();
+        let cells =
+            packing.map_or(zones * self.process.states().next_multiple_of(4), Packing::cells);
         let cell = 2 * if self.tuned().is_some() { 8 } else { size_of::<S>() };
-        self.limits.allow_bytes(values as f64 * (8 * layout.emitters + cell * cells) as f64)
-    }
-
-    /// Runs `work` on one sequence. Gives `None` for one that has no state, and so no trellis.
-    pub(crate) fn on_one<R>(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        detail: Detail,
-        work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
-    ) -> Result<Option<R>> {
-        let corpus = Corpus::new(&self.process, &[sequence], None, detail)?;
-        check_stateless(&self.process, 0, sequence.items().len())?;
-        let Some(shard) = corpus.shards.first() else { return Ok(None) };
-        work(&Stage::new(self, &shard.observed, &shard.inputs)?, &shard.bundles[0]).map(Some)
+        let sources = Sources::new(self.process(), packing).count();
+        self.limits.allow_bytes(values as f64 * (8 * sources + cell * cells) as f64)
     }
 }

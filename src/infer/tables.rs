@@ -1,10 +1,14 @@
 //! Whole tables, cell by cell and in the scalar's own arithmetic.
 
+use super::detail::Detail;
 use super::evaluator::Evaluator;
-use super::lower::{Detail, Inputs, band};
+use super::inputs::Inputs;
 use super::stage::Stage;
+use super::widen::Cover;
 use crate::emission::{Observed, blanked};
-use crate::trellis::{Allowance, Bundle, Engine, Job, Keep, Plain, Table, Trellis, View};
+use crate::trellis::{
+    Allowance, Band, Bundle, Engine, Job, Keep, Narrowing, Plain, Table, Trellis, View,
+};
 use crate::{Emission, Error, Model, Path, Result, Scalar, Sequence};
 
 pub(super) fn checked<S: Scalar>(table: Table<S>) -> Result<Table<S>> {
@@ -14,12 +18,12 @@ pub(super) fn checked<S: Scalar>(table: Table<S>) -> Result<Table<S>> {
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// Gives a table the shape of a bundle, if the limits allow for it beside the passes.
     pub(super) fn shape(&self, bundle: &Bundle, table: &mut Table<S>) -> Result<()> {
-        let states = self.process.states();
-        self.evaluator
-            .limits
-            .allow_bytes(4.0 * bundle.band.area() * (states * size_of::<S>()) as f64)?;
+        let (states, top) =
+            (self.process.states(), self.packing().map(|packing| packing.levels - 1));
+        let band = top.map_or(bundle.band, |top| Band { start: top, cap: top, ..bundle.band });
+        self.evaluator.limits.allow_bytes(4.0 * band.area() * (states * size_of::<S>()) as f64)?;
         self.evaluator.allow([bundle].into_iter(), Keep::All)?;
-        table.reset(&bundle.band, states);
+        table.reset(&band, states);
         Ok(())
     }
 
@@ -62,7 +66,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         pass: impl FnOnce(&Stage<E, S>, &Bundle, &mut Trellis<S>) -> Result<R>,
     ) -> Result<Option<R>> {
         let run = || {
-            let result = self.on_one(sequence, Detail::All, |stage, bundle| {
+            let result = self.on_one(sequence, (Detail::All, Cover::All), |stage, bundle| {
                 stage.shape(bundle, &mut trellis.table)?;
                 pass(stage, bundle, trellis)
             })?;
@@ -78,11 +82,14 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// The start as the one column of a table, which is all zeros if that would need inputs.
     fn start_into(&self, table: &mut Table<S>) -> Result<()> {
         let process = self.process();
-        table.reset(&band(process, process.highest_start, 0, Detail::All), process.states());
+        let (start, narrowing) = (process.highest_start, Narrowing::None);
+        table.reset(
+            &Band { length: 0, start, rise: 0, fall: 0, cap: start, narrowing },
+            process.states(),
+        );
         if process.structure().inputs == 0 {
             let (observed, inputs) = (Observed::default(), Inputs::default());
-            table
-                .set(0, &Stage::new(self, &observed, &inputs)?.exact_weights()?.edges.start.view());
+            table.set(0, &Stage::start(self, &observed, &inputs, start)?.view());
         }
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! The most probable run: the forward pass under max-product, and a walk back.
 
 use super::corpus::Corpus;
+use super::detail::Detail;
 use super::evaluator::Evaluator;
-use super::lower::Detail;
 use super::stage::Stage;
+use super::widen::Cover;
 use crate::scalar::{Tuning, has_range};
 use crate::trellis::{Allowance, Backtrace, Bundle, Engine, Job, Keep, Plain, Pool, Store};
 use crate::{Emission, Log, Path, Result, Scalar, Sequence, parallel};
@@ -77,12 +78,13 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// are compared from the end backwards, and the first to have a lower state, or else a lower
     /// counter, or else a lower move out of it, wins. Counters that nothing later can tell apart count as
     /// equal: in an `Hpoca` with no `max_counter` in reach, those of at least the number of steps left,
-    /// and on a long sequence all those of a counter that has [risen for good](crate::Rung::Folded).
+    /// and on a long sequence all those of a counter that has [risen for good](crate::Rung::Folded). In continuous
+    /// time, or with a formula of the counter, the lower counter comes before the lower state.
     ///
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
     pub fn viterbi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Path> {
-        let path = self.on_one(sequence, Detail::Narrow, |stage, bundle| {
+        let path = self.on_one(sequence, (Detail::Narrow, Cover::Best), |stage, bundle| {
             let path = stage.viterbi(bundle, &mut Store::default())?.pop().flatten();
             path.ok_or_else(|| stage.explain(bundle, &bundle.ends[0]))
         })?;
@@ -98,8 +100,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         self.allow(corpus.bundles(), Keep::All)?;
         let stores = Pool::default();
         let by_shard = parallel::try_map(&corpus.shards, |shard| {
-            let stage = Stage::new(self, &shard.observed, &shard.inputs)?;
-            stores.lend(|store| shard.bundles.iter().map(|b| stage.viterbi(b, store)).collect())
+            self.on_shard(shard, Cover::Best, |stage| {
+                stores.lend(|store| shard.bundles.iter().map(|b| stage.viterbi(b, store)).collect())
+            })
         })?;
         Ok(corpus.in_order(by_shard, (self.process.stateless::<f64>() > 0.0).then(Path::default)))
     }

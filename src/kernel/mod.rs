@@ -5,6 +5,7 @@ mod instructions;
 mod product;
 mod registers;
 mod size;
+mod sparse;
 mod stencil;
 mod vectors;
 
@@ -14,5 +15,6 @@ pub(crate) use instructions::dispatch;
 pub(crate) use product::{Accum, outer, product};
 pub(crate) use registers::RegisterBlock;
 pub(crate) use size::{ANY, FLAT, Quad, SOLO, Size, WIDTH};
+pub(crate) use sparse::{Beside, Sparse, sparse_product};
 pub(crate) use stencil::{MOVES, Stencil, stencil_outer, stencil_product};
 pub(crate) use vectors::{BestVectors, FlooredVectors};

@@ -16,6 +16,11 @@ pub(crate) trait RegisterBlock<C>: Copy {
         Self::ROWS
     }
 
+    #[inline(always)]
+    fn quads(self) -> usize {
+        Self::QUADS
+    }
+
     fn floor(self) -> Self::Register;
     /// A tile of sums that start from the floor.
     fn floors<const R: usize, const N: usize>(self) -> [[Self::Register; N]; R];

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use super::emitted::Emitted;
+use crate::formula::{Named, Slopes};
 use crate::model::Layout;
-use crate::{Categorical, Emission, Error, Parameter, Result, Scalar, Scaled};
+use crate::{Categorical, Emission, Error, Parameter, Process, Result, Scalar, Scaled};
 
 /// How often a model is expected to have used each parameter on some sequences.
 ///
@@ -18,6 +19,11 @@ pub struct Counts<E = Categorical, S = Scaled> {
     pub(crate) values: Vec<S>,
     /// For each emitter, where the emission has no table.
     pub(crate) emitted: Vec<Emitted>,
+    /// The model's named parameters, and what the sequences say of them.
+    pub(crate) named: Named,
+    pub(crate) slopes: Slopes,
+    /// The most levels that a packed column had.
+    pub(crate) levels: usize,
     /// The summed weight of the sequences of each length.
     pub(crate) lengths: BTreeMap<usize, f64>,
     /// How many sequences have a weight.
@@ -28,8 +34,8 @@ pub struct Counts<E = Categorical, S = Scaled> {
 
 impl<E: Emission, S: Scalar> Counts<E, S> {
     /// No counts yet, for sequences of these lengths and weights.
-    pub(crate) fn zero(layout: &Layout, sequences: &[(usize, f64)]) -> Self {
-        let mut lengths = BTreeMap::new();
+    pub(crate) fn zero(model: &Process<E>, sequences: &[(usize, f64)]) -> Self {
+        let (layout, mut lengths) = (model.layout(), BTreeMap::new());
         for run in sequences.chunk_by(|a, b| a.0 == b.0) {
             let weight: f64 = run.iter().map(|&(_, weight)| weight).sum();
             if weight > 0.0 {
@@ -44,6 +50,9 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
             layout: layout.clone(),
             values,
             emitted,
+            named: model.named.clone(),
+            slopes: Slopes::zero(model.named.len()),
+            levels: 0,
             lengths,
             members,
             log_joint: 0.0,
@@ -54,6 +63,12 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     /// The expected number of uses of a parameter; `None` if the model has no such parameter.
     pub fn get(&self, parameter: Parameter) -> Option<S> {
         self.layout.index(parameter).map(|index| self.values[index].clone())
+    }
+
+    /// The derivative of [`log_joint`](Self::log_joint) in a named parameter: for a positive one in its logarithm, and for
+    /// a probability in its logit. `None` if the model has no such parameter.
+    pub fn gradient(&self, name: &str) -> Option<f64> {
+        self.named.find(name).map(|index| self.slopes.gradient[index])
     }
 
     /// The summed `log_joint` of the sequences, each times its weight.
@@ -77,6 +92,13 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     /// If they are of a model of another shape.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         other.check_layout(&self.layout)?;
+        if self.named != other.named {
+            return Err(Error::invalid(
+                "counts",
+                "they are of a model with other named parameters",
+            ));
+        }
+        self.slopes.merge(&other.slopes);
         for (mine, other) in self.values.iter_mut().zip(&other.values) {
             *mine = mine.clone() + other.clone();
         }
@@ -103,11 +125,14 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     pub fn to_scaled(&self) -> Counts<E> {
         let values = self.values.iter().map(S::to_scaled).collect();
         let (emitted, lengths) = (self.emitted.clone(), self.lengths.clone());
-        let Counts { members, log_joint, emission, .. } = *self;
+        let Counts { levels, members, log_joint, emission, .. } = *self;
         Counts {
             layout: self.layout.clone(),
             values,
             emitted,
+            named: self.named.clone(),
+            slopes: self.slopes.clone(),
+            levels,
             lengths,
             members,
             log_joint,

@@ -13,7 +13,7 @@ use super::supervised::path_counts;
 use crate::emission::{Observed, blanked, inputs_at};
 use crate::infer::check::check;
 use crate::infer::corpus::Corpus;
-use crate::infer::lower::{Detail, band};
+use crate::infer::detail::{Detail, band};
 use crate::{Emission, Error, Infer, MaxCounter, Path, Process, Result, Scalar, Sequence, random};
 
 /// No part is more of the work than this.
@@ -91,7 +91,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     /// The whole data, where each sequence's path is known.
     pub fn known(&'a self, paths: &'a [&Path]) -> Result<TrainingProblem<'a, E>> {
         let (sequences, weights) = (self.sequences, &self.weights);
-        let expect = move |model: &Process<E>, _| path_counts(model, sequences, paths, weights);
+        let expect = move |model: &Process<E>, _, _| path_counts(model, sequences, paths, weights);
         self.problem(Box::new(expect), self.template.clone(), sequences, weights, 1.0)
     }
 
@@ -145,8 +145,10 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         let corpus = Corpus::new(&template, sequences, Some(weights), Detail::Narrow)?;
         let limits = self.settings.limits;
         template.using::<S>().limits(limits).allow_counts(&corpus)?;
-        let expect = move |model: &Process<E>, precision| {
-            Ok(model.using::<S>().limits(limits).counts(&corpus, precision)?.to_scaled())
+        let expect = move |model: &Process<E>, precision, levels| {
+            let mut evaluator = model.using::<S>().limits(limits);
+            evaluator.levels = levels;
+            Ok(evaluator.counts(&corpus, precision)?.to_scaled())
         };
         self.problem(Box::new(expect), template, sequences, weights, share)
     }
@@ -162,17 +164,19 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         let settings = self.settings;
         let lengths = sequences.iter().map(|sequence| sequence.items().len());
         let sizes: Vec<(usize, f64)> = lengths.zip(weights.iter().copied()).collect();
-        let sizes = Counts::<E>::zero(template.layout(), &sizes);
+        let sizes = Counts::<E>::zero(&template, &sizes);
         let blanks = |share: f64| {
             let blanks: Vec<_> = sequences.iter().map(blanked).collect();
             let weights: Vec<f64> = weights.iter().map(|weight| share * weight).collect();
             Corpus::new(&template, &blanks, Some(&weights), Detail::Narrow)
         };
+        let problem = Problem::new(settings, &template, &sizes, blanks)?;
+        let is_papers = settings.objective == Some(Objective::Joint) && !problem.priors.any_free();
         Ok(TrainingProblem {
             expect,
-            problem: Problem::new(settings, &template, &sizes, blanks)?,
+            problem,
             template,
-            accelerates: settings.accelerates && settings.objective != Some(Objective::Joint),
+            accelerates: settings.accelerates && !is_papers,
             least_gain: settings.tolerance * sizes.steps(),
             share,
         })

@@ -8,6 +8,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::problem::{Point, Problem};
+use crate::infer::long_run::drifts;
 use crate::{Emission, Model, Move, Parameter, Process, Scalar, When};
 
 /// Calls `visit` with each step's index, state, table, move and next state.
@@ -52,6 +53,16 @@ fn growth<E: Emission>(model: &Process<E>, ln_x: f64) -> (f64, DVector<f64>) {
     ((matrix * &vector).sum() / vector.sum(), vector)
 }
 
+/// Whether the counter drifts up under the tilted positive table, once the eigenvector has made its rows alike in sum.
+fn drifts_up<E: Emission>(model: &Process<E>, ln_x: f64) -> bool {
+    let ((rate, vector), mut moves) = (growth(model, ln_x), Vec::new());
+    for_steps(model, |index, from, when, step, to| {
+        let weight = model.chain[index] * tilt(step, ln_x) * vector[to] / (vector[from] * rate);
+        moves.extend((when == When::Positive).then(|| (from, to, step.into(), weight.to_scaled())));
+    });
+    drifts(model.states(), moves).into_iter().any(|drift| drift > 5e-9)
+}
+
 /// The point between `low`, where `is_high` is false, and `high` at which it turns true.
 fn bisect(mut low: f64, mut high: f64, is_high: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..44 {
@@ -70,9 +81,7 @@ pub(super) fn stable_twin<E: Emission>(
     const FARTHEST: f64 = -20.0;
     // The twin is worked out from the papers' tables.
     let has_tables = model.layout().has_counter_tables(model.states());
-    let drifts_up =
-        |ln_x: f64| growth(model, ln_x + 1e-5).0 > growth(model, ln_x - 1e-5).0 * (1.0 + 1e-13);
-    if model.highest_end() > 0 || !has_tables || !drifts_up(0.0) {
+    if model.highest_end() > 0 || model.rules.is_packed || !has_tables || !drifts_up(model, 0.0) {
         return None;
     }
     let mut visits = DVector::<f64>::zeros(model.states());
@@ -85,7 +94,7 @@ pub(super) fn stable_twin<E: Emission>(
         let sums = (tilted(model, When::Zero, ln_x) * &vector).component_div(&vector) / rate;
         visits.dot(&sums.map(|sum| f64::ln(sum.max(1e-300)))) > 0.0
     };
-    let level = bisect(FARTHEST, 0.0, drifts_up);
+    let level = bisect(FARTHEST, 0.0, |ln_x| drifts_up(model, ln_x));
     let ln_x = if overflows(level) { bisect(FARTHEST, level, overflows) } else { level };
 
     let (vector, mut values) = (growth(model, ln_x).1, model.values());

@@ -46,7 +46,7 @@ impl<'a> Driver<'a> {
         self.advance_while(training, runs, &|run| run.stop(most).is_none())
     }
 
-    fn advance_while<E: Emission>(
+    pub fn advance_while<E: Emission>(
         &mut self,
         training: &TrainingProblem<E>,
         mut runs: Vec<Run<E>>,

@@ -6,9 +6,9 @@ use super::counts::Counts;
 use super::emitted::Emitted;
 use super::tally::{Doubt, Passes, Tally};
 use crate::infer::check::check_stateless;
-use crate::infer::corpus::{Corpus, Shard};
-use crate::infer::lower::Detail;
-use crate::infer::stage::Stage;
+use crate::infer::corpus::Corpus;
+use crate::infer::detail::Detail;
+use crate::infer::widen::Cover;
 use crate::scalar::sum;
 use crate::trellis::{Allowance, Keep, NEGLIGIBLE};
 use crate::{Emission, Error, Evaluator, Result, Scalar, Sequence, parallel};
@@ -69,7 +69,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         {
             check_stateless(&self.process, id, length)?;
         }
-        corpus.shards.iter().try_for_each(|shard| self.allow_evidence(shard.observed.values.len()))
+        corpus
+            .shards
+            .iter()
+            .try_for_each(|shard| self.allow_evidence(shard.observed.values.len(), None))
     }
 
     pub(super) fn tally(
@@ -77,12 +80,13 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         corpus: &Corpus<E::Observation>,
         passes: Passes,
     ) -> Result<(Counts<E, S>, Doubt)> {
-        let tallies = parallel::try_map(&corpus.shards, |Shard { observed, inputs, bundles }| {
-            let stage = Stage::new(self, observed, inputs)?;
-            corpus.stores.lend(|store| Tally::new(&stage, bundles, store, passes))
+        let tallies = parallel::try_map(&corpus.shards, |shard| {
+            self.on_shard(shard, Cover::Sum, |stage| {
+                corpus.stores.lend(|store| Tally::new(stage, &shard.bundles, store, passes))
+            })
         })?;
         let (mut counts, mut doubt) =
-            (Counts::<E, S>::zero(self.process.layout(), &corpus.sequences), Doubt::default());
+            (Counts::<E, S>::zero(self.process(), &corpus.sequences), Doubt::default());
         for tally in tallies {
             for (index, count) in tally.chain.into_iter().enumerate().chain(tally.table) {
                 counts.values[index] = count + counts.values[index].clone();
@@ -90,6 +94,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             for (mine, other) in counts.emitted.iter_mut().zip(&tally.emitted) {
                 mine.merge::<E>(other);
             }
+            counts.slopes.merge(&tally.slopes);
+            counts.levels = counts.levels.max(tally.levels);
             counts.log_joint += tally.log_joint;
             doubt.noise += tally.doubt.noise;
             doubt.left_out += tally.doubt.left_out;
@@ -170,7 +176,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequences: impl IntoIterator<Item: Sequence<E::Observation>>,
     ) -> Result<Counts<E, S>> {
-        let (mut counts, mut first) = (Counts::zero(self.process.layout(), &[]), 0);
+        let (mut counts, mut first) = (Counts::zero(self.process(), &[]), 0);
         let mut sequences = sequences.into_iter().peekable();
         while sequences.peek().is_some() {
             let (mut batch, mut held) = (Vec::new(), 0);

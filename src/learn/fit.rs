@@ -20,7 +20,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Fit<S = Scaled> {
-    settings: Settings,
+    pub(super) settings: Settings,
     scalar: PhantomData<S>,
 }
 
@@ -37,7 +37,7 @@ impl Fit {
             objective: None,
             iterations: 1000,
             tolerance: 1e-8,
-            restarts: 64,
+            restarts: None,
             schedule: Schedule::Halving,
             accelerates: true,
             seed: 0,
@@ -45,6 +45,8 @@ impl Fit {
             pseudocounts: [0.0; 3],
             frozen_groups: Vec::new(),
             frozen: Vec::new(),
+            fixed: Vec::new(),
+            priors: Vec::new(),
             limits: Limits::default(),
         };
         Fit { settings, scalar: PhantomData }
@@ -68,7 +70,7 @@ impl<S: Scalar> Fit<S> {
 
     /// What to maximise. The default is [`Objective::Conditional`], or [`Objective::Joint`] for a
     /// model that [stops](crate::Structure::stops) or whose acceptance asks nothing, so that a `max_counter` there only bounds the cost.
-    /// `Joint` asked for here is never accelerated: each update is the paper's.
+    /// `Joint` asked for here is not accelerated, unless there are named parameters: each update is the paper's.
     pub fn objective(mut self, objective: Objective) -> Self {
         self.settings.objective = Some(objective);
         self
@@ -88,9 +90,10 @@ impl<S: Scalar> Fit<S> {
     }
 
     /// The number of random starts. The default is 64, most of which are dropped early. One that fails
-    /// drops out, and the fit fails only if all do.
+    /// drops out, and the fit fails only if all do. With named parameters the first start is the template, and the
+    /// default is 16; or 2, if the model has one state and no other parameters, and those two find the same optimum.
     pub fn restarts(mut self, restarts: usize) -> Self {
-        self.settings.restarts = restarts;
+        self.settings.restarts = Some(restarts);
         self
     }
 
@@ -122,7 +125,7 @@ impl<S: Scalar> Fit<S> {
         self
     }
 
-    /// Keeps a whole group of parameters as the given model has them.
+    /// Keeps a whole group of parameters as the given model has them, with every named one that its formulas have.
     pub fn freeze_group(mut self, group: Group) -> Self {
         self.settings.frozen_groups.push(group);
         self
@@ -131,6 +134,21 @@ impl<S: Scalar> Fit<S> {
     /// Keeps one probability as the given model has it. The rest of its row shares what is left.
     pub fn freeze(mut self, parameter: Parameter) -> Self {
         self.settings.frozen.push(parameter);
+        self
+    }
+
+    /// Keeps a named parameter as the given model has it. One that is on the edge of its range, such as a rate of 0,
+    /// stays there in any case.
+    pub fn fix(mut self, name: impl Into<String>) -> Self {
+        self.settings.fixed.push(name.into());
+        self
+    }
+
+    /// Gives a named parameter a normal prior. For a positive one it is on the logarithm, and for a probability on the
+    /// logit: `prior("rate", 3.0, 0.1)` is 3, give or take a tenth of that. The objective gains the logarithm of the
+    /// prior, less its highest value.
+    pub fn prior(mut self, name: impl Into<String>, centre: f64, deviation: f64) -> Self {
+        self.settings.priors.push((name.into(), centre, deviation));
         self
     }
 
@@ -238,6 +256,12 @@ impl<S: Scalar> Fit<S> {
         let problem = Problem::new(&self.settings, process, &counts, |_| {
             Err(Error::invalid("the objective", reason))
         })?;
+        if problem.priors.any_free() {
+            return Err(Error::invalid(
+                "maximise",
+                "named parameters have no M-step; `fix` them, or use `refine`",
+            ));
+        }
         model.with_process(problem.maximise(process, &counts, problem.acceptance(process)?)?.0)
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! The counts of an E-step are the objective's gradient, so L-BFGS costs no more an update than EM.
 //! It works on the square roots of the probabilities, where an optimum at zero is an ordinary one,
-//! and starts from the curvature that EM assumes, so with no history its step is EM's.
+//! and starts from the curvature that EM assumes, so with no history its step is EM's. Named
+//! parameters follow the roots, on the scales of their links.
 
 use std::collections::VecDeque;
 
+use super::metric::Metric;
 use super::problem::{FreeRow, Point, Problem};
 use crate::{Emission, Scalar};
 
@@ -25,8 +27,9 @@ pub(super) struct Lbfgs {
     /// Signed roots of the parameters, up to a factor for each row; zero where not free.
     roots: Vec<f64>,
     gradient: Vec<f64>,
-    /// The inverse of EM's curvature.
+    /// The inverse of EM's curvature: in each root, and in the named parameters.
     reach: Vec<f64>,
+    metric: Option<Metric>,
     /// Each past step, with the fall of the gradient along it.
     steps: VecDeque<(Vec<f64>, Vec<f64>)>,
     /// How much further than EM's the steps should go in directions that are not remembered.
@@ -64,6 +67,12 @@ impl Lbfgs {
                 }
             }
         }
+        let named = &point.model.named;
+        for (index, &is_free) in problem.priors.is_free.iter().enumerate() {
+            roots.push(if is_free { named.domain(index).link(named.value(index)) } else { 0.0 });
+            gradient.push(if is_free { point.counts.slopes.gradient[index] } else { 0.0 });
+        }
+        (self.reach, self.metric) = (reach, point.metric.clone());
         if self.roots.is_empty() {
             self.boldness = 1.0;
         } else {
@@ -71,8 +80,17 @@ impl Lbfgs {
             add_scaled(&mut step, -1.0, &self.roots);
             add_scaled(&mut fall, -1.0, &gradient);
             let curvature = dot(&step, &fall);
-            let size: f64 = fall.iter().zip(&reach).map(|(fall, reach)| fall * fall * reach).sum();
-            if curvature > 0.0 && size.is_normal() {
+            let (of_roots, of_named) = fall.split_at(self.reach.len());
+            let size = of_roots
+                .iter()
+                .zip(&self.reach)
+                .map(|(fall, reach)| fall * fall * reach)
+                .sum::<f64>()
+                + self
+                    .metric
+                    .as_ref()
+                    .map_or(0.0, |own| dot(of_named, own.step(of_named).as_slice()));
+            if curvature > 0.0 && curvature.is_finite() && size.is_normal() {
                 self.boldness = (curvature / size).clamp(1.0, 1e3);
                 self.steps.truncate(MEMORY - 1);
                 self.steps.push_front((step, fall));
@@ -80,7 +98,7 @@ impl Lbfgs {
                 self.boldness = (2.0 * self.boldness).min(1e3);
             }
         }
-        (self.roots, self.gradient, self.reach) = (roots, gradient, reach);
+        (self.roots, self.gradient) = (roots, gradient);
     }
 
     /// Drops the history, after a proposal that failed.
@@ -97,6 +115,10 @@ impl Lbfgs {
             add_scaled(&mut direction, -parts[parts.len() - 1], fall);
         }
         direction.iter_mut().zip(&self.reach).for_each(|(d, reach)| *d *= self.boldness * reach);
+        if let Some(metric) = &self.metric {
+            let named = &mut direction[self.reach.len()..];
+            named.copy_from_slice((metric.step(named) * self.boldness).as_slice());
+        }
         for ((step, fall), part) in self.steps.iter().zip(parts).rev() {
             let factor = part - dot(fall, &direction) / dot(step, fall);
             add_scaled(&mut direction, factor, step);

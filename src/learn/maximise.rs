@@ -26,6 +26,13 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
         emission.refit(&counts.emitted.iter().map(Emitted::summary).collect::<Vec<_>>())
     }
 
+    /// Whether a model has anything to learn but named parameters.
+    pub fn has_m_step<E: Emission>(&self, model: &Process<E>) -> bool {
+        let refits =
+            model.layout().has_densities() && model.rules.law.is_none() && !self.freezes_emission;
+        refits || self.free_rows(&model.values()).iter().any(|row| row.indices.len() > 1)
+    }
+
     /// A model that is no worse than `model`, whose counts and acceptance these are, with its own
     /// acceptance.
     pub fn maximise<E: Emission<Observation = T>>(

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+use nalgebra::DVector;
+
 use super::counts::Counts;
+use super::metric::Metric;
+use super::priors::Priors;
 use super::settings::{Objective, Settings};
 use super::tally::Passes;
 use crate::emission::rows::LEAST;
@@ -22,6 +26,7 @@ pub(super) struct Problem<T> {
     frozen: Vec<bool>,
     pub freezes_emission: bool,
     pseudocounts: [f64; 3],
+    pub priors: Priors,
     /// Blank sequences whose summed `log_joint` the objective subtracts; `None` if that is zero.
     blanks: Option<Corpus<T>>,
     limits: Limits,
@@ -40,14 +45,19 @@ pub(super) struct Acceptance {
     pub value: f64,
     /// The expected counts of those blank sequences.
     pub counts: Vec<Scaled>,
+    /// Its gradient in the named parameters.
+    pub gradient: DVector<f64>,
 }
 
 /// A model with all that is known of it.
 pub(super) struct Point<E> {
     pub model: Process<E>,
+    /// Their slopes are those of the objective.
     pub counts: Counts<E>,
     pub acceptance: Option<Acceptance>,
     pub objective: f64,
+    /// `None` if no named parameter is free.
+    pub metric: Option<Metric>,
 }
 
 impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
@@ -64,13 +74,20 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
             let reason = "only a categorical emission has probabilities to add it to";
             return Err(Error::invalid("the emission pseudocount", reason));
         }
-        let names_initial = settings.frozen_groups.contains(&Group::Initial)
-            || settings.pseudocounts[Group::Initial as usize] > 0.0;
-        if names_initial && model.group(Group::Initial).is_empty() {
-            return Err(Error::invalid(
-                "Group::Initial",
-                "it is empty, as the structure has no `start_rows`",
-            ));
+        for group in [Group::Initial, Group::Transitions]
+            .into_iter()
+            .filter(|&own| model.group(own).is_empty())
+        {
+            let is_idle = group == Group::Initial && model.named_in(group).next().is_none();
+            if settings.pseudocounts[group as usize] > 0.0
+                || (is_idle && settings.frozen_groups.contains(&group))
+            {
+                let reason = match group {
+                    Group::Initial => "it is empty, as the structure has no `start_rows`",
+                    _ => "it has no rows to add a pseudocount to; named parameters take a `prior`",
+                };
+                return Err(Error::invalid(format!("Group::{group:?}"), reason));
+            }
         }
         let mut frozen = vec![false; layout.len()];
         settings.frozen_groups.iter().for_each(|&group| frozen[model.group(group)].fill(true));
@@ -102,6 +119,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
             frozen,
             freezes_emission: settings.frozen_groups.contains(&Group::Emissions),
             pseudocounts: settings.pseudocounts,
+            priors: Priors::new(settings, model)?,
             blanks: is_needed.then(blanks).transpose()?,
             limits: settings.limits,
         })
@@ -147,7 +165,11 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
         let Some(blanks) = &self.blanks else { return Ok(None) };
         let evaluator: Evaluator<E> = model.evaluator().limits(self.limits);
         let (counts, _) = evaluator.tally(blanks, Passes::Ladder(Allowance::ROUNDING))?;
-        Ok(Some(Acceptance { value: counts.log_joint, counts: counts.values }))
+        Ok(Some(Acceptance {
+            value: counts.log_joint,
+            counts: counts.values,
+            gradient: counts.slopes.gradient,
+        }))
     }
 }
 

@@ -1,20 +1,28 @@
 //! The Baum-Welch loop from one start, an update at a time.
 
+use std::ops::RangeInclusive;
+
 use super::counts::Counts;
 use super::expect::Precision;
 use super::lbfgs::Lbfgs;
 use super::outcome::Stop;
 use super::problem::{Acceptance, Point, Problem};
-use crate::{Emission, Process, Result};
+use crate::{Emission, Error, Process, Result};
 
 /// The updates in a row that must gain next to nothing, as one may be short by chance.
 const STALLS: usize = 3;
 /// The first updates of a run are plain EM, whose long early steps show the curvature.
 const PLAIN_UPDATES: usize = 2;
 
-/// Gives a model's counts on some data.
-pub(super) type Expect<'a, E> =
-    Box<dyn Fn(&Process<E>, Precision) -> Result<Counts<E>> + Send + Sync + 'a>;
+/// The most [units](crate::formula::Pull) that one update moves the named parameters by.
+const FARTHEST: f64 = 3.0;
+/// How often a step of them is shortened before it is given up.
+const TRIES: usize = 8;
+
+/// Gives a model's counts on some data, with a packed column of a number of levels in the range.
+pub(super) type Expect<'a, E> = Box<
+    dyn Fn(&Process<E>, Precision, RangeInclusive<usize>) -> Result<Counts<E>> + Send + Sync + 'a,
+>;
 
 /// Some data, and what to maximise on it.
 pub(super) struct TrainingProblem<'a, E: Emission> {
@@ -57,26 +65,46 @@ impl<E> Run<E> {
 }
 
 impl<E: Emission> TrainingProblem<'_, E> {
-    fn point(
+    /// The point of a model. If that is a step from one that was `near` this many levels, it may need a few times as many
+    /// at most, so that a step which makes the counter explode is soon refused.
+    pub fn point(
         &self,
         model: Process<E>,
         acceptance: Option<Acceptance>,
-        precision: Precision,
+        (precision, near): (Precision, Option<usize>),
     ) -> Result<Point<E>> {
-        let counts = (self.expect)(&model, precision)?;
+        let levels = near.map_or(0..=usize::MAX, |near| near * 2 / 3..=3 * near);
+        let (mut counts, priors) =
+            ((self.expect)(&model, precision, levels)?, &self.problem.priors);
         let acceptance = match acceptance {
             None => self.problem.acceptance(&model)?,
             known => known,
         };
         let penalty = acceptance.as_ref().map_or(0.0, |acceptance| acceptance.value);
-        let objective = counts.log_joint - penalty + self.problem.log_prior(&model.values());
-        Ok(Point { model, counts, acceptance, objective })
+        let prior = self.problem.log_prior(&model.values()) + priors.log_density(&model.named);
+        let (objective, slopes) = (counts.log_joint - penalty + prior, &mut counts.slopes);
+        acceptance.iter().for_each(|acceptance| slopes.gradient -= &acceptance.gradient);
+        priors.add_slopes(&model.named, slopes);
+        if !slopes.gradient.iter().chain(&slopes.information).all(|slope| slope.is_finite()) {
+            return Err(Error::invalid(
+                "the named parameters",
+                "a formula's derivative in them is not finite",
+            ));
+        }
+        let metric = || priors.metric(slopes.extent(), &slopes.information, &priors.is_free);
+        Ok(Point { metric: priors.any_free().then(metric), model, counts, acceptance, objective })
+    }
+
+    /// The point of a step from another.
+    fn trial(&self, run: &mut Run<E>, model: Process<E>) -> Result<Point<E>> {
+        run.passes += 1;
+        self.point(model, None, (Precision::Update, Some(run.point.counts.levels)))
     }
 
     /// `precision` is that of the first counts. The first update zeroes what they show to be unused, and
     /// later counts need only keep the rest positive.
     pub fn start(&self, model: Process<E>, precision: Precision) -> Result<Run<E>> {
-        let (point, mut lbfgs) = (self.point(model, None, precision)?, Lbfgs::default());
+        let (point, mut lbfgs) = (self.point(model, None, (precision, None))?, Lbfgs::default());
         if self.accelerates {
             lbfgs.arrive(&self.problem, &point, None);
         }
@@ -86,47 +114,78 @@ impl<E: Emission> TrainingProblem<'_, E> {
 
     /// Makes one update, which does not lower the objective.
     pub fn update(&self, mut run: Run<E>) -> Result<Run<E>> {
-        let (next, aimed) = match self.leap(&mut run) {
-            Some((next, aimed)) => (next, Some(aimed)),
-            None => {
-                let Point { model, counts, acceptance, .. } = &run.point;
-                let (model, acceptance) =
-                    self.problem.maximise(model, counts, acceptance.clone())?;
-                run.passes += 1;
-                (self.point(model, acceptance, Precision::Update)?, None)
+        let direction = run.lbfgs.direction().filter(|_| run.history.len() > PLAIN_UPDATES);
+        // With nothing but named parameters, the quasi-Newton step soon foretells its gain.
+        let is_foretold = run.stalls > 0
+            && run.point.metric.is_some()
+            && !self.problem.has_m_step(&run.point.model);
+        let is_over =
+            is_foretold && direction.as_ref().is_some_and(|own| own.1 < 0.01 * self.least_gain);
+        let (next, aimed) =
+            match direction.filter(|_| !is_over).and_then(|own| self.leap(&mut run, own)) {
+                Some((next, aimed)) => (Some(next), Some(aimed)),
+                None if is_over => (None, None),
+                None => (self.plain(&mut run)?, None),
+            };
+        let before = run.point.objective;
+        if let Some(next) = next {
+            if self.accelerates {
+                run.lbfgs.arrive(&self.problem, &next, aimed);
             }
-        };
-        if self.accelerates {
-            run.lbfgs.arrive(&self.problem, &next, aimed);
+            run.point = next;
         }
-        let has_stalled =
-            self.least_gain > 0.0 && next.objective - run.point.objective < self.least_gain;
+        let has_stalled = self.least_gain > 0.0 && run.point.objective - before < self.least_gain;
         run.stalls = if has_stalled { run.stalls + 1 } else { 0 };
-        run.history.push(next.objective);
-        run.point = next;
+        run.history.push(run.point.objective);
         Ok(run)
     }
 
+    /// An update of EM, in which the named parameters take one Newton step as if the runs were known. `None` if there
+    /// is nothing to gain.
+    fn plain(&self, run: &mut Run<E>) -> Result<Option<Point<E>>> {
+        let Point { model, counts, acceptance, objective, metric } = &run.point;
+        let (next, acceptance) = self.problem.maximise(model, counts, acceptance.clone())?;
+        if let Some(metric) = metric {
+            let (step, objective) = (metric.step(counts.slopes.gradient.as_slice()), *objective);
+            let slope = step.dot(&counts.slopes.gradient);
+            let mut length = (FARTHEST / metric.length(step.as_slice())).min(1.0);
+            for _ in (0..TRIES).take_while(|_| slope > hidden(objective)) {
+                let trial =
+                    next.moved((&step * length).as_slice()).and_then(|own| self.trial(run, own));
+                if let Some(point) = trial.ok().filter(|point| point.objective > objective) {
+                    return Ok(Some(point));
+                }
+                length /= 4.0;
+            }
+            if !self.problem.has_m_step(&next) {
+                return Ok(None);
+            }
+        }
+        run.passes += 1;
+        self.point(next, acceptance, (Precision::Update, None)).map(Some)
+    }
+
     /// A quasi-Newton step that raises the objective, with the roots that it aimed for.
-    fn leap(&self, run: &mut Run<E>) -> Option<(Point<E>, Vec<f64>)> {
-        let (direction, slope) =
-            run.lbfgs.direction().filter(|_| run.history.len() > PLAIN_UPDATES)?;
-        let Point { model, counts, objective, .. } = &run.point;
-        // A gain that rounding would hide cannot be checked, and trying would only waste passes.
-        if slope < 1e-14 * objective.abs() {
+    fn leap(
+        &self,
+        run: &mut Run<E>,
+        (direction, slope): (Vec<f64>, f64),
+    ) -> Option<(Point<E>, Vec<f64>)> {
+        let Point { model, counts, objective, metric, .. } = &run.point;
+        let (model, objective) = (model.clone(), *objective);
+        if slope < hidden(objective) {
             return None;
         }
-        let rows = self.problem.free_rows(&model.values());
+        let (rows, named) =
+            (self.problem.free_rows(&model.values()), &direction[model.layout().len()..]);
         let emission = self.problem.refit(&model.emission, counts).ok()?;
-        let mut length = 1.0;
+        let mut length = metric.as_ref().map_or(1.0, |own| (FARTHEST / own.length(named)).min(1.0));
         for _ in 0..2 {
             let mut values = model.values();
             let aimed = run.lbfgs.step(&rows, &direction, length, &mut values);
-            run.passes += 1;
-            let trial = model.with_values(&values, &emission);
-            let Ok(next) = trial.and_then(|m| self.point(m, None, Precision::Update)) else {
-                break;
-            };
+            let steps: Vec<f64> = named.iter().map(|step| length * step).collect();
+            let trial = model.with_values(&values, &emission).and_then(|own| own.moved(&steps));
+            let Ok(next) = trial.and_then(|trial| self.trial(run, trial)) else { break };
             let gain = next.objective - objective;
             if gain >= 1e-3 * length * slope {
                 return Some((next, aimed));
@@ -137,4 +196,9 @@ impl<E: Emission> TrainingProblem<'_, E> {
         run.lbfgs.forget();
         None
     }
+}
+
+/// A gain that rounding would hide. It cannot be checked, and trying would only waste passes.
+fn hidden(objective: f64) -> f64 {
+    1e-14 * objective.abs()
 }

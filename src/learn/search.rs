@@ -8,12 +8,18 @@ use super::emitted::Emitted;
 use super::expect::Precision;
 use super::merit::merit;
 use super::outcome::Fitted;
+use super::pilot::{Pilot, is_near};
 use super::run::{Run, TrainingProblem};
 use super::settings::Schedule;
 use super::sketch::Trend;
 use super::starts::{self, Start, Style};
 use crate::{Emission, Error, Process, Result, Scalar, Sequence, parallel, random};
 
+/// The default number of starts, and that for a model with named parameters.
+const RESTARTS: usize = 64;
+const NAMED_RESTARTS: usize = 16;
+/// The most updates of a pilot before other starts are drawn.
+const PILOT: usize = 100;
 /// Updates to a round.
 const ROUND: usize = 30;
 /// The passes over all data that an update of a later round may take, for each start of the search.
@@ -38,6 +44,7 @@ pub(super) struct Search<'a, 'd, E: Emission, Q, S> {
     pooled: Emitted,
     /// The models that lost on all the data, each with its merit.
     reserve: Vec<(f64, Process<E>)>,
+    pilot: Option<Pilot>,
 }
 
 /// Each run with its merit, from the best down.
@@ -51,18 +58,33 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
     /// Fits from random starts.
     pub fn run(driver: Driver<'d>, data: &Data<'d, E, Q, S>) -> Result<Fitted<Process<E>>> {
         let (settings, whole) = (driver.settings, &data.whole()?);
-        let (restarts, parameters) = (settings.restarts, data.template.layout().len() as f64);
+        let has_named = whole.problem.priors.any_free();
+        let restarts =
+            settings.restarts.unwrap_or(if has_named { NAMED_RESTARTS } else { RESTARTS });
+        let parameters =
+            (data.template.layout().len() + data.template.named.len().pow(2) / 8) as f64;
         let (run_bytes, model_bytes) = (BYTES_A_PARAMETER * parameters, 8.0 * parameters + 512.0);
         let least = restarts.min(2);
         settings.limits.allow_bytes(least as f64 * run_bytes + restarts as f64 * model_bytes)?;
         let room = (settings.limits.memory.min(HEAT_BYTES) as f64 / run_bytes) as usize;
         let heat = restarts.div_ceil(restarts.div_ceil(room.max(least)));
 
-        let mut search =
-            Search { driver, data, whole, pooled: data.pooled()?, reserve: Vec::new() };
+        let mut search = Search {
+            driver,
+            data,
+            whole,
+            pooled: data.pooled()?,
+            reserve: Vec::new(),
+            pilot: None,
+        };
         search.check_support()?;
-        let mut leader = Err(Error::NoData);
-        for first in (0..restarts).step_by(heat) {
+        let (mut leader, mut numbers) = (Err(Error::NoData), 0..restarts);
+        if has_named {
+            let (pilot, is_confirmed) = search.fly_pilot(restarts)?;
+            let is_over = is_confirmed || search.driver.is_interrupted;
+            (leader, numbers) = (Ok(pilot), 1..if is_over { 1 } else { restarts });
+        }
+        for first in numbers.step_by(heat) {
             let starts = first..restarts.min(first + heat);
             search.driver.waiting = restarts - starts.end;
             leader = match (leader, search.heat(starts)) {
@@ -78,7 +100,37 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
         Ok(search.driver.report(whole, best))
     }
 
+    /// The pilot's run, and whether that is the whole search, as a second start has come to the same optimum.
+    fn fly_pilot(&mut self, restarts: usize) -> Result<(Run<E>, bool)> {
+        let (whole, template) = (self.whole, &self.data.template);
+        self.driver.waiting = restarts - 1;
+        let first = self.begin(whole, &[self.draw(0)?])?;
+        let pilot = self.driver.advance(whole, first, PILOT)?.remove(0);
+        self.pilot = Pilot::new(template, &pilot.point);
+        let is_simple = template.structure().states == 1 && !whole.problem.has_m_step(template);
+        let may_confirm =
+            self.driver.settings.restarts.is_none() && is_simple && !self.driver.is_interrupted;
+        if !may_confirm || pilot.stop(usize::MAX).is_none() {
+            return Ok((pilot, false));
+        }
+        let most = PILOT.min(self.driver.settings.iterations);
+        let is_open = |run: &Run<E>| run.stop(most).is_none() && !is_near(&run.point, &pilot.point);
+        let second = self.draw(1).and_then(|start| self.begin(whole, &[start]));
+        let second = second.and_then(|runs| self.driver.advance_while(whole, runs, &is_open));
+        let is_confirmed = second.is_ok_and(|runs| is_near(&runs[0].point, &pilot.point));
+        self.driver.waiting *= usize::from(!is_confirmed);
+        Ok((pilot, is_confirmed))
+    }
+
     fn draw(&self, start: usize) -> Result<Start<E>> {
+        let drawn = self.draw_rows(start)?;
+        let Some(pilot) = &self.pilot else { return Ok(drawn) };
+        let rng = &mut random::generator(!self.driver.settings.seed, start as u64);
+        Ok(drawn.adopting(&pilot.draw(start, rng)?))
+    }
+
+    /// A start with the template's named parameters.
+    fn draw_rows(&self, start: usize) -> Result<Start<E>> {
         let (settings, template) = (self.driver.settings, &self.data.template);
         let style = match (settings.schedule, template.structure().has_counter()) {
             (Schedule::Halving, true) if start.is_multiple_of(2) => Style::Tied,
@@ -91,7 +143,12 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
         let sees_counter =
             template.rules.emission_zones.len() > 1 && settings.schedule == Schedule::Halving;
         let emitted = match start % 8 {
-            _ if problem.freezes_emission || template.layout().labels > 0 => return Ok(drawn),
+            _ if problem.freezes_emission
+                || template.layout().labels > 0
+                || template.rules.law.is_some() =>
+            {
+                return Ok(drawn);
+            }
             _ if style == Style::Sticky => self.data.by_time()?,
             // Where levels have their own emitters, the template's may say which is which.
             1 if sees_counter => return drawn.with_emission_of(template),
@@ -108,7 +165,7 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
             return Ok(());
         }
         self.driver.passes += 1.0;
-        match (self.whole.expect)(&self.draw(0)?.model, Precision::Update) {
+        match (self.whole.expect)(&self.draw(0)?.model, Precision::Update, 0..=usize::MAX) {
             Err(error @ Error::Impossible { .. }) => Err(error),
             _ => Ok(()),
         }

@@ -1,7 +1,7 @@
 //! What a fit can be told.
 
 use crate::model::words::words;
-use crate::{Error, Group, Limits, Parameter, Result};
+use crate::{Emission, Error, Group, Limits, Parameter, Process, Result};
 
 words! {
     /// What a fit maximises.
@@ -28,7 +28,8 @@ pub(super) struct Settings {
     pub objective: Option<Objective>,
     pub iterations: usize,
     pub tolerance: f64,
-    pub restarts: usize,
+    /// `None` for the default.
+    pub restarts: Option<usize>,
     pub schedule: Schedule,
     pub accelerates: bool,
     pub seed: u64,
@@ -37,10 +38,19 @@ pub(super) struct Settings {
     pub pseudocounts: [f64; 3],
     pub frozen_groups: Vec<Group>,
     pub frozen: Vec<Parameter>,
+    pub fixed: Vec<String>,
+    /// A name, a centre and a deviation.
+    pub priors: Vec<(String, f64, f64)>,
     pub limits: Limits,
 }
 
 impl Settings {
+    /// Whether they keep a model's named parameter as it is.
+    pub fn holds<E: Emission>(&self, model: &Process<E>, index: usize) -> bool {
+        self.fixed.iter().any(|name| name == model.named.name(index))
+            || self.frozen_groups.iter().any(|&group| model.named_in(group).any(|own| own == index))
+    }
+
     pub fn check(&self) -> Result<()> {
         let amounts = self.pseudocounts.map(|count| ("a pseudocount", count));
         for (place, amount) in amounts.into_iter().chain([("tolerance", self.tolerance)]) {
@@ -48,7 +58,7 @@ impl Settings {
                 return Err(Error::invalid(place, format!("{amount} is not between 0 and 1e100")));
             }
         }
-        if self.restarts == 0 {
+        if self.restarts == Some(0) {
             return Err(Error::invalid("restarts", "a fit needs at least one start"));
         }
         Ok(())

@@ -7,6 +7,7 @@ use super::emitted::Emitted;
 use super::expect::Precision;
 use super::problem::{Point, Problem};
 use super::run::{Run, TrainingProblem};
+use crate::formula::Named;
 use crate::{Emission, Model, Move, Parameter, Process, Result, Scalar, random};
 
 /// How many times likelier a tied start makes what it favours.
@@ -78,6 +79,10 @@ impl<E: Emission> Start<E> {
         Start { model, emitted: Some(counts.emitted) }
     }
 
+    pub fn adopting(self, named: &Named) -> Self {
+        Start { model: self.model.adopting(named), ..self }
+    }
+
     pub fn is_trained(&self) -> bool {
         self.emitted.is_some()
     }
@@ -119,7 +124,8 @@ impl<E: Emission> Start<E> {
             );
         }
         let start = |emission: &E| {
-            training.start(training.template.with_values(&values, emission)?, Precision::Update)
+            let start = training.template.with_values(&values, emission)?;
+            training.start(start.adopting(&model.named), Precision::Update)
         };
         let Some(emitted) = emitted.as_ref().filter(|e| !e.is_empty() && !problem.freezes_emission)
         else {

@@ -15,10 +15,14 @@ pub(super) fn path_counts<E: Emission>(
     paths: &[&Path],
     weights: &[f64],
 ) -> Result<Counts<E>> {
+    if !model.named.is_empty() || model.structure().is_continuous {
+        let reason = "with named parameters or continuous time, say what is `Known` and call `fit`";
+        return Err(Error::invalid("supervised", reason));
+    }
     let (layout, evaluator, mut walker) = (model.layout(), model.evaluator(), Walker::new(model));
     let sizes: Vec<_> =
         sequences.iter().map(|s| s.items().len()).zip(weights.iter().copied()).collect();
-    let (mut counts, mut uses) = (Counts::zero(layout, &sizes), vec![0.0; layout.len()]);
+    let (mut counts, mut uses) = (Counts::zero(model, &sizes), vec![0.0; layout.len()]);
     let mut emitted = vec![(Observed::default(), Vec::new()); layout.emitters];
     for (id, &(length, weight)) in sizes.iter().enumerate().filter(|(_, size)| size.1 > 0.0) {
         let (sequence, path, place) = (&sequences[id], paths[id], format!("path {id}"));

@@ -1,15 +1,19 @@
 //! One shard's part of an E-step.
 
+use std::borrow::Cow;
+
 use num_traits::{One, Zero};
 
 use super::emitted::Emitted;
+use crate::formula::Slopes;
 use crate::infer::lower::Use;
 use crate::infer::stage::Stage;
+use crate::scalar::sum;
 use crate::trellis::proofs::{self, Smoothed};
 use crate::trellis::{
     Allowance, Bundle, FLOOR, Floored, Job, Keep, Proof, Store, Sums, rounded_up,
 };
-use crate::{Emission, Error, Log, Model, Result, Scalar, Scaled};
+use crate::{Emission, Error, Log, Result, Scalar, Scaled};
 
 /// The passes that a tally is made with.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,6 +43,8 @@ pub(super) struct Tally<S> {
     /// Of the emission table, by index in the layout.
     pub table: Vec<(usize, S)>,
     pub emitted: Vec<Emitted>,
+    pub slopes: Slopes,
+    pub levels: usize,
     pub log_joint: f64,
     pub doubt: Doubt,
 }
@@ -67,6 +73,8 @@ impl<S: Scalar> Tally<S> {
             chain: vec![S::zero(); layout.chain_len()],
             table: Vec::new(),
             emitted: vec![Emitted::NOTHING; layout.emitters],
+            slopes: Slopes::zero(stage.process.named.len()),
+            levels: stage.packing().map_or(0, |packing| packing.levels),
             log_joint: 0.0,
             doubt: Doubt::default(),
         };
@@ -117,7 +125,7 @@ impl<S: Scalar> Tally<S> {
                 unproved.extend((!is_proved).then_some(bundle));
             }
             match shared {
-                Some(batch) if unproved.len() == failed_before => {
+                Some(batch) if unproved.len() == failed_before && !batch.passes.is_empty() => {
                     self.add_vector_batch(stage, &batch)?
                 }
                 Some(batch) => pending.extend(batch.passes.iter().map(|&(bundle, _)| bundle)),
@@ -144,6 +152,7 @@ impl<S: Scalar> Tally<S> {
             bound((*weight * sum.to_scaled()).value(), !weight.is_zero())
         };
         self.add_uses(stage.scaled_uses()?, &batch.sums, count);
+        stage.add_slopes(&mut self.slopes, stage.fast(batch.passes[0].0)?.weights, &batch.sums)?;
         // A visit within the noise may be nothing but floors, in a state that cannot emit the value.
         let weight = |visits: f64| if visits > noise { visits } else { 0.0 };
         self.add_visits(
@@ -192,6 +201,7 @@ impl<S: Scalar> Tally<S> {
         };
         let count = |weight: &S, sum: &S| bound(weight.times(sum), !weight.is_zero());
         self.add_uses(stage.exact_uses()?, sums, count);
+        stage.add_slopes(&mut self.slopes, stage.exact_weights()?, sums)?;
         let count = |index, visits| bound(visits, stage.process.value(index) > 0.0);
         self.add_visits(stage, sums, count, |visits| visits)
     }
@@ -252,12 +262,19 @@ impl<S: Scalar> Tally<S> {
     ) -> Result<()> {
         let (process, layout, codes) =
             (stage.process, stage.process.layout(), 1..=stage.observed.values.len());
-        for (at, &emitter) in process.rules.emitters.iter().enumerate() {
-            let (zone, state) = (at / process.states(), at % process.states());
+        let emitters = match stage.packing() {
+            Some(packing) => packing.configurations().map(|at| process.rules.emitter(at)).collect(),
+            None => Cow::from(&process.rules.emitters),
+        };
+        for (at, &emitter) in emitters.iter().enumerate() {
+            let (zone, state) = (at / stage.cells(), at % stage.cells());
             let visits = codes
                 .clone()
                 .map(|code| sums.visits.get(zone * (codes.end() + 1) + code, state).clone());
-            if layout.has_densities() {
+            if process.rules.law.is_some() {
+                let weight = sum(visits.map(weight)).to_scaled();
+                self.emitted[emitter].merge::<E>(&Emitted { weight, ..Emitted::NOTHING });
+            } else if layout.has_densities() {
                 self.emitted[emitter].merge::<E>(&Emitted::new(
                     &process.emission,
                     stage.observed,

@@ -66,6 +66,29 @@ pub trait Model: Clone + Send + Sync {
         process.layout().parameters().map(|(index, parameter)| (parameter, process.value(index)))
     }
 
+    /// The value of a parameter that a [`Formula`](crate::Formula) names; `None` if the model has no such parameter.
+    fn named(&self, name: &str) -> Option<f64> {
+        let named = &self.process().named;
+        named.find(name).map(|index| named.value(index))
+    }
+
+    /// Every named parameter with its value, in the order of their first use: by the start, the steps, the emission.
+    fn named_values(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.process().named.iter()
+    }
+
+    /// The model with other values for some of its named parameters.
+    ///
+    /// # Errors
+    /// If it has no such parameter, a value is outside its range, or the model is not valid with them.
+    fn with_named<'n>(&self, values: impl IntoIterator<Item = (&'n str, f64)>) -> Result<Self> {
+        let mut named = self.process().named.clone();
+        for (name, value) in values {
+            named.set(named.locate(name)?, value)?;
+        }
+        self.with_process(self.process().clone().adopting(&named).with_checked_dynamics()?)
+    }
+
     /// The model with only these states final.
     ///
     /// # Errors
@@ -86,13 +109,13 @@ pub trait Model: Clone + Send + Sync {
     /// The model with another limit on its counter, or none.
     ///
     /// # Errors
-    /// If a limit is given to an HMM.
+    /// If a limit is given to an HMM, to a model in continuous time, or to one with a formula of the counter.
     fn with_max_counter(&self, max_counter: impl Into<Option<MaxCounter>>) -> Result<Self> {
         let max_counter = max_counter.into();
         if max_counter.is_some() && !self.process().structure().has_counter() {
             return Err(Error::invalid("max_counter", "an HMM has no counter"));
         }
-        self.with_process(Process { max_counter, ..self.process().clone() })
+        self.with_process(Process { max_counter, ..self.process().clone() }.with_checked_limit()?)
     }
 
     /// The model with another capacity, or none. A counter cannot pass its capacity: such a step
@@ -128,10 +151,7 @@ pub trait Model: Clone + Send + Sync {
     /// # Errors
     /// If that has another number of states or of symbols.
     fn with_emission(&self, emission: Self::Emission) -> Result<Self> {
-        let process = self.process();
-        self.with_process(
-            process.with_values(&[&process.chain, emission.table()].concat(), &emission)?,
-        )
+        self.with_process(self.process().emitting(&emission)?)
     }
 
     /// The model with names for its states.

@@ -121,7 +121,8 @@ impl<E: Emission> Machine<E> {
             Kind::Hmm => Arc::new(Markov { states }),
             _ => Arc::new(OneCounter { states, labels, final_counter }),
         };
-        let process = Process::from_parts(dynamics, Chain::Tables(layout), values, emission)?;
+        let process =
+            Process::from_parts(dynamics, Chain::Tables(layout), (values, &[]), emission)?;
         Ok(Machine { kind, final_counter, process })
     }
 
@@ -160,10 +161,7 @@ impl<E: Emission> Model for Machine<E> {
     }
 
     fn with_process(&self, process: Process<E>) -> Result<Self> {
-        if !Arc::ptr_eq(&process.rules.dynamics, &self.process.rules.dynamics) {
-            return Err(Error::invalid("the process", "it does not stem from this model"));
-        }
-        Ok(Machine { process, ..*self })
+        Ok(Machine { process: process.stemming_from(&self.process)?, ..*self })
     }
 }
 

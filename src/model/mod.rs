@@ -3,6 +3,7 @@
 //! A [`Dynamics`] says how runs start, step and end. A [`Process`] joins it with the values of its parameters
 //! and an emission, and is what every algorithm reads. The four kinds are the dynamics in `papers.rs`.
 
+mod answers;
 mod approximate;
 mod builder;
 mod counter;
@@ -14,14 +15,17 @@ mod machine;
 mod papers;
 mod poca;
 mod process;
+mod queue;
 mod rules;
 mod structure;
 mod survey;
+mod switching;
 mod tables;
 mod terms;
 mod walker;
 pub(crate) mod words;
 
+pub(crate) use answers::{Fault, Reader, Wanted};
 pub use builder::Builder;
 pub use counter::{CounterModel, H1mm, Hpoca, Tables};
 pub use dynamics::Dynamics;
@@ -31,7 +35,10 @@ pub(crate) use layout::Layout;
 pub use machine::{Machine, Tabular};
 pub use poca::{Poca, PocaBuilder};
 pub use process::Process;
+pub use queue::{Queue, QueueBuilder};
+pub(crate) use rules::{Question, Rules, no_such_state};
 pub use structure::Structure;
+pub use switching::Switching;
 pub use terms::{Ending, Starts, Steps, Weight};
 pub(crate) use terms::{Term, Terms};
 pub use walker::Path;

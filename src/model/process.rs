@@ -1,17 +1,19 @@
 //! A valid model of any dynamics.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::dynamics::Dynamics;
 use super::layout::{Chain, Layout};
-use super::rules::{Rules, no_such_state};
+use super::rules::{Question, Rules, Values, no_such_state};
 use super::structure::Structure;
 use super::terms::Terms;
 use super::words::{Configuration, Group, MaxCounter};
-use crate::emission::rows;
-use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar, random};
+use crate::emission::{Formulas, given, rows};
+use crate::formula::Named;
+use crate::{Alphabet, Categorical, Emission, Error, Formula, Law, Result, Row, Scalar, random};
 
 /// A [`Dynamics`], the values of its parameters, and an emission: a [`Model`](crate::Model) in the form that
 /// the algorithms read. Every model has one, and [`Dynamics`] shows how to make your own.
@@ -20,6 +22,7 @@ pub struct Process<E = Categorical> {
     pub(crate) rules: Arc<Rules>,
     /// The values of the layout's chain.
     pub(crate) chain: Vec<f64>,
+    pub(crate) named: Named,
     pub(crate) emission: E,
     /// The highest counter that a run can start with, unless that depends on inputs.
     pub(crate) highest_start: usize,
@@ -30,19 +33,116 @@ pub struct Process<E = Categorical> {
     pub(crate) names: Option<Alphabet>,
 }
 
+impl<E> Process<E> {
+    pub(crate) fn point(&self) -> Values<'_> {
+        Values { chain: &self.chain, named: &self.named }
+    }
+
+    /// The model without its emission, so that what reads only its dynamics is compiled once.
+    pub(crate) fn silent(&self) -> Process<()> {
+        let (rules, chain, named) = (self.rules.clone(), self.chain.clone(), self.named.clone());
+        let Process { highest_start, ignores_ends, max_counter, .. } = *self;
+        let finals = self.finals.clone();
+        Process {
+            rules,
+            chain,
+            named,
+            emission: (),
+            highest_start,
+            finals,
+            ignores_ends,
+            max_counter,
+            names: None,
+        }
+    }
+
+    /// The process, if it has the dynamics of `model`.
+    pub(super) fn stemming_from(self, model: &Self) -> Result<Self> {
+        if !Arc::ptr_eq(&self.rules.dynamics, &model.rules.dynamics) {
+            return Err(Error::invalid("the process", "it does not stem from this model"));
+        }
+        Ok(self)
+    }
+
+    /// No level above this is accepted.
+    pub(crate) fn highest_end(&self) -> usize {
+        if self.ignores_ends { self.rules.structure.top() } else { self.rules.highest_end }
+    }
+
+    /// The fewest levels of a packed column, given the highest start that any inputs have. In discrete time it has every
+    /// zone that it can, so that no parameter goes unused for want of levels.
+    pub(crate) fn least_levels(&self, start: usize) -> usize {
+        let structure = &self.rules.structure;
+        let zones = if structure.is_continuous { 0 } else { structure.last_zone().min(256) };
+        start.max(self.highest_start).max(zones) + 1
+    }
+
+    /// The weight of an end that the model decides, and not its dynamics. Gives whether it is such an end.
+    fn overrules(&self, question: Question, terms: &mut Terms) -> bool {
+        match question {
+            Question::End(_) if self.ignores_ends => terms.set_to_one(),
+            Question::End(at) if !self.finals[at.state] => terms.clear(),
+            _ => return false,
+        }
+        true
+    }
+
+    /// The model's answer, before its formulas have values.
+    pub(super) fn ask(&self, question: Question, inputs: &[f64], terms: &mut Terms) -> Result<()> {
+        if self.overrules(question, terms) {
+            Ok(())
+        } else {
+            self.rules.ask(question, inputs, terms)
+        }
+    }
+
+    /// The model's checked answer for one row of inputs.
+    pub(crate) fn answer(
+        &self,
+        question: Question,
+        inputs: &[f64],
+        terms: &mut Terms,
+    ) -> Result<()> {
+        if self.overrules(question, terms) {
+            return Ok(());
+        }
+        self.rules.answer(question, inputs, self.point(), terms)
+    }
+}
+
 impl<E: Emission> Process<E> {
-    /// A model whose parameters are the entries of `rows`, each of which is a distribution. The emission has
-    /// one state for each [emitter](Dynamics::emitter).
+    /// A model whose parameters are the entries of `rows`, each of which is a distribution, and those that its formulas
+    /// name. The emission has one state for each [emitter](Dynamics::emitter), unless it is a [`Law`] that is the same
+    /// for all.
     ///
     /// # Errors
     /// [`Error::RowSum`] or [`Error::Dynamics`], which name the state and the zone, if a row does not sum to 1,
     /// a weight is negative or NaN, or a step leads nowhere. Where the dynamics takes inputs, its start and
     /// its steps are checked when they are given some, and the error is [`Error::Inputs`].
     pub fn new(dynamics: impl Dynamics, rows: &[&[f64]], emission: E) -> Result<Self> {
+        Self::with_start_values(dynamics, rows, &[], emission)
+    }
+
+    /// [`new`](Self::new), with values for some named parameters. Use it where the model is not valid with those that
+    /// they start at, and [`with_named`](crate::Model::with_named) otherwise.
+    ///
+    /// # Errors
+    /// Also if the model has no such parameter, or a value is outside its range.
+    pub fn with_start_values(
+        dynamics: impl Dynamics,
+        rows: &[&[f64]],
+        values: &[(&str, f64)],
+        emission: E,
+    ) -> Result<Self> {
         let mut borders = vec![0];
         rows.iter().for_each(|row| borders.push(borders[borders.len() - 1] + row.len()));
-        Self::from_parts(Arc::new(dynamics), Chain::Rows { borders }, rows.concat(), emission)?
-            .checked_elsewhere()
+        Self::from_parts(
+            Arc::new(dynamics),
+            Chain::Rows { borders },
+            (rows.concat(), values),
+            emission,
+        )?
+        .checked_elsewhere()
     }
 
     /// A model with this one's parameters and emission, and other dynamics. That of a model from the papers
@@ -52,8 +152,12 @@ impl<E: Emission> Process<E> {
     /// As for [`new`](Self::new).
     pub fn with_dynamics(&self, dynamics: impl Dynamics) -> Result<Self> {
         let (chain, emission) = (self.layout().chain.clone(), self.emission.clone());
-        Self::from_parts(Arc::new(dynamics), chain, self.chain.clone(), emission)?
-            .checked_elsewhere()
+        let own = Named::of(dynamics.structure().all_formulas());
+        let shared: Vec<_> =
+            self.named.iter().filter(|(name, _)| own.find(name).is_some()).collect();
+        let process =
+            Self::from_parts(Arc::new(dynamics), chain, (self.chain.clone(), &shared), emission)?;
+        process.checked_elsewhere()
     }
 
     /// The values of one row of parameters; empty if there is no such row.
@@ -68,15 +172,21 @@ impl<E: Emission> Process<E> {
     pub(super) fn from_parts(
         dynamics: Arc<dyn Dynamics>,
         rows: Chain,
-        chain: Vec<f64>,
+        (chain, values): (Vec<f64>, &[(&str, f64)]),
         emission: E,
     ) -> Result<Self> {
-        let structure = dynamics.structure();
-        let rules = Arc::new(Rules::new(dynamics, structure, Layout::new(rows, &emission)?)?);
+        let (structure, layout, law) =
+            (dynamics.structure(), Layout::new(rows, &emission)?, emission.law());
+        let formulas = law.map(|law| law.formulas.clone());
+        let rules = Arc::new(Rules::new(dynamics, structure, layout, formulas)?);
+        let mut named = rules.names.clone();
+        law.inspect(|law| named.adopt(&law.named));
+        values.iter().try_for_each(|(name, value)| named.set(named.locate(name)?, *value))?;
         let (finals, max_counter, names) = (vec![true; rules.structure.states], None, None);
         let process = Process {
             rules,
             chain,
+            named,
             emission,
             highest_start: 0,
             finals,
@@ -84,7 +194,8 @@ impl<E: Emission> Process<E> {
             max_counter,
             names,
         };
-        process.with_checked_rows()?.with_checked_dynamics()
+        let named = process.named.clone();
+        process.adopting(&named).with_checked_rows()?.with_checked_dynamics()
     }
 
     /// The model with another dynamics or structure, over the same states.
@@ -93,8 +204,50 @@ impl<E: Emission> Process<E> {
         dynamics: Arc<dyn Dynamics>,
         structure: Structure,
     ) -> Result<Self> {
-        let rules = Arc::new(Rules::new(dynamics, structure, self.layout().clone())?);
-        Process { rules, ..self.clone() }.with_checked_dynamics()
+        self.rebuilt(dynamics, structure, self.rules.law.clone())
+            .and_then(Self::with_checked_dynamics)
+    }
+
+    fn rebuilt(
+        &self,
+        dynamics: Arc<dyn Dynamics>,
+        structure: Structure,
+        law: Option<Formulas>,
+    ) -> Result<Self> {
+        let rules = Arc::new(Rules::new(dynamics, structure, self.layout().clone(), law)?);
+        Ok(Process { named: rules.names.clone(), rules, ..self.clone() }.adopting(&self.named))
+    }
+
+    /// The model in which this law stands for the emission's densities, with the law's values.
+    pub(crate) fn seen_through(&self, law: &Law<E::Observation>) -> Result<Self> {
+        let Rules { dynamics, structure, .. } = &*self.rules;
+        let process =
+            self.rebuilt(dynamics.clone(), structure.clone(), Some(law.formulas.clone()))?;
+        process.adopting(&law.named).with_checked_dynamics()
+    }
+
+    /// The model with another emission of the same shape.
+    pub(super) fn emitting(&self, emission: &E) -> Result<Self> {
+        let process = self.with_values(&[&self.chain, emission.table()].concat(), emission)?;
+        match emission.law() {
+            Some(law) => process.seen_through(law),
+            None => Ok(process),
+        }
+    }
+
+    /// The model with the link of each named parameter greater by its step.
+    pub(crate) fn moved(&self, steps: &[f64]) -> Result<Self> {
+        Ok(self.clone().adopting(&self.named.moved(steps)?))
+    }
+
+    /// The model with the values of those of its named parameters that `named` has. Its law gets them too.
+    pub(crate) fn adopting(mut self, named: &Named) -> Self {
+        self.named.adopt(named);
+        if let Some(mut law) = self.emission.law().cloned() {
+            law.named.adopt(&self.named);
+            self.emission = self.emission.with_law(law).unwrap_or(self.emission);
+        }
+        self
     }
 
     fn with_checked_rows(mut self) -> Result<Self> {
@@ -109,13 +262,24 @@ impl<E: Emission> Process<E> {
         Ok(self)
     }
 
-    pub(super) fn with_checked_dynamics(mut self) -> Result<Self> {
-        self.rules.check_ends(&self.chain)?;
-        if self.structure().inputs == 0 {
-            self.highest_start = self.rules.highest_start(&[], &self.chain)?;
-            self.rules.check_steps(&[], &self.chain)?;
+    pub(super) fn with_checked_limit(self) -> Result<Self> {
+        if self.max_counter.is_some() && self.rules.is_packed {
+            let reason = "it goes with neither continuous time nor a formula of the counter; \
+                          give a capacity, or say what is `Known`";
+            return Err(Error::invalid("max_counter", reason));
         }
         Ok(self)
+    }
+
+    pub(crate) fn with_checked_dynamics(mut self) -> Result<Self> {
+        self.rules.check_ends(self.point())?;
+        if self.structure().inputs == 0 {
+            self.highest_start = self.rules.highest_start(&[], self.point())?;
+            self.rules.check_steps(&[], self.point())?;
+        } else if self.structure().given == 0 {
+            self.rules.check_form()?;
+        }
+        self.with_checked_limit()
     }
 
     /// Checks the dynamics again with other values of the parameters, as a fit will give them.
@@ -128,6 +292,9 @@ impl<E: Emission> Process<E> {
             .for_each(|value| *value = random::exponential(rng));
         (0..self.layout().chain_rows())
             .for_each(|row| rows::normalise(&mut other.chain[self.layout().chain_row(row).1]));
+        let steps: Vec<f64> =
+            (0..self.named.len()).map(|_| 0.1 * random::exponential(rng)).collect();
+        other.named = self.named.moved(&steps)?;
         match other.with_checked_dynamics() {
             Err(Error::RowSum { row, sum }) => {
                 let reason = format!(
@@ -135,6 +302,8 @@ impl<E: Emission> Process<E> {
                 );
                 Err(Error::Dynamics { row, reason })
             }
+            // Not every value of a named parameter need be valid.
+            Err(Error::Dynamics { .. }) if !self.named.is_empty() => Ok(self),
             checked => checked.map(|_| self),
         }
     }
@@ -150,7 +319,7 @@ impl<E: Emission> Process<E> {
         let emission =
             if table.is_empty() { emission.clone() } else { emission.with_table(table)? };
         if Layout::new(self.layout().chain.clone(), &emission)? != *self.layout()
-            || emission.inputs() != self.emission.inputs()
+            || (emission.inputs() != self.emission.inputs() && self.rules.law.is_none())
         {
             return Err(Error::invalid(
                 "emission",
@@ -158,8 +327,16 @@ impl<E: Emission> Process<E> {
             ));
         }
         let (rules, finals, names) = (self.rules.clone(), self.finals.clone(), self.names.clone());
-        Process { rules, chain: chain.to_vec(), emission, finals, names, ..*self }
-            .with_checked_rows()
+        Process {
+            rules,
+            chain: chain.to_vec(),
+            named: self.named.clone(),
+            emission,
+            finals,
+            names,
+            ..*self
+        }
+        .with_checked_rows()
     }
 
     pub(crate) fn layout(&self) -> &Layout {
@@ -168,6 +345,18 @@ impl<E: Emission> Process<E> {
 
     pub(crate) fn structure(&self) -> &Structure {
         &self.rules.structure
+    }
+
+    /// The emission in one configuration, at a step with these inputs.
+    pub(crate) fn family_at(&self, at: Configuration, inputs: &[f64]) -> Result<Cow<'_, E>> {
+        let family = given(&self.emission, inputs)?;
+        let Some((formulas, law)) =
+            self.rules.law.as_ref().and_then(|own| Some((own, family.law()?.clone())))
+        else {
+            return Ok(family);
+        };
+        formulas.one(&self.named, inputs, (self.rules.emitter(at), at.counter))?;
+        Ok(family.with_law(law.at(at.counter)).map_or(family, Cow::Owned))
     }
 
     /// How many inputs each step has.
@@ -200,19 +389,14 @@ impl<E: Emission> Process<E> {
         }
     }
 
-    /// The ways in which a run that ends here is accepted.
-    pub(crate) fn end(&self, at: Configuration, terms: &mut Terms) -> Result<()> {
-        match (self.ignores_ends, self.finals[at.state]) {
-            (true, _) => terms.set_to_one(),
-            (false, false) => terms.clear(),
-            (false, true) => self.rules.end(at, &self.chain, terms)?,
-        }
-        Ok(())
-    }
-
-    /// No level above this is accepted.
-    pub(crate) fn highest_end(&self) -> usize {
-        if self.ignores_ends { self.structure().top() } else { self.rules.highest_end }
+    /// The indices of the named parameters that a group's formulas have.
+    pub(crate) fn named_in(&self, group: Group) -> impl Iterator<Item = usize> {
+        let formulas: &[Formula] = match group {
+            Group::Initial => &self.structure().start_formulas,
+            Group::Transitions => &self.structure().formulas,
+            Group::Emissions => self.rules.law.as_ref().map_or(&[], |law| &law.arguments),
+        };
+        formulas.iter().flat_map(Formula::parameters).filter_map(|(name, _)| self.named.find(name))
     }
 
     /// The highest counter that a run of this length may have.
@@ -228,7 +412,7 @@ impl<E: Emission> Process<E> {
     pub(crate) fn asks_nothing(&self) -> bool {
         (self.ignores_ends || (self.rules.ends_are_one && !self.finals.contains(&false)))
             && !self.structure().stops
-            && !self.rules.has_dead_end(&self.chain)
+            && !self.rules.has_dead_end(self.point())
     }
 
     /// Whether `Z` is 1 at each of these lengths. Under `MaxCounter::Half` the longest does not speak for the rest.
@@ -279,6 +463,9 @@ impl<E: Emission> Process<E> {
             write!(f, "\n  {parameter} = ")?;
             fmt::Display::fmt(&self.value(index).to_scaled(), f)?;
         }
+        self.named.iter().try_for_each(|(name, value)| {
+            write!(f, "\n  {name} = ").and_then(|()| fmt::Display::fmt(&value, f))
+        })?;
         if self.layout().has_densities() { write!(f, "\n  {:?}", self.emission) } else { Ok(()) }
     }
 }
@@ -289,7 +476,8 @@ impl<E: PartialEq> Process<E> {
         (&self.rules.structure, &self.rules.layout) == (&other.rules.structure, &other.rules.layout)
             && (&self.chain, &self.emission, &self.finals)
                 == (&other.chain, &other.emission, &other.finals)
-            && (self.max_counter, &self.names) == (other.max_counter, &other.names)
+            && (self.max_counter, &self.names, &self.named)
+                == (other.max_counter, &other.names, &other.named)
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::{Error, Result};
+use crate::{Error, Formula, Result};
 
 /// The most zones, and the most numbers in all the matrices of a step.
 const MOST_ZONES: usize = 1 << 20;
 const MOST_ENTRIES: f64 = (1 << 27) as f64;
 
 /// What a [`Dynamics`](crate::Dynamics) must say before it is asked anything else.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Structure {
     pub(crate) states: usize,
@@ -17,7 +17,12 @@ pub struct Structure {
     /// The first level of each zone, ascending from 0.
     pub(super) firsts: Vec<usize>,
     pub(crate) capacity: Option<usize>,
+    /// The inputs that the dynamics' methods are given, and those that it needs with its formulas.
+    pub(crate) given: usize,
     pub(crate) inputs: usize,
+    pub(crate) start_formulas: Vec<Formula>,
+    pub(crate) formulas: Vec<Formula>,
+    pub(crate) is_continuous: bool,
     pub(crate) start_emits: bool,
     pub(crate) start_rows: usize,
     pub(crate) stops: bool,
@@ -32,7 +37,11 @@ impl Structure {
             moves: 0..=0,
             firsts: vec![0],
             capacity: None,
+            given: 0,
             inputs: 0,
+            start_formulas: Vec::new(),
+            formulas: Vec::new(),
+            is_continuous: false,
             start_emits: false,
             start_rows: 0,
             stops: false,
@@ -60,9 +69,38 @@ impl Structure {
         Structure { capacity: Some(capacity), ..self }
     }
 
-    /// How many numbers each step is [given](crate::Annotated::with_inputs).
+    /// How many of each step's [inputs](crate::Annotated::with_inputs) the dynamics' methods are given. A
+    /// [`Formula::input`] needs no such word, and is far faster.
     pub fn inputs(self, inputs: usize) -> Self {
+        Structure { given: inputs, ..self }.with_needed_inputs()
+    }
+
+    /// Declares the formulas of the steps and the ends, and with them the model's named parameters and its inputs. A
+    /// [weight](crate::Weight::formula) may be any formula that needs no more than these do.
+    pub fn formulas(mut self, formulas: impl IntoIterator<Item = impl Into<Formula>>) -> Self {
+        self.formulas.extend(formulas.into_iter().map(Into::into));
+        self.with_needed_inputs()
+    }
+
+    /// The same for the start. Their parameters are in [`Group::Initial`](crate::Group::Initial).
+    pub fn start_formulas(
+        mut self,
+        formulas: impl IntoIterator<Item = impl Into<Formula>>,
+    ) -> Self {
+        self.start_formulas.extend(formulas.into_iter().map(Into::into));
+        self.with_needed_inputs()
+    }
+
+    fn with_needed_inputs(self) -> Self {
+        let inputs = self.all_formulas().map(Formula::inputs).fold(self.given, usize::max);
         Structure { inputs, ..self }
+    }
+
+    /// Time is continuous. The weight of each of the dynamics' steps is then a *rate*: how often that move happens
+    /// between two observations, on average, while it can. Any number of moves may happen in that time. Rates are
+    /// made of constants and formulas, and need not sum to 1. For intervals of uneven length, multiply each by an input.
+    pub fn continuous(self) -> Self {
+        Structure { is_continuous: true, ..self }
     }
 
     /// The first observation comes from the start itself, as in an HMM, so `T` observations take `T - 1`
@@ -92,7 +130,21 @@ impl Structure {
     /// The same with this many states and no counter.
     #[cfg(feature = "proptest")]
     pub(crate) fn without_counter(&self, states: usize) -> Self {
-        Structure { states, moves: 0..=0, firsts: vec![0], capacity: None, ..*self }
+        Structure { states, moves: 0..=0, firsts: vec![0], capacity: None, ..self.clone() }
+    }
+
+    pub(crate) fn all_formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.start_formulas.iter().chain(&self.formulas)
+    }
+
+    /// Whether a formula makes each level differ from the next.
+    pub(crate) fn reads_counter(&self) -> bool {
+        self.formulas.iter().any(Formula::reads_counter)
+    }
+
+    /// The first level of the last zone, as the dynamics declared it.
+    pub(crate) fn last_zone(&self) -> usize {
+        self.firsts[self.firsts.len() - 1]
     }
 
     /// The most that a step adds to the counter.
@@ -128,6 +180,12 @@ impl Structure {
         }
         if self.capacity.is_some() && !self.has_counter() {
             return Err(Error::invalid("capacity", "an HMM has no counter"));
+        }
+        if self.is_continuous && (self.stops || self.dead_ends) {
+            return Err(Error::invalid(
+                "continuous",
+                "it goes with neither `stops` nor `dead_ends`",
+            ));
         }
         let end = self.top().saturating_add(1);
         let blocked = self.capacity.map_or(0..0, |_| end.saturating_sub(self.rise())..end);

@@ -5,14 +5,21 @@ use std::sync::Arc;
 
 use super::dynamics::Dynamics;
 use super::layout::Layout;
-use super::rules::Rules;
+use super::rules::{Question, Rules, Values};
 use super::structure::Structure;
 use super::terms::Terms;
 use super::words::Configuration;
+use crate::emission::Formulas;
+use crate::formula::Named;
 use crate::{Error, Result, Row};
 
 impl Rules {
-    pub fn new(dynamics: Arc<dyn Dynamics>, structure: Structure, layout: Layout) -> Result<Self> {
+    pub fn new(
+        dynamics: Arc<dyn Dynamics>,
+        structure: Structure,
+        layout: Layout,
+        law: Option<Formulas>,
+    ) -> Result<Self> {
         let zones = structure.zones_to_top(1 + layout.labels)?;
         if structure.start_rows > layout.chain_rows() {
             return Err(Error::invalid("start_rows", "the model has fewer rows of parameters"));
@@ -20,7 +27,27 @@ impl Rules {
         if structure.start_emits && layout.labels > 0 {
             return Err(Error::invalid("start_emits", "only steps can read labels"));
         }
+        let names =
+            Named::of(structure.all_formulas().chain(law.iter().flat_map(|law| &law.arguments)));
+        law.iter().try_for_each(|law| law.check(&names))?;
+        let fault = |own: &crate::Formula| own.fault(structure.states).or_else(|| names.fault(own));
+        if let Some(reason) = structure.all_formulas().find_map(fault) {
+            return Err(Error::invalid("the structure's formulas", reason));
+        }
+        let reads_counter =
+            structure.reads_counter() || law.as_ref().is_some_and(Formulas::reads_counter);
+        if reads_counter && !structure.has_counter() {
+            return Err(Error::invalid("a formula", "it reads the counter, and an HMM has none"));
+        }
+        let is_packed = reads_counter || structure.is_continuous;
+        if is_packed && layout.labels > 0 {
+            let reason = "they go with neither continuous time nor a formula of the counter";
+            return Err(Error::invalid("labels", reason));
+        }
         let mut rules = Rules {
+            law,
+            names,
+            is_packed,
             dynamics,
             structure,
             layout,
@@ -41,7 +68,10 @@ impl Rules {
 
     fn emitters_at(&self, counter: usize) -> impl Iterator<Item = usize> + use<'_> {
         let states = 0..self.structure.states;
-        states.map(move |state| self.dynamics.emitter(Configuration { state, counter }))
+        // A law with no `by_state` is the same for all.
+        let is_shared = self.law.as_ref().is_some_and(|law| law.states().is_none());
+        let emitter = move |state| self.dynamics.emitter(Configuration { state, counter });
+        states.map(move |state| if is_shared { 0 } else { emitter(state) })
     }
 
     fn find_emitters(&mut self) {
@@ -67,8 +97,7 @@ impl Rules {
                     &mut terms,
                 );
                 self.ends_are_one &= terms.is_one();
-                self.ends_have_parameters |=
-                    terms.list.iter().any(|term| terms.parameters(term).next().is_some());
+                self.ends_have_parameters |= terms.has_entries() || !terms.formulas.is_empty();
                 if !terms.list.is_empty() {
                     self.highest_end = self.highest_end.max(zone.end - 1);
                 }
@@ -98,7 +127,7 @@ impl Rules {
             })
         };
         for zone in &self.declared {
-            let is_free = structure.inputs == 0 && structure.top() - zone.start >= structure.rise();
+            let is_free = structure.given == 0 && structure.top() - zone.start >= structure.rise();
             match joined.last_mut().filter(|last| is_free && are_alike(last.start, zone.start)) {
                 Some(last) => last.end = zone.end,
                 None => joined.push(zone.clone()),
@@ -108,9 +137,10 @@ impl Rules {
     }
 
     /// Checks the ends and the emitters, which take no inputs.
-    pub fn check_ends(&self, values: &[f64]) -> Result<()> {
+    pub fn check_ends(&self, values: Values) -> Result<()> {
         let terms = &mut Terms::default();
-        self.configurations().try_for_each(|at| self.end(at, values, terms))?;
+        self.configurations()
+            .try_for_each(|at| self.answer(Question::End(at), &[], values, terms))?;
         self.check_zones("end", |at, terms| self.ask_end(at, terms))?;
         self.check_zones("emitter", |at, emitter| *emitter = self.dynamics.emitter(at))?;
         // The emission may also have a distribution for each zone that the capacity cuts off.
@@ -128,10 +158,19 @@ impl Rules {
     }
 
     /// Checks every step that has these inputs.
-    pub fn check_steps(&self, inputs: &[f64], values: &[f64]) -> Result<()> {
+    pub fn check_steps(&self, inputs: &[f64], values: Values) -> Result<()> {
         let terms = &mut Terms::default();
-        self.configurations().try_for_each(|from| self.steps(from, inputs, values, terms))?;
+        self.configurations()
+            .try_for_each(|from| self.answer(Question::Steps(from), inputs, values, terms))?;
         self.check_zones("steps", |from, terms| self.ask_steps(from, inputs, terms))
+    }
+
+    /// Checks all that needs no inputs of the steps of a dynamics whose inputs only formulas read.
+    pub fn check_form(&self) -> Result<()> {
+        let terms = &mut Terms::default();
+        self.configurations().try_for_each(|from| self.ask(Question::Steps(from), &[], terms))?;
+        self.ask(Question::Start, &[], terms)?;
+        self.check_zones("steps", |from, terms| self.ask_steps(from, &[], terms))
     }
 
     /// Only a zone's first level is ever asked, so this tries its second and a far one for the same answer.

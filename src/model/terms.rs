@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::layout::Layout;
-use super::words::Parameter;
-use crate::Scalar;
+use super::words::{Configuration, Parameter};
+use crate::{Formula, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Factor {
@@ -13,6 +13,8 @@ enum Factor {
     Exp(f64),
     /// An index of the layout, and a power that is not 0.
     Parameter(usize, u32),
+    /// An index of the answer's formulas.
+    Formula(usize),
 }
 
 /// One way to start, to step or to end.
@@ -27,11 +29,25 @@ pub(crate) struct Term {
     factors: Range<usize>,
 }
 
+impl Term {
+    /// Where a step that has been checked leads.
+    #[inline]
+    pub fn after(&self, from: Configuration) -> Configuration {
+        Configuration {
+            state: self.state,
+            counter: from.counter.wrapping_add(self.change as usize),
+        }
+    }
+}
+
 /// What a dynamics answered to one question.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Terms {
     pub list: Vec<Term>,
     factors: Vec<Factor>,
+    pub(super) formulas: Vec<Formula>,
+    /// That of each formula, once it has been computed.
+    pub(super) values: Vec<f64>,
     /// The first factor that made no sense.
     pub(super) fault: Option<String>,
 }
@@ -40,6 +56,8 @@ impl Terms {
     pub(super) fn clear(&mut self) {
         self.list.clear();
         self.factors.clear();
+        self.formulas.clear();
+        self.values.clear();
         self.fault = None;
     }
 
@@ -62,11 +80,30 @@ impl Terms {
             Factor::Times(value) => S::from_value(value),
             Factor::Over(value) => S::one() / S::from_value(value),
             Factor::Exp(ln) => S::from_ln(ln),
+            Factor::Formula(index) => S::from_value(self.values[index]),
             Factor::Parameter(index, 1) => parameter(index),
             Factor::Parameter(index, power) => raised(parameter(index), power),
         };
         let values = self.factors[term.factors.clone()].iter().map(value);
         values.reduce(|product, value| product.times(&value)).unwrap_or_else(S::one)
+    }
+
+    /// A term's weight as a float, which may underflow.
+    #[inline]
+    pub fn float(&self, term: &Term, chain: &[f64]) -> f64 {
+        let mut product = 1.0;
+        for factor in &self.factors[term.factors.clone()] {
+            product *= match *factor {
+                Factor::Times(value) => value,
+                Factor::Formula(index) => self.values[index],
+                Factor::Parameter(index, 1) => chain[index],
+                _ => f64::NAN,
+            };
+            if !product.is_normal() {
+                return self.product(term, |index| chain[index].to_scaled()).value();
+            }
+        }
+        product
     }
 
     /// The index of each parameter in a term, with its power.
@@ -76,6 +113,20 @@ impl Terms {
             Factor::Parameter(index, power) => Some((index, power)),
             _ => None,
         })
+    }
+
+    /// The index of each formula in a term.
+    #[inline]
+    pub(super) fn formulas_of(&self, term: &Term) -> impl Iterator<Item = usize> {
+        self.factors[term.factors.clone()].iter().filter_map(|factor| match *factor {
+            Factor::Formula(index) => Some(index),
+            _ => None,
+        })
+    }
+
+    /// Whether any term has an entry of a row of parameters.
+    pub(super) fn has_entries(&self) -> bool {
+        self.factors.iter().any(|factor| matches!(factor, Factor::Parameter(..)))
     }
 
     /// Whether there is one term, and it is plainly 1.
@@ -174,9 +225,11 @@ impl Weight<'_> {
 
     /// Takes the term back, so that it matters no more than if it had not been given.
     fn zero(self) -> Self {
-        let Terms { list, factors, .. } = &mut *self.writer.terms;
-        if let Some(term) = list.pop_if(|_| !self.is_zero) {
-            factors.truncate(term.factors.start);
+        let terms = &mut *self.writer.terms;
+        if let Some(term) = terms.list.pop_if(|_| !self.is_zero) {
+            let kept = terms.formulas.len() - terms.formulas_of(&term).count();
+            terms.formulas.truncate(kept);
+            terms.factors.truncate(term.factors.start);
         }
         Weight { is_zero: true, ..self }
     }
@@ -202,6 +255,14 @@ impl Weight<'_> {
             Some(_) if power == 0 => self,
             Some(index) => self.push(Factor::Parameter(index, power)),
         }
+    }
+
+    /// Multiplies it by a formula, whose value must not be negative. The structure
+    /// [declares](crate::Structure::formulas) what that may need.
+    pub fn formula(self, formula: impl Into<Formula>) -> Self {
+        let index = self.writer.terms.formulas.len();
+        self.writer.terms.formulas.extend((!self.is_zero).then(|| formula.into()));
+        self.push(Factor::Formula(index))
     }
 
     /// Multiplies it by a constant. A way whose constant is 0 is left out, and so may lead anywhere.
@@ -233,6 +294,9 @@ impl Weight<'_> {
     /// Multiplies it by all the factors of a term.
     #[cfg(feature = "proptest")]
     pub(crate) fn like(self, terms: &Terms, term: &Term) -> Self {
-        terms.factors[term.factors.clone()].iter().fold(self, |weight, &factor| weight.push(factor))
+        terms.factors[term.factors.clone()].iter().fold(self, |weight, &factor| match factor {
+            Factor::Formula(index) => weight.formula(&terms.formulas[index]),
+            _ => weight.push(factor),
+        })
     }
 }

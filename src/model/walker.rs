@@ -1,6 +1,7 @@
 //! One run through a model, and the terms that it takes.
 
 use super::process::Process;
+use super::rules::Question;
 use super::terms::{Term, Terms};
 use super::words::Configuration;
 use crate::emission::inputs_at;
@@ -82,11 +83,11 @@ impl<'p, E: Emission> Walker<'p, E> {
 
     /// All ways to start, in order of state and counter.
     pub fn starts(&mut self, inputs: &[f64]) -> Result<&Terms> {
-        let Process { rules, chain, .. } = self.process;
+        let rules = &self.process.rules;
         let is_stale = self.start.is_none() || rules.structure.inputs > 0;
         let terms = self.start.get_or_insert_default();
         if is_stale {
-            rules.start(inputs, chain, terms).map_err(|error| error.at(0, 0))?;
+            self.process.answer(Question::Start, inputs, terms).map_err(|error| error.at(0, 0))?;
             terms.list.sort_by_key(|term| (term.state, term.counter));
         }
         Ok(terms)
@@ -94,12 +95,13 @@ impl<'p, E: Emission> Walker<'p, E> {
 
     /// All steps out of a configuration.
     pub fn steps(&mut self, from: Configuration, inputs: &[f64]) -> Result<&Terms> {
-        let Process { rules, chain, .. } = self.process;
+        let rules = &self.process.rules;
         let known = &mut self.steps[rules.zone(from.counter) * rules.structure.states + from.state];
-        let is_stale = known.is_none() || rules.structure.inputs > 0;
+        let is_stale =
+            known.is_none() || rules.structure.inputs > 0 || rules.structure.reads_counter();
         let terms = known.get_or_insert_default();
         if is_stale {
-            rules.steps(from, inputs, chain, terms)?;
+            self.process.answer(Question::Steps(from), inputs, terms)?;
             terms.list.sort_by_key(|term| (term.state, term.change, term.symbol));
         }
         Ok(terms)
@@ -127,7 +129,7 @@ impl<'p, E: Emission> Walker<'p, E> {
 
     /// Shows `visit` the terms that could have made the start, each step and the end of a run that is
     /// [checked](Self::check) and has a state. A run that `max_counter` or what is known rules out gets one
-    /// empty list instead.
+    /// empty list instead. In continuous time a step has no terms, and is left out.
     pub fn walk(
         &mut self,
         path: &Path,
@@ -153,14 +155,16 @@ impl<'p, E: Emission> Walker<'p, E> {
                 .find(|all| (all[0].state, all[0].counter) == (first.state, first.counter))
                 .unwrap_or_default(),
         );
+        let has_terms = !process.structure().is_continuous;
         for (position, item) in items.iter().enumerate() {
-            let Some(from) = path.before(position) else { continue };
+            let Some(from) = path.before(position).filter(|_| has_terms) else { continue };
             let symbol = item.clone().into().as_ref().and_then(E::symbol);
             let step = self.step(from, path.at(position), symbol, inputs_at(sequence, position));
             let (terms, taken) = step.map_err(|error| error.at(0, position))?;
             visit(Part::Step(position), terms, taken);
         }
-        process.end(path.before(items.len()).unwrap_or(first), &mut self.end)?;
+        let last = path.before(items.len()).unwrap_or(first);
+        process.answer(Question::End(last), &[], &mut self.end)?;
         visit(Part::End, &self.end, &self.end.list);
         Ok(())
     }

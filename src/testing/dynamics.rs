@@ -155,7 +155,7 @@ pub fn processes<E: Emission>(emission: E) -> impl Strategy<Value = Process<E>> 
             Structure::new(rng.random_range(1..=3)).moves(moves).zones(firsts.clone());
         structure.capacity =
             (structure.has_counter() && rng.random_ratio(1, 3)).then(|| rng.random_range(0..8));
-        structure.inputs = rng.random_ratio(1, 3).into();
+        structure = structure.inputs(rng.random_ratio(1, 3).into());
         structure.start_emits = labels == 0 && rng.random_ratio(1, 3);
         (structure.stops, structure.dead_ends) = (rng.random_ratio(1, 6), rng.random_ratio(1, 6));
         let highest_start = rng.random_range(0..=structure.top().min(5));

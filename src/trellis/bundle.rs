@@ -49,6 +49,20 @@ impl Bundle {
         Bundle { band, lanes: 1, start: 0, codes, inputs, ends: Vec::new(), masks: Vec::new() }
     }
 
+    /// The bundle of one end's sequence alone, on the same band.
+    pub fn alone(&self, end: &End) -> Self {
+        let masks = self.masks.iter().filter(|mask| mask.lane == end.lane);
+        Bundle {
+            band: self.band,
+            lanes: 1,
+            start: self.start,
+            inputs: self.inputs.clone(),
+            codes: self.codes_of(end).map(|code| code as u32).collect(),
+            ends: vec![End { lane: 0, ..*end }],
+            masks: masks.map(|mask| Mask { lane: 0, ..mask.clone() }).collect(),
+        }
+    }
+
     /// The masks of some times.
     #[inline]
     pub fn masks_in(&self, times: Range<usize>) -> &[Mask] {

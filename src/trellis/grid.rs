@@ -78,6 +78,15 @@ impl<C: Scalar> Grid<C> {
         self.view().row(row)
     }
 
+    /// Sets a row's cells to a function of some items, one for each.
+    #[inline]
+    pub fn set_row<T>(&mut self, row: usize, items: &[T], cell: impl Fn(&T) -> C) {
+        let first = row * self.width();
+        for (quad, items) in self.quads[first..].iter_mut().zip(items.chunks(WIDTH)) {
+            quad.0.iter_mut().zip(items).for_each(|(own, item)| *own = cell(item));
+        }
+    }
+
     /// Each cell with its row and its state.
     pub fn cells(&self) -> impl Iterator<Item = (usize, usize, &C)> + Clone {
         let row = move |row| (0..self.states).map(move |state| (row, state, self.get(row, state)));
@@ -120,6 +129,15 @@ impl<C: Scalar> Grid<C> {
         let leaning = self.leaning(&C::from_ln(-slope));
         let peak = leaning.cells().reduce(|a, b| if b.2 > a.2 { b } else { a });
         peak.map_or((0, 0), |(row, state, _)| (row, state))
+    }
+
+    /// The same cells, with this many to a row, in `rows` rows. Any that it lacks are zero.
+    pub fn reshaped(&self, rows: usize, states: usize) -> Self {
+        Self::from_fn(rows, states, |row, state| {
+            let (row, state) =
+                ((row * states + state) / self.states, (row * states + state) % self.states);
+            if row < self.rows() { self.get(row, state).clone() } else { C::zero() }
+        })
     }
 
     /// Keeps only these rows.

@@ -24,6 +24,8 @@ pub(crate) struct Evidence<C> {
     pub offsets: Vec<f64>,
     /// Which of its inputs' tables each code chooses; empty if all choose the first.
     pub readings: Vec<usize>,
+    /// The most that any level outside an open column gives each code; empty for any other column.
+    pub beyond: Vec<C>,
 }
 
 impl<C: Scalar> Evidence<C> {
@@ -40,7 +42,14 @@ impl<C: Scalar> Evidence<C> {
         let cell = |code, state| self.get(code, level, state).clone();
         let rows = Grid::from_fn(self.codes, self.rows.states(), cell);
         let (zones, readings) = (self.zones[..1].to_vec(), self.readings.clone());
-        Cow::Owned(Evidence { zones, rows, codes: self.codes, offsets: Vec::new(), readings })
+        Cow::Owned(Evidence {
+            zones,
+            rows,
+            codes: self.codes,
+            offsets: Vec::new(),
+            readings,
+            beyond: Vec::new(),
+        })
     }
 }
 
@@ -116,7 +125,10 @@ impl<C: Scalar> Job<'_, C> {
         let rows = column.chunks_exact_mut(self.weights.frame.quads()).skip(mask.lane);
         for (level, row) in (levels.first..).zip(rows.step_by(self.bundle.lanes)) {
             let cells = row.iter_mut().flat_map(|quad| &mut quad.0).enumerate();
-            for (_, cell) in cells.filter(|&(state, _)| !mask.known.allows(state, level)) {
+            let is_out = |(counter, state)| !mask.known.allows(state, counter);
+            for (_, cell) in
+                cells.filter(|(at, _)| is_out(self.weights.frame.configuration(level, *at)))
+            {
                 *cell = C::zero();
             }
         }
@@ -135,7 +147,7 @@ impl<C: Scalar> Job<'_, C> {
 
     /// The bundle with all its high levels [blurred](Narrowing::Blur) into one, if that saves most of the band.
     pub fn blurred(&self) -> Option<Bundle> {
-        let old = self.bundle.band;
+        let old = Some(self.bundle.band).filter(|band| band.cap > 0)?;
         let cap = self.alike_from(0..usize::MAX).max(old.start) + 8 * old.changes();
         let band = Band { cap, narrowing: Narrowing::Blur, ..old };
         (4.0 * band.area() < old.area()).then(|| Bundle { band, ..self.bundle.clone() })

@@ -88,7 +88,7 @@ impl<S: Scalar> Table<S> {
     }
 
     pub(crate) fn set(&mut self, time: usize, column: &View<S>) {
-        let states = self.states;
+        let states = column.states;
         for (at, cell) in self.column_mut(time).iter_mut().enumerate() {
             cell.clone_from(column.get(at / states, at % states));
         }

@@ -14,7 +14,10 @@ use crate::scalar::Scalar;
 /// has `readings` tables: one for a step that reads any symbol or none, and then one for each symbol.
 #[derive(Clone, Debug)]
 pub(crate) struct Frame {
+    /// The cells of a row.
     pub states: usize,
+    /// If a column is one row with cells for each level: how many each level has.
+    pub packed: Option<usize>,
     /// The ranges of levels that share their steps and their ends.
     pub zones: Vec<Range<usize>>,
     /// Those that leave the counter as it is come first, from level 0 up. Then they go by change and zone.
@@ -40,6 +43,18 @@ impl Frame {
             .flat_map(|change| zones.iter().map(move |zone| Block { zone: zone.clone(), change }));
         let lands = |block: &Block| block.zone.start.checked_add_signed(block.change as isize);
         all.filter(|block| lands(block).is_some_and(|level| level < end)).collect()
+    }
+
+    /// The row and the cell of a counter and a state.
+    #[inline]
+    pub fn place(&self, counter: usize, state: usize) -> (usize, usize) {
+        self.packed.map_or((counter, state), |states| (0, counter * states + state))
+    }
+
+    /// The counter and the state of a row and a cell.
+    #[inline]
+    pub fn configuration(&self, row: usize, cell: usize) -> (usize, usize) {
+        self.packed.map_or((row, cell), |states| (cell / states, cell % states))
     }
 
     /// The block of a change from a level, if there is one.
@@ -153,22 +168,46 @@ pub(crate) struct Weights<C> {
     pub(super) transposed: Grid<C>,
     /// What each weight was multiplied by, for each level that it climbs. It is at most 1.
     pub tilt: f64,
+    /// That of a packed column, if the counter can go higher.
+    pub border: Option<Border<C>>,
+}
+
+/// What connects a packed column with the levels [beyond](super::beyond) it.
+#[derive(Clone, Debug)]
+pub(crate) struct Border<C> {
+    /// Both are `[table][cell]`.
+    pub exits: Grid<C>,
+    pub returns: Grid<C>,
+    /// Whether a run may be accepted outside.
+    pub accepts: bool,
 }
 
 impl<C: Scalar> Weights<C> {
     pub fn new(frame: Frame, edges: Edges<C>) -> Self {
-        let (states, mut transposed) =
-            (frame.states, Grid::<C>::zero(frame.step_rows(), frame.states));
-        for first in (0..frame.step_rows()).step_by(frame.matrix_rows()) {
-            for (from, to) in (0..states).flat_map(|from| (0..states).map(move |to| (from, to))) {
-                transposed.get_mut(first + to, from).clone_from(edges.steps.get(first + from, to));
+        let (quads, mut transposed) = (frame.quads(), edges.steps.clone());
+        let matrices = transposed.quads.chunks_exact_mut(quads * quads * WIDTH);
+        for (target, source) in matrices.zip(edges.steps.quads.chunks_exact(quads * quads * WIDTH))
+        {
+            for (from, rows) in source.chunks_exact(quads * WIDTH).enumerate() {
+                for (to, block) in target.chunks_exact_mut(quads * WIDTH).enumerate() {
+                    let corner: [_; WIDTH] = std::array::from_fn(|k| &rows[k * quads + to].0);
+                    (0..WIDTH).for_each(|k| {
+                        block[k * quads + from] = Quad(corner.map(|row| row[k].clone()))
+                    });
+                }
             }
         }
-        Weights { frame, edges, transposed, tilt: 1.0 }
+        Weights { frame, edges, transposed, tilt: 1.0, border: None }
     }
 
-    /// The weight of a step out of a level; zero if the model has no such step.
+    /// The weight of a step out of a level; zero if the model has no such step. In a packed column, both levels must
+    /// be inside.
     pub fn step(&self, table: usize, level: usize, change: i32, from: usize, to: usize) -> C {
+        if self.frame.packed.is_some() {
+            let next = level.wrapping_add(change as usize);
+            let [(_, from), (_, to)] = [self.frame.place(level, from), self.frame.place(next, to)];
+            return self.edges.get(self.frame.step(table, 0, from, to)).clone();
+        }
         let edge = self.frame.block(level, change).map(|b| self.frame.step(table, b, from, to));
         edge.map_or_else(C::zero, |edge| self.edges.get(edge).clone())
     }

@@ -1,10 +1,13 @@
 //! One step of a filter's column, with the care that an outlier needs.
 
+use std::borrow::Cow;
+
 use rand::RngExt;
 
+use crate::infer::detail::{Detail, band};
 use crate::infer::stage::Stage;
 use crate::scalar::{has_range, is_precise, sum};
-use crate::trellis::{Band, Bundle, Grid, Job, Levels, Mask, Narrowing, Tails};
+use crate::trellis::{Band, Beyond, Bundle, Grid, Job, Levels, Mask, Plain, Tails};
 use crate::{Configuration, Emission, Error, Known, Result, Scalar, Scaled, random};
 
 /// The mass of each level of a column.
@@ -42,24 +45,65 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
 
     fn column_for(&self, before: &Grid<S>, code: usize) -> Result<Grid<S>> {
         let bundle = self.bundle(before, code);
-        let (job, to) = (self.stage.exact(&bundle)?, Levels::new(0..bundle.band.levels(1)));
-        Ok(job.step(self.table(&job), 0, before, to))
+        let job = self.stage.exact(&bundle)?;
+        let after = job.step(
+            self.table(&job),
+            0,
+            &self.packed(before),
+            Levels::new(0..bundle.band.levels(1)),
+        );
+        Ok(self.stage.packing().map(|own| after.reshaped(own.levels, own.states)).unwrap_or(after))
+    }
+
+    /// A column as the trellis has it.
+    fn packed<'c, C: Scalar>(&self, column: &'c Grid<C>) -> Cow<'c, Grid<C>> {
+        self.stage
+            .packing()
+            .map_or(Cow::Borrowed(column), |own| Cow::Owned(column.reshaped(1, own.cells())))
+    }
+
+    /// The mass that leaves a packed column during the step.
+    pub fn leaving(&self, before: &Grid<S>) -> Result<S> {
+        let bundle = self.bundle(before, 0);
+        let job = self.stage.exact(&bundle)?;
+        let exits = job.weights.border.iter().flat_map(|border| border.exits.row(self.table(&job)));
+        Ok(sum(self.packed(before).row(0).zip(exits).map(|(mass, exit)| mass.times(exit))))
     }
 
     /// The next bound on what was dropped from the column `before`, in the scale of the next column.
     pub fn bound(&self, before: &Grid<S>, bound: &Tails, reach: usize) -> Result<Tails> {
-        let (stage, bundle) = (&self.stage, &self.bundle(before, self.stage.observed.values.len()));
-        let evidence =
-            &stage.evidence(|index| stage.evaluator.scaled_parameter(index), Scaled::from_ln);
-        let job = Job { weights: stage.scaled_weights()?, evidence, bundle };
-        Ok(bound.step(&job, self.table(&job), stage.process.cap(0).min(reach)))
+        let bundle = self.bundle(before, self.stage.observed.values.len());
+        let job = self.stage.scaled(&bundle)?;
+        Ok(bound.step(&job, self.table(&job), self.stage.process.cap(0).min(reach)))
+    }
+
+    /// The same for a packed column, and the part of it that is owed to this step alone.
+    pub fn beyond(
+        &self,
+        before: &Grid<S>,
+        bound: Option<&Beyond<Scaled>>,
+    ) -> Result<(Beyond<Scaled>, Scaled)> {
+        let (bundle, cells) =
+            (self.bundle(before, self.stage.observed.values.len()), self.stage.cells());
+        let (job, column) = (self.stage.scaled(&bundle)?, self.packed(before).map(S::to_scaled));
+        let (on, when) = ((&Plain::<Scaled>::NEW, &job), (1, self.table(&job)));
+        let mut fresh = Beyond::zero(cells);
+        fresh.step(on, when, &column, |_| ());
+        let (added, Some(mut bound)) = (fresh.all, bound.map(|bound| bound.widened(cells))) else {
+            return Ok((fresh.clone(), fresh.all));
+        };
+        bound.step(on, when, &column, |own| *own = job.step(when.1, 0, own, Levels::new(0..1)));
+        Ok((bound, added))
     }
 
     fn bundle(&self, before: &Grid<S>, code: usize) -> Bundle {
-        let structure = self.stage.process.structure();
-        let (rise, fall, cap) = (structure.rise(), structure.fall(), structure.top());
-        let (start, narrowing) = (before.rows() - 1, Narrowing::None);
-        let band = Band { length: 1, start, rise, fall, cap, narrowing };
+        let process = self.stage.process;
+        let band = band(process, before.rows() - 1, 1, Detail::All);
+        // Runs that pass `max_counter` are counted before they are dropped.
+        let band = Band {
+            cap: if process.rules.is_packed { 0 } else { process.structure().top() },
+            ..band
+        };
         let masks = self.known.iter().map(|known| Mask { time: 1, lane: 0, known: known.clone() });
         Bundle { codes: vec![code as u32], masks: masks.collect(), ..Bundle::blank(band) }
     }
@@ -77,7 +121,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         let (process, mut expected) = (self.stage.process, self.column_for(before, 0)?);
         expected.truncate(process.cap(0).saturating_add(1));
         let expected =
-            masses_by(&expected, process.layout().emitters, |at| process.rules.emitter(at));
+            masses_by(&expected, self.stage.sources.count(), |at| self.stage.sources.of(at));
         let masses = |stage: &Stage<E, S>| -> Vec<f64> {
             expected.iter().zip(stage.densities.of(1)).map(|(mass, ln)| mass.ln() + ln).collect()
         };
@@ -105,7 +149,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
     /// A log-density of 1e12 is rounded by 1e-4, which shows once runs that paid for different outliers meet
     /// again. A shadow is the column with each of those moved by a few roundings, at random.
     pub fn shadow(&self, before: &Grid<S>, next: &Grid<S>) -> Result<Option<Grid<S>>> {
-        let (mut shadow, rules) = (self.column(before)?, &self.stage.process.rules);
+        let (mut shadow, sources) = (self.column(before)?, self.stage.sources);
         shadow.truncate(next.rows());
         if self.stage.densities.is_deep {
             let nudge = |&ln: &f64| {
@@ -115,7 +159,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
             };
             let nudges: Vec<S> = self.stage.densities.of(1).iter().map(nudge).collect();
             shadow.update(|counter, state, cell| {
-                cell.times(&nudges[rules.emitter(Configuration { state, counter })])
+                cell.times(&nudges[sources.of(Configuration { state, counter })])
             });
         }
         let (total, mut differs) = (sum(level_masses(&shadow)), false);

@@ -102,15 +102,18 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         Filter { limits, ..self }
     }
 
+    pub(super) fn evaluator(&self) -> Evaluator<'_, E, S> {
+        Evaluator::sharing(&self.process, self.lowered.clone()).limits(self.limits)
+    }
+
     fn next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
-        let evaluator = Evaluator::sharing(&self.process, self.lowered.clone()).limits(self.limits);
-        self.state.next(&evaluator, step, self.caution * (self.tolerance.ln() - MARGIN))
+        self.state.next(&self.evaluator(), step, self.caution * (self.tolerance.ln() - MARGIN))
     }
 
     /// Gives whether the step opened a chapter of the history.
     fn take(&mut self, step: Step<E::Observation>, next: State<S>) -> bool {
         let before = std::mem::replace(&mut self.state, next);
-        self.state.bound.is_some()
+        self.state.has_dropped()
             && self.history.push(before, step, self.most_history, self.limits.memory / 2)
     }
 
@@ -136,7 +139,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             Ok(filter.next(&step)?.filter(|next| next.last.left_out <= tolerance))
         };
         let (mut next, mut spent, held) = (proved(self)?, 0.0, self.history.0.len());
-        let is_whole = self.history.0.front().is_none_or(|first| first.start.bound.is_none());
+        let is_whole = self.history.0.front().is_none_or(|first| !first.start.has_dropped());
         // Each round doubles the depths. In it, each try goes eight times as far back at a quarter of the depth.
         let rounds = (1..).take_while(|&round| is_whole || round <= MOST_ROUNDS);
         let mut tries = rounds.flat_map(|round| {

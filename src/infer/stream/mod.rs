@@ -5,6 +5,7 @@ mod belief;
 mod filter;
 mod forecast;
 mod history;
+mod reach;
 mod state;
 
 pub use belief::Belief;

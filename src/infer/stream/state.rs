@@ -5,11 +5,12 @@ use num_traits::Zero;
 use super::advance::{Advance, level_masses};
 use crate::emission::Observed;
 use crate::infer::check::{check_inputs, check_known, check_observation};
+use crate::infer::corpus::Shard;
 use crate::infer::evaluator::Evaluator;
-use crate::infer::lower::Inputs;
+use crate::infer::inputs::Inputs;
 use crate::infer::stage::Stage;
 use crate::scalar::{is_precise, sum};
-use crate::trellis::{Grid, PLAIN_COST, Tails, work};
+use crate::trellis::{Beyond, Grid, PLAIN_COST, Tails, work};
 use crate::{Emission, Error, Failure, Known, Model, Process, Result, Scalar, Scaled};
 
 /// A column is not trimmed to fewer levels than this above the first of the last zone.
@@ -30,7 +31,9 @@ pub(super) struct State<S> {
     /// The column again, with outliers' densities rounded another way; `None` while that changes nothing.
     shadow: Option<Grid<S>>,
     /// The bound on the runs that were dropped from the column's top; `None` if none were.
-    pub bound: Option<Tails>,
+    bound: Option<Tails>,
+    /// The same for a packed column.
+    beyond: Option<Beyond<Scaled>>,
     /// The highest level that a run can have reached.
     reach: usize,
     pub steps: usize,
@@ -52,37 +55,61 @@ pub(super) struct Masses {
     pub left_out: Scaled,
 }
 
-fn start<'s, E: Emission, S: Scalar>(stage: &'s Stage<E, S>) -> Result<&'s Grid<S>> {
-    let start = &stage.exact_weights()?.edges.start;
-    if start.rows() - 1 > stage.process.cap(0) {
+/// The start, for the inputs of the first step.
+pub(super) fn first_column<E: Emission, S: Scalar>(
+    evaluator: &Evaluator<E, S>,
+    inputs: &Inputs,
+) -> Result<Grid<S>> {
+    let (process, observed) = (evaluator.process(), Observed::default());
+    let highest = inputs.highest_start.max(process.highest_start);
+    if highest > process.cap(0) {
         return Err(Error::invalid("max_counter", "a stream's run can start above it"));
     }
-    Ok(start)
+    Stage::start(evaluator, &observed, inputs, highest)
+}
+
+/// The inputs of the step at a position, once they are checked.
+pub(super) fn checked_inputs<E: Emission>(
+    process: &Process<E>,
+    position: usize,
+    row: &[f64],
+) -> Result<Inputs> {
+    let (mut inputs, structure) = (Inputs::default(), process.structure());
+    check_inputs(process, 0, position, row)?;
+    if structure.inputs > 0 && position == 0 {
+        inputs.add_start(process, row, 0)?;
+    }
+    if structure.inputs > 0 && !(position == 0 && structure.start_emits) {
+        inputs.add_step(process, row, (0, position))?;
+    }
+    Ok(inputs)
 }
 
 /// What a step on this many levels counts as against [`Limits::cells`](crate::Limits::cells).
 pub(super) fn step_work<E: Emission>(process: &Process<E>, levels: f64) -> f64 {
     const SETTING_UP: f64 = 256.0;
     let structure = process.structure();
-    PLAIN_COST * work(levels, structure.states, structure.rise() + structure.fall() + 1)
-        + SETTING_UP
+    let changes = if process.rules.is_packed {
+        levels as usize
+    } else {
+        structure.rise() + structure.fall() + 1
+    };
+    PLAIN_COST * work(levels, structure.states, changes) + SETTING_UP
 }
 
 impl<S: Scalar> State<S> {
     pub fn new<E: Emission>(evaluator: &Evaluator<E, S>) -> Result<Self> {
-        let (process, observed, inputs) =
-            (evaluator.process(), Observed::default(), Inputs::default());
-        let column = match process.structure().inputs {
-            0 => start(&Stage::new(evaluator, &observed, &inputs)?)?.clone(),
-            _ => Grid::zero(0, process.states()),
+        let column = match evaluator.process().structure().inputs {
+            0 => first_column(evaluator, &Inputs::default())?,
+            _ => Grid::zero(0, evaluator.process().states()),
         };
         let (kept, overflow, left_out) = (Scaled::ZERO, Scaled::ZERO, Scaled::ZERO);
         let last = Masses { offset: 0.0, kept, overflow, left_out };
-        let (shadow, bound) = (None, None);
         Ok(State {
             column,
-            shadow,
-            bound,
+            shadow: None,
+            bound: None,
+            beyond: None,
             reach: 0,
             steps: 0,
             log_probability: 0.0,
@@ -96,24 +123,9 @@ impl<S: Scalar> State<S> {
         self.column.rows() * (1 + usize::from(self.bound.is_some()))
     }
 
-    /// The inputs of the next step, once all of it is checked.
-    fn check<E: Emission>(
-        &self,
-        process: &Process<E>,
-        step: &Step<E::Observation>,
-    ) -> Result<Inputs> {
-        let (position, mut inputs, structure) =
-            (self.steps, Inputs::default(), process.structure());
-        check_observation(&process.emission, 0, position, step.observation.as_ref())?;
-        check_inputs(process, 0, position, &step.inputs)?;
-        step.known.iter().try_for_each(|known| check_known(process, 0, position, known))?;
-        if structure.inputs > 0 && position == 0 {
-            inputs.add_start(process, &step.inputs).map_err(|error| error.at(0, position))?;
-        }
-        if structure.inputs > 0 && !(position == 0 && structure.start_emits) {
-            inputs.add_step(process, &step.inputs).map_err(|error| error.at(0, position))?;
-        }
-        Ok(inputs)
+    /// Whether any runs may have been dropped.
+    pub fn has_dropped(&self) -> bool {
+        self.bound.is_some() || self.beyond.is_some()
     }
 
     /// The state after a step, less the top levels that are each under `exp(depth)` of its mass. `None` if
@@ -126,22 +138,45 @@ impl<S: Scalar> State<S> {
     ) -> Result<Option<Self>> {
         let (process, position, mut observed) =
             (evaluator.process(), self.steps, Observed::default());
-        let (inputs, structure) = (self.check(process, step)?, process.structure());
+        check_observation(&process.emission, 0, position, step.observation.as_ref())?;
+        let inputs = checked_inputs(process, position, &step.inputs)?;
+        step.known.iter().try_for_each(|known| check_known(process, 0, position, known))?;
         evaluator.limits.allow_bytes(2.0 * self.column.bytes() as f64)?;
         evaluator.limits.allow_cells(step_work(process, self.rows() as f64))?;
 
         step.observation
             .iter()
             .for_each(|value| observed.push(&process.emission, value.clone(), &step.inputs));
-        let stage = Stage::new(evaluator, &observed, &inputs)?;
-        let mut advance = Advance { stage, known: &step.known, position };
-        let first = (self.rows() == 0).then(|| start(&advance.stage).cloned()).transpose()?;
+        let first = (self.rows() == 0).then(|| first_column(evaluator, &inputs)).transpose()?;
         let before = first.as_ref().unwrap_or(&self.column);
+        let least = if depth.is_finite() { before.rows() } else { usize::MAX };
+        evaluator.widening(&Shard { observed, inputs, bundles: Vec::new() }, least, |stage| {
+            if stage.asks_for_more(step.known.iter()) {
+                return Ok(None);
+            }
+            self.after(Advance { stage, known: &step.known, position }, before, depth)
+        })
+    }
+
+    /// [`next`](Self::next) on one stage; `None` if that is a packed one from which over `exp(depth)` leaves.
+    fn after<E: Emission>(
+        &self,
+        mut advance: Advance<E, S>,
+        before: &Grid<S>,
+        depth: f64,
+    ) -> Result<Option<Option<Self>>> {
+        let (process, position) = (advance.stage.process, self.steps);
+        let (structure, is_open) =
+            (process.structure(), advance.stage.packing().is_some_and(|own| own.is_open));
         advance.centre(before)?;
         let (mut column, densities) = (advance.column(before)?, &advance.stage.densities);
         let reach = self.reach.max(before.rows() - 1) + structure.rise();
         let mut bound =
             self.bound.as_ref().map(|bound| advance.bound(before, bound, reach)).transpose()?;
+
+        let beyond = (is_open || self.beyond.is_some())
+            .then(|| advance.beyond(before, self.beyond.as_ref()));
+        let (mut beyond, leaving) = beyond.transpose()?.unzip();
 
         let masses = level_masses(&column);
         if masses.iter().any(S::is_lost) {
@@ -157,11 +192,15 @@ impl<S: Scalar> State<S> {
             bound.add(levels, &Grid::from_fn(allowed.len() - levels, structure.states, cell));
         }
         let (kept, overflow) = (sum(masses[..levels].iter().cloned()), sum(above.iter().cloned()));
+        if leaving.is_some_and(|leaving| leaving > kept.to_scaled() * Scaled::from_ln(depth)) {
+            return advance.stage.refusal(0).filter(|_| kept.is_zero()).map_or(Ok(None), Err);
+        }
         if kept.is_zero() {
             let failure = Failure::NoRunSurvives { position };
-            let may_survive = bound.is_some_and(|bound| !bound.total(reach).is_zero());
+            let may_survive = bound.is_some_and(|bound| !bound.total(reach).is_zero())
+                || beyond.is_some_and(|beyond| !beyond.all.is_zero());
             return if may_survive {
-                Ok(None)
+                Ok(Some(None))
             } else {
                 Err(Error::Impossible { sequence: 0, failure })
             };
@@ -178,20 +217,24 @@ impl<S: Scalar> State<S> {
 
         let (kept, overflow) = (kept.to_scaled(), overflow.to_scaled());
         bound.iter_mut().for_each(|bound| bound.settle(levels, kept));
-        let left_out = bound.as_ref().map_or(Scaled::ZERO, |bound| bound.total(reach));
+        beyond.iter_mut().for_each(|beyond| beyond.multiply(&(1.0.to_scaled() / kept)));
+        let left_out = bound.as_ref().map(|bound| bound.total(reach));
+        let left_out =
+            left_out.or(beyond.as_ref().map(|beyond| beyond.all)).unwrap_or(Scaled::ZERO);
         let last = Masses { offset, kept, overflow, left_out };
         let overflow =
             self.overflow + (1.0 - self.overflow) * (overflow / (overflow + kept)).value();
-        Ok(Some(State {
+        Ok(Some(Some(State {
             column,
             shadow,
             bound,
+            beyond,
             reach,
             steps: position + 1,
             log_probability,
             overflow,
             last,
-        }))
+        })))
     }
 }
 
@@ -203,6 +246,9 @@ fn kept_levels<E, S: Scalar>(
     depth: f64,
     is_bounded: bool,
 ) -> usize {
+    if process.rules.is_packed {
+        return masses.len();
+    }
     let zones = [&process.rules.zones, &process.rules.emission_zones];
     let least = zones.map(|zones| zones[zones.len() - 1].start).into_iter().max().unwrap_or(0);
     let least = least.saturating_add(LEAST_LEVELS);

@@ -1,0 +1,66 @@
+//! The gradient in the named parameters, from the backward pass's sums.
+
+use super::continuous::pull;
+use super::densities::distributions;
+use super::lower::Lowering;
+use super::stage::Stage;
+use crate::formula::Slopes;
+use crate::trellis::{Edge, Sums, Weights};
+use crate::{Emission, Result, Scalar};
+
+impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    /// Adds the slopes that follow from the sums of passes with these weights.
+    pub fn add_slopes<C: Scalar>(
+        &self,
+        slopes: &mut Slopes,
+        weights: &Weights<C>,
+        sums: &Sums<C>,
+    ) -> Result<()> {
+        if self
+            .process
+            .structure()
+            .all_formulas()
+            .any(|formula| formula.parameters().next().is_some())
+        {
+            self.lower::<C, _>(|lowering| {
+                self.add_dynamics_slopes(lowering, slopes, weights, sums)
+            })?;
+        }
+        let Some(formulas) = &self.process.rules.law else { return Ok(()) };
+        let (values, laws) =
+            distributions((self.process, self.sources), (formulas, self.observed), true)?;
+        let (cells, sources) = (self.cells(), self.sources.of_cells());
+        laws.add_slopes(slopes, &values, &mut |row, all| {
+            for (zone, sources) in sources.chunks_exact(cells).enumerate() {
+                let visits = sums.visits.row(zone * (values.len() + 1) + row + 1);
+                sources
+                    .iter()
+                    .zip(visits)
+                    .for_each(|(&source, visits)| all[source] += visits.value());
+            }
+        });
+        Ok(())
+    }
+
+    fn add_dynamics_slopes<C: Scalar>(
+        &self,
+        lowering: &Lowering,
+        slopes: &mut Slopes,
+        weights: &Weights<C>,
+        sums: &Sums<C>,
+    ) -> Result<()> {
+        let intervals = self.intervals(lowering)?;
+        let (rates, flows) = (intervals.all, intervals.flows(weights, sums)?);
+        let count = |weight: f64, edge: Edge| {
+            (C::from_value(weight) * sums.edges.get(edge).clone()).value()
+        };
+        // Cells are asked about in order.
+        let mut firsts = vec![0; rates.len()];
+        lowering.add_slopes(slopes, &count, &mut |row, from, terms, pulls| {
+            let cell = lowering.packing.map_or(0, |packing| packing.cell(from));
+            firsts[row] +=
+                rates[row].moves[firsts[row]..].iter().take_while(|own| own.0 < cell).count();
+            pull(&flows[row][firsts[row]..], from, terms, pulls);
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! The chance that the counter gets to a level soon.
+
+use super::advance::{Advance, level_masses};
+use super::filter::Filter;
+use super::state::{checked_inputs, first_column, step_work};
+use crate::emission::Observed;
+use crate::infer::packing::Packing;
+use crate::infer::stage::Stage;
+use crate::scalar::sum;
+use crate::trellis::Grid;
+use crate::{Emission, Error, Result, Scalar};
+
+/// Takes the levels from `level` up off a column, and gives their mass.
+fn split_off<S: Scalar>(column: &mut Grid<S>, level: usize) -> S {
+    let above = sum(level_masses(column).into_iter().skip(level));
+    column.truncate(level);
+    above
+}
+
+impl<E: Emission, S: Scalar> Filter<E, S> {
+    /// The probability that the counter is at `level` or above, now or at any time in the next `steps` steps. In
+    /// continuous time that includes the moments between observations.
+    ///
+    /// ```
+    /// use hpoca::prelude::*;
+    /// use hpoca::{Formula, Law, Queue};
+    ///
+    /// let queue = Queue::builder(0.9, 1.0).capacity(10).build(Law::normal(Formula::counter(), 1.0))?;
+    /// let mut filter = queue.filter()?;
+    /// [1.2, 3.1, 5.8].into_iter().try_for_each(|reading| filter.push(reading))?;
+    /// // It is far likelier to have been full than to be full.
+    /// assert!(filter.chance_of_reaching(10, 30)? > 4.0 * filter.forecast(30)?.belief.counters[10]);
+    /// # Ok::<(), hpoca::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the work is past the limits.
+    pub fn chance_of_reaching(&self, level: usize, steps: usize) -> Result<f64> {
+        self.chance_over(level, steps, |_| &[])
+    }
+
+    /// [`chance_of_reaching`](Self::chance_of_reaching) for a model with inputs, within as many steps as these have rows.
+    ///
+    /// # Errors
+    /// Also [`Error::Inputs`].
+    pub fn chance_of_reaching_with(
+        &self,
+        level: usize,
+        inputs: &[impl AsRef<[f64]>],
+    ) -> Result<f64> {
+        self.chance_over(level, inputs.len(), |step| inputs.get(step).map_or(&[], AsRef::as_ref))
+    }
+
+    fn chance_over<'i>(
+        &self,
+        level: usize,
+        steps: usize,
+        row: impl Fn(usize) -> &'i [f64],
+    ) -> Result<f64> {
+        let (process, evaluator, observed) =
+            (&*self.process, self.evaluator(), Observed::default());
+        let mut column = match self.state.column.rows() {
+            0 => first_column(&evaluator, &checked_inputs(process, 0, row(0))?)?,
+            _ => self.state.column.clone(),
+        };
+        let (mut reached, rise) = (split_off(&mut column, level), process.structure().rise());
+        let is_open = (1..=process.structure().top()).contains(&level);
+        let packing = (is_open && process.rules.is_packed)
+            .then(|| Packing::new(process, level))
+            .transpose()?;
+        let widest = level.min(column.rows().saturating_add(rise.saturating_mul(steps)));
+        let levels = packing.map_or(widest.min(process.cap(0).saturating_add(1)), |own| own.levels);
+        self.limits.allow_cells(steps as f64 * step_work(process, levels as f64))?;
+        for (step, position) in (self.steps()..).enumerate().take(steps) {
+            let inputs = checked_inputs(process, position, row(step))?;
+            if is_open {
+                let stage = Stage::new(&evaluator, &observed, &inputs, packing)?;
+                let advance = Advance { stage, known: &[], position };
+                reached = reached + advance.leaving(&column)?;
+                column = advance.column(&column)?;
+                reached = reached + split_off(&mut column, level);
+                column.truncate(process.cap(0).saturating_add(1));
+            }
+        }
+        if reached.is_lost() {
+            Err(Error::Underflow { sequence: Some(0) })
+        } else {
+            Ok(reached.value())
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! The search for a packed column that is wide enough.
+
+use super::check::check_stateless;
+use super::corpus::{Corpus, Shard};
+use super::detail::Detail;
+use super::evaluator::Evaluator;
+use super::packing::Packing;
+use super::stage::Stage;
+use crate::trellis::{Allowance, Bundle, Engine, Job, Keep, Plain, Rung, Store, left_out, proofs};
+use crate::{Emission, Error, Known, Result, Scalar, Scaled, Sequence};
+
+/// A column is not even tried if the levels outside may give an observation this many nats more than all inside.
+const HOPELESS: f64 = 700.0;
+/// A sequence that is impossible in continuous time on this many levels above the last zone is refused.
+const AMPLE: usize = 96;
+
+/// What a result needs of the levels that a packed column leaves out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cover {
+    /// Their runs are negligible in the sum.
+    Sum,
+    /// Each of their runs is negligible beside the best.
+    Best,
+    /// There are none.
+    All,
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// What `work` gives on the first of ever wider stages on which it gives anything. A model that is not packed has
+    /// only one.
+    pub(super) fn widening<R>(
+        &self,
+        shard: &Shard<E::Observation>,
+        least: usize,
+        mut work: impl FnMut(Stage<E, S>) -> Result<Option<R>>,
+    ) -> Result<R> {
+        let (process, least) = (self.process(), if self.may_narrow() { least } else { usize::MAX });
+        if least == usize::MAX && process.rules.is_packed && process.structure().top() == usize::MAX
+        {
+            let reason = "whole tables, `windows(false)`, parameters of your own and scalars of more digits than \
+                          `f64` need every level, so this model needs a capacity";
+            return Err(Error::invalid("the counter has no top", reason));
+        }
+        let packed = process.rules.is_packed.then(|| {
+            let least = least
+                .max(*self.levels.start())
+                .max(process.least_levels(shard.inputs.highest_start));
+            Packing::widening(process, least).map(|packing| packing.map(Some))
+        });
+        for packing in packed.into_iter().flatten().chain([Ok(None)]) {
+            let packing = packing?;
+            if packing.is_some_and(|packing| packing.levels > *self.levels.end()) {
+                break;
+            }
+            let stage = Stage::new(self, &shard.observed, &shard.inputs, packing)?;
+            if !stage.is_hopeless(&shard.bundles)
+                && let Some(result) = work(stage)?
+            {
+                packing
+                    .filter(|packing| packing.is_open)
+                    .inspect(|_| self.rungs.insert(Rung::Windowed));
+                return Ok(result);
+            }
+        }
+        Err(Error::Levels { most: *self.levels.end() })
+    }
+
+    /// Runs `work` on the stage of a shard.
+    pub(crate) fn on_shard<R>(
+        &self,
+        shard: &Shard<E::Observation>,
+        cover: Cover,
+        work: impl FnOnce(&Stage<E, S>) -> Result<R>,
+    ) -> Result<R> {
+        let mut work = Some(work);
+        self.widening(shard, if cover == Cover::All { usize::MAX } else { 0 }, |stage| {
+            if !stage.covers(&shard.bundles, cover, Allowance::ROUNDING)? {
+                return Ok(None);
+            }
+            work.take().map(|work| work(&stage)).transpose()
+        })
+    }
+
+    /// The shard of one sequence. There is none for one that has no state, and so no trellis.
+    pub(super) fn shard_of(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        detail: Detail,
+    ) -> Result<Option<Shard<E::Observation>>> {
+        let mut corpus = Corpus::new(&self.process, &[sequence], None, detail)?;
+        check_stateless(&self.process, 0, sequence.items().len())?;
+        Ok(corpus.shards.pop())
+    }
+
+    /// Runs `work` on one sequence, if it has a shard.
+    pub(super) fn on_one<R>(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        (detail, cover): (Detail, Cover),
+        work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
+    ) -> Result<Option<R>> {
+        let run =
+            |shard: Shard<_>| self.on_shard(&shard, cover, |stage| work(stage, &shard.bundles[0]));
+        self.shard_of(sequence, detail)?.map(run).transpose()
+    }
+}
+
+impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    fn open(&self) -> Option<Packing> {
+        self.packing().filter(|packing| packing.is_open)
+    }
+
+    /// Whether an observation or what is known plainly asks for more levels.
+    pub(super) fn asks_for_more<'k>(&self, mut known: impl Iterator<Item = &'k Known>) -> bool {
+        let Some(open) = self.open() else { return false };
+        let is_far = |(code, &beyond): (usize, &f64)| {
+            beyond
+                > self.densities.of(code).iter().fold(f64::NEG_INFINITY, |a, &b| a.max(b))
+                    + HOPELESS
+        };
+        let top = self.process.structure().top();
+        (1..).zip(&self.densities.beyond).any(is_far)
+            || known.any(|known| (open.levels..=top).contains(&known.least_counter()))
+    }
+
+    fn is_hopeless(&self, bundles: &[Bundle]) -> bool {
+        self.asks_for_more(bundles.iter().flat_map(|bundle| &bundle.masks).map(|mask| &mask.known))
+    }
+
+    /// Whether the runs that leave the column are proved to be within the allowance.
+    pub(super) fn covers(
+        &self,
+        bundles: &[Bundle],
+        cover: Cover,
+        allowance: Allowance,
+    ) -> Result<bool> {
+        let Some(open) = self.open() else { return Ok(true) };
+        for bundle in bundles {
+            self.evaluator.allow_packed(bundle, open, Keep::None)?;
+            let is_covered = match cover {
+                Cover::Best => {
+                    is_within(&self.evaluator.max_product(), &self.best(bundle)?, allowance)
+                }
+                _ => self.covers_sum(bundle, allowance)?,
+            };
+            if !is_covered {
+                return self.check_possible(bundle).map(|()| false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The vector pass bounds from above, and its floors are in the bound too. Where they may be all that keeps the
+    /// bound up, it is found again with an exponent in every cell.
+    fn covers_sum(&self, bundle: &Bundle, allowance: Allowance) -> Result<bool> {
+        let is_covered = is_within(&self.evaluator.vector(false), &self.fast(bundle)?, allowance);
+        if is_covered || self.is_proved(bundle)? {
+            return Ok(is_covered);
+        }
+        Ok(is_within(&Plain::<Scaled>::NEW, &self.scaled(bundle)?, allowance))
+    }
+
+    /// In continuous time every level is in reach, so no bound shows that a sequence is impossible. One that has no run
+    /// inside an ample column is refused.
+    pub(super) fn refusal(&self, sequence: usize) -> Option<Error> {
+        let (structure, levels) = (self.process.structure(), self.open()?.levels);
+        let reason = format!(
+            "no run under counter {levels} explains it; to try higher ones, give a capacity"
+        );
+        let is_ample =
+            structure.is_continuous && levels >= structure.last_zone().saturating_add(AMPLE);
+        is_ample.then(|| Error::invalid(format!("sequence {sequence}"), reason))
+    }
+
+    fn check_possible(&self, bundle: &Bundle) -> Result<()> {
+        if self.refusal(0).is_none() || self.is_proved(bundle)? {
+            return Ok(());
+        }
+        let mut ends = bundle.ends.iter().zip(self.possible(bundle)?);
+        ends.find(|(_, is_possible)| !is_possible)
+            .and_then(|(end, _)| self.refusal(end.id))
+            .map_or(Ok(()), Err)
+    }
+
+    /// Whether the vector pass finds the totals of the runs inside.
+    fn is_proved(&self, bundle: &Bundle) -> Result<bool> {
+        let (engine, ladder) = (&self.evaluator.vector(true), &self.evaluator.ladder());
+        Ok(!proofs::forward(
+            engine,
+            &self.fast(bundle)?,
+            &mut Store::default(),
+            Keep::None,
+            ladder,
+        )?
+        .contains(&None))
+    }
+}
+
+fn is_within<G: Engine>(engine: &G, job: &Job<G::Cell>, allowance: Allowance) -> bool {
+    job.bundle.ends.iter().all(|end| left_out(engine, job, end) <= allowance.0)
+}

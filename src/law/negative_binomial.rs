@@ -1,0 +1,41 @@
+//! The negative binomial distribution: a Poisson count whose rate has a gamma distribution.
+
+use rand::{Rng, RngExt};
+use special::Gamma;
+
+use super::poisson::{Poisson, log_split};
+
+/// Its variance is `mean + mean² / size`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NegativeBinomial {
+    pub mean: f64,
+    pub size: f64,
+}
+
+impl NegativeBinomial {
+    pub fn log_probability(self, count: f64) -> f64 {
+        let NegativeBinomial { mean, size } = self;
+        let chances = [mean, size].map(|part| part / (mean + size));
+        log_split([count, size], chances) - (count / size).ln_1p()
+    }
+
+    pub fn sample(self, rng: &mut dyn Rng) -> f64 {
+        // A scale is refused only if it is 0.
+        let gamma = rand_distr::Gamma::new(self.size, self.mean / self.size);
+        Poisson(gamma.map_or(0.0, |gamma| rng.sample(gamma))).sample(rng) as f64
+    }
+
+    /// In the logarithms of the mean and of the size.
+    pub fn scores(self, count: f64) -> [f64; 2] {
+        let NegativeBinomial { mean, size } = self;
+        // The difference of two digammas. For a large size they cancel, so it is that of their series.
+        let rise = if size < 1e3 {
+            (size + count).digamma() - size.digamma()
+        } else {
+            let [near, far] = [size, size + count].map(f64::recip);
+            (count * near).ln_1p() + count * near * far * (0.5 + (near + far) / 12.0)
+        };
+        let gap = (count - mean) / (mean + size);
+        [size * gap, size * (rise - (mean / size).ln_1p() - gap)]
+    }
+}
