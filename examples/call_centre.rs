@@ -21,8 +21,10 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// A day's waits, with the rush of each minute as its input.
 pub type Day = Annotated<Vec<Option<f64>>>;
 
+/// The parameters, in the order of the last line.
 pub const NAMES: [&str; 4] = ["b0", "b1", "ln m", "ln s"];
 
+/// Calls arrive at the rate `exp(b0 + b1 rush)`, and each busy server finishes at the rate `m`.
 pub fn call_centre() -> hpoca::Result<Queue> {
     let arrival = Formula::linear("b0", [("b1", 0)]).exp();
     let service = Formula::real("ln m").exp();
@@ -34,6 +36,7 @@ pub fn call_centre() -> hpoca::Result<Queue> {
         .build(Law::normal(wait, Formula::real("ln s").exp()))
 }
 
+/// The fit from default starts, with its standard errors.
 pub fn fit(days: &[Day]) -> hpoca::Result<(Queue, Estimates)> {
     let queue = Fit::new().fit(&call_centre()?, days)?.model;
     let estimates = Fit::new().estimates(&queue, days)?;

@@ -92,6 +92,10 @@ impl Distributions {
             visits.fill(0.0);
             fill(row, &mut visits);
             let first = self.shape.index(row, 0);
+            let (all, squares) = visits
+                .iter()
+                .fold((0.0, 0.0), |(all, squares), own| (all + own, squares + own * own));
+            slopes.agreement += if all > 0.0 { squares / all } else { 0.0 };
             let own = sums[first..][..self.shape.places].iter_mut().zip(&self.all[first..]);
             for (((all, sums), law), &visits) in
                 own.zip(&visits).filter(|(_, visits)| **visits > 0.0)

@@ -2,7 +2,7 @@
 
 use super::expression::{Formula, Item};
 use super::field::{Field, Shape};
-use super::named::Named;
+use super::named::{Domain, Named};
 use super::operation::{Binary, Span, Unary, times};
 
 /// A state and a counter.
@@ -23,6 +23,9 @@ pub(crate) struct Valued {
     pub value: Field,
     /// The index of each parameter that it has, with the derivative in that one's link.
     pub slopes: Vec<(usize, Field)>,
+    /// For each exponent in it and each two of its parameters, the mean product of that exponent's derivatives in them.
+    /// A link counts as an exponent. The formula is only near linear while all of these move little.
+    pub exponents: Vec<(usize, usize, f64)>,
 }
 
 impl Points<'_> {
@@ -32,7 +35,7 @@ impl Points<'_> {
             shape: Shape { rows: 1, places: self.places.len() },
             cells: self.places.iter().map(cell).collect(),
         };
-        let mut slopes = Vec::new();
+        let (mut slopes, mut exponents) = (Vec::new(), Vec::new());
         let value = match *item {
             Item::Number(number) => Field::constant(number),
             Item::Parameter(ref name, domain) => {
@@ -40,6 +43,9 @@ impl Points<'_> {
                 let value = index.map_or(f64::NAN, |index| self.named.value(index));
                 let slope = |index| (index, Field::constant(domain.slope(value)));
                 slopes.extend(index.filter(|_| self.has_slopes).map(slope));
+                exponents.extend(
+                    slopes.iter().filter(|_| domain != Domain::Real).map(|own| (own.0, own.0, 1.0)),
+                );
                 Field::constant(value)
             }
             Item::Input(index) => {
@@ -53,7 +59,7 @@ impl Points<'_> {
             Item::InState(state, _) => by_place(&|place| f64::from(place.0 == state)),
             _ => Field::constant(f64::NAN),
         };
-        Valued { value, slopes }
+        Valued { value, slopes, exponents }
     }
 }
 
@@ -65,15 +71,22 @@ fn chain(slopes: &mut [(usize, Field)], factor: impl FnOnce() -> Field) {
     }
 }
 
-fn unary(operation: Unary, Valued { value: x, mut slopes }: Valued) -> Valued {
+fn unary(operation: Unary, Valued { value: x, mut slopes, mut exponents }: Valued) -> Valued {
+    for (a, first) in slopes.iter().filter(|_| matches!(operation, Unary::Exp | Unary::Logistic)) {
+        for (b, second) in &slopes {
+            let products = first.zip(second, |a, b| a * b).cells;
+            exponents.push((*a, *b, products.iter().sum::<f64>() / products.len().max(1) as f64));
+        }
+    }
     let value = x.map(|x| operation.value(x));
     chain(&mut slopes, || x.zip(&value, |x, y| operation.slope(x, y)));
-    Valued { value, slopes }
+    Valued { value, slopes, exponents }
 }
 
 fn binary(operation: Binary, first: Valued, second: Valued) -> Valued {
-    let (Valued { value: a, mut slopes }, Valued { value: b, slopes: mut others }) =
-        (first, second);
+    let Valued { value: a, mut slopes, mut exponents } = first;
+    let (b, mut others) = (second.value, second.slopes);
+    exponents.extend(second.exponents);
     if operation != Binary::Add {
         chain(&mut slopes, || a.zip(&b, |a, b| operation.slopes(a, b)[0]));
         chain(&mut others, || a.zip(&b, |a, b| operation.slopes(a, b)[1]));
@@ -84,7 +97,7 @@ fn binary(operation: Binary, first: Valued, second: Valued) -> Valued {
             None => slopes.push((index, other)),
         }
     }
-    Valued { value: a.zip(&b, |a, b| operation.value(a, b)), slopes }
+    Valued { value: a.zip(&b, |a, b| operation.value(a, b)), slopes, exponents }
 }
 
 impl Formula {

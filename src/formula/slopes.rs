@@ -31,6 +31,8 @@ impl std::ops::AddAssign for Pull {
 
 /// The part of an extent that comes from all of a formula's points alike, visited or not.
 const UNVISITED: f64 = 0.1;
+/// What an exponent counts as in an extent.
+const EXPONENT: f64 = 0.2;
 
 /// Sums over formulas and their points. With `j` for the derivatives of a value in the parameters, in the value's
 /// unit, the gradient sums `j` and each matrix sums `j jᵀ`.
@@ -39,22 +41,26 @@ pub(crate) struct Slopes {
     pub gradient: DVector<f64>,
     /// Weighed by [`Pull::information`].
     pub information: DMatrix<f64>,
+    /// Summed over the observations of a law: the chance that two runs from the posterior see it from the same place.
+    pub agreement: f64,
     /// For each list of parameters that some formula has.
     groups: BTreeMap<Vec<usize>, Group>,
 }
 
-/// Over one list of parameters: the sums by visits and those by points, each with its total weight.
-type Group = [(DMatrix<f64>, f64); 2];
+/// Over one list of parameters: the sums by visits, those by points, and those of [exponents](Valued::exponents) by
+/// formulas, each with its total weight.
+type Group = [(DMatrix<f64>, f64); 3];
 
 impl Slopes {
     pub fn zero(count: usize) -> Self {
         let (gradient, information) = (DVector::zeros(count), DMatrix::zeros(count, count));
-        Slopes { gradient, information, groups: BTreeMap::new() }
+        Slopes { gradient, information, agreement: 0.0, groups: BTreeMap::new() }
     }
 
     pub fn merge(&mut self, other: &Slopes) {
         self.gradient += &other.gradient;
         self.information += &other.information;
+        self.agreement += other.agreement;
         other.groups.iter().for_each(|(indices, group)| self.add_group(indices, group));
     }
 
@@ -94,19 +100,30 @@ impl Slopes {
         }
         let matrix = |k: usize| DMatrix::from_fn(count, count, |a, b| sums[a * count + b][k]);
         spread(&mut self.information, &indices, &matrix(0));
-        self.add_group(&indices, &[(matrix(1), all_visits), (matrix(2), shape.len() as f64)]);
+        let (mut exponents, own) =
+            (DMatrix::zeros(count, count), |index| indices.iter().position(|&at| at == index));
+        for &(a, b, mean) in &valued.exponents {
+            own(a).zip(own(b)).into_iter().for_each(|cell| exponents[cell] += mean);
+        }
+        self.add_group(
+            &indices,
+            &[(matrix(1), all_visits), (matrix(2), shape.len() as f64), (exponents, 1.0)],
+        );
     }
 
-    /// The mean of `j jᵀ`. A step `d` of the parameters moves the formulas by about `√(dᵀ extent d)` of their units.
+    /// The mean of `j jᵀ`. A step `d` of the parameters moves the formulas by about `√(dᵀ extent d)` of their units, and
+    /// their exponents by twice that at most.
     pub fn extent(&self) -> DMatrix<f64> {
-        self.total(|[(visited, visits), (all, points)]| {
-            visited * ((1.0 - UNVISITED) / visits.max(1e-100)) + all * (UNVISITED / points)
+        self.total(|[(visited, visits), (all, points), (exponents, formulas)]| {
+            visited * ((1.0 - UNVISITED) / visits.max(1e-100))
+                + all * (UNVISITED / points.max(1.0))
+                + exponents * (EXPONENT / formulas)
         })
     }
 
     /// The sum of `j jᵀ` by [`Pull::visits`].
     pub fn exposure(&self) -> DMatrix<f64> {
-        self.total(|[(visited, _), _]| visited.clone())
+        self.total(|[(visited, _), ..]| visited.clone())
     }
 
     fn total(&self, part: impl Fn(&Group) -> DMatrix<f64>) -> DMatrix<f64> {

@@ -2,8 +2,8 @@
 
 use super::inputs::Inputs;
 use super::packing::Packing;
-use crate::formula::{Pull, Slopes};
-use crate::model::{Question, Term, Terms, Wanted};
+use crate::formula::Slopes;
+use crate::model::{Question, Reader, Term, Terms, Wanted};
 use crate::trellis::{Border, Edge, Edges, Entries, FLOOR, Frame, Grid, Intervals, Rates, Weights};
 use crate::{Configuration, Process, Result, Scalar};
 
@@ -188,13 +188,12 @@ impl<'a> Lowering<'a> {
         &self,
         slopes: &mut Slopes,
         count: &dyn Fn(f64, Edge) -> f64,
-        flows: &mut dyn FnMut(usize, Configuration, &Terms, &mut [Pull]),
+        flows: Reader,
     ) -> Result<()> {
         let (process, wanted) = (&self.process, Wanted::Slopes(slopes));
         self.inputs.ask(process, self.packing, wanted, &mut |question, row, terms, pulls| {
-            if let (Question::Steps(from), true) = (question, process.rules.structure.is_continuous)
-            {
-                return flows(row, from, terms, pulls);
+            if matches!(question, Question::Steps(_)) && process.rules.structure.is_continuous {
+                return flows(question, row, terms, pulls);
             }
             let (weight, mut visits) = (|term| terms.float(term, &process.chain), 0.0);
             for (term, pull) in terms.list.iter().zip(&mut *pulls) {

@@ -27,6 +27,7 @@ pub(crate) mod stage;
 mod stream;
 mod tables;
 mod viterbi;
+mod weigh;
 pub(crate) mod widen;
 
 pub use evaluator::{Evaluator, Prepared};

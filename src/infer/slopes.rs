@@ -5,6 +5,7 @@ use super::densities::distributions;
 use super::lower::Lowering;
 use super::stage::Stage;
 use crate::formula::Slopes;
+use crate::model::Question;
 use crate::trellis::{Edge, Sums, Weights};
 use crate::{Emission, Result, Scalar};
 
@@ -56,7 +57,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         };
         // Cells are asked about in order.
         let mut firsts = vec![0; rates.len()];
-        lowering.add_slopes(slopes, &count, &mut |row, from, terms, pulls| {
+        lowering.add_slopes(slopes, &count, &mut |question, row, terms, pulls| {
+            let Question::Steps(from) = question else { return };
             let cell = lowering.packing.map_or(0, |packing| packing.cell(from));
             firsts[row] +=
                 rates[row].moves[firsts[row]..].iter().take_while(|own| own.0 < cell).count();

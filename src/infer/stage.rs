@@ -8,11 +8,11 @@ use num_traits::Zero;
 use super::densities::Densities;
 use super::evaluator::{Evaluator, Lowered};
 use super::inputs::Inputs;
-use super::lower::{Lowering, Use, reading};
+use super::lower::Use;
 use super::packing::{Packing, Sources};
 use crate::emission::Observed;
 use crate::model::{Term, Terms};
-use crate::trellis::{Bundle, Entries, Evidence, Grid, Intervals, Job, Weights, rounded_up};
+use crate::trellis::{Bundle, Entries, Evidence, Grid, Job, Weights, rounded_up};
 use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled};
 
 pub(crate) struct Stage<'a, E: Emission, S> {
@@ -20,10 +20,10 @@ pub(crate) struct Stage<'a, E: Emission, S> {
     pub process: &'a Process<E>,
     /// The observation of each code from 1 on.
     pub observed: &'a Observed<E::Observation>,
-    inputs: &'a Inputs,
+    pub(super) inputs: &'a Inputs,
     pub sources: Sources<'a>,
     /// The evaluator's, unless it depends on the inputs.
-    lowered: Arc<Lowered<S>>,
+    pub(super) lowered: Arc<Lowered<S>>,
     /// Empty where the model has tables instead.
     pub densities: Densities,
     exact: OnceCell<Evidence<S>>,
@@ -34,7 +34,7 @@ pub(crate) struct Stage<'a, E: Emission, S> {
 }
 
 /// What `cell` holds, once `make` has filled it.
-fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+pub(super) fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     cell.get().map_or_else(|| make().map(|made| cell.get_or_init(|| made)), Ok)
 }
 
@@ -131,96 +131,6 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     /// The symbol of a code from 1 on, for a model that has symbols.
     pub fn symbol(&self, code: usize) -> usize {
         E::symbol(&self.observed.values[code - 1]).unwrap_or_default()
-    }
-
-    /// `parameter` gives the entries of the emission's table, and `from_ln` the densities.
-    pub fn evidence<C: Scalar>(
-        &self,
-        parameter: impl Fn(usize) -> C,
-        from_ln: impl Fn(f64) -> C,
-    ) -> Evidence<C> {
-        let (layout, states) = (self.process.layout(), self.cells());
-        let zones = match self.packing() {
-            Some(_) => std::iter::once(0..1).collect(),
-            None => self.process.rules.emission_zones.clone(),
-        };
-        let (codes, table, sources) =
-            (0..=self.observed.values.len(), layout.chain_len(), self.sources.of_cells());
-        let weight = |code: usize, emitter: usize| match code {
-            _ if code == 0 || layout.labels > 0 => C::one(),
-            _ if layout.symbols > 0 => {
-                parameter(table + emitter * layout.symbols + self.symbol(code))
-            }
-            _ => from_ln(self.densities.of(code)[emitter]),
-        };
-        let mut rows = Grid::zero((codes.end() + 1) * zones.len(), states);
-        for (first, zone) in (0..).step_by(codes.end() + 1).zip(sources.chunks_exact(states)) {
-            for code in codes.clone() {
-                if code > 0 && layout.has_densities() {
-                    let densities = self.densities.of(code);
-                    rows.set_row(first + code, zone, |&source| from_ln(densities[source]));
-                } else {
-                    rows.set_row(first + code, zone, |&source| weight(code, source));
-                }
-            }
-        }
-        let beyond = |code: usize| match self.densities.beyond.get(code.wrapping_sub(1)) {
-            Some(&ln) => Some(from_ln(ln)),
-            None => self
-                .sources
-                .outside()
-                .map(|(own, _)| weight(code, own))
-                .reduce(|a, b| if b > a { b } else { a }),
-        };
-        let beyond = codes.clone().map_while(beyond).collect();
-        let read = |code: usize| if code == 0 { 0 } else { reading(self.symbol(code)) };
-        let readings = if layout.labels > 0 { codes.map(read).collect() } else { Vec::new() };
-        Evidence {
-            zones,
-            rows,
-            codes: self.observed.values.len() + 1,
-            offsets: self.densities.offsets.clone(),
-            readings,
-            beyond,
-        }
-    }
-
-    /// Runs `lower` on the inputs, if what it makes in the scalar `C` fits the limits.
-    pub(super) fn lower<C, R>(&self, lower: impl FnOnce(&Lowering) -> Result<R>) -> Result<R> {
-        let none = (self.process.structure().inputs == 0).then(|| Inputs::none(self.process));
-        let inputs = none.as_ref().unwrap_or(self.inputs);
-        let lowering = Lowering::new(self.process.silent(), inputs, self.packing());
-        if none.is_none() || self.packing().is_some() {
-            self.evaluator.limits.allow_bytes(lowering.frame.bytes::<C>())?;
-        }
-        lower(&lowering)
-    }
-
-    /// The rates of each row of inputs; none unless time is continuous.
-    pub(super) fn intervals(&self, lowering: &Lowering) -> Result<Intervals<'_>> {
-        let (instructions, limits) = (self.evaluator.instructions, &self.evaluator.limits);
-        Ok(Intervals {
-            all: cached(&self.lowered.rates, || lowering.rates(limits))?,
-            instructions,
-            limits,
-        })
-    }
-
-    /// The weights in any scalar. They are not kept.
-    fn weights<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Weights<C>> {
-        let add = |cell: &mut C, terms: &Terms, term: &Term| {
-            let weight = terms.weight(term, &parameter);
-            *cell = if cell.is_zero() { weight } else { cell.clone() + weight };
-        };
-        self.summed(add, Entries::Exact)
-    }
-
-    fn summed<C: Scalar>(
-        &self,
-        add: impl Fn(&mut C, &Terms, &Term),
-        entries: Entries,
-    ) -> Result<Weights<C>> {
-        self.lower::<C, _>(|lowering| lowering.weights(add, (self.intervals(lowering)?, entries)))
     }
 
     pub fn exact_weights(&self) -> Result<&Weights<S>> {

@@ -187,6 +187,11 @@ impl<A: Arithmetic> RegisterBlock<A::Cell> for Single<A> {
     }
 
     #[inline(always)]
+    fn broadcast(self, cell: &A::Cell) -> A::Register {
+        self.0.splat(cell)
+    }
+
+    #[inline(always)]
     fn splat(self, quads: &[Quad<A::Cell>], k: usize) -> A::Register {
         self.0.splat(&quads[0].0[k])
     }

@@ -38,6 +38,8 @@ pub(crate) trait RegisterBlock<C>: Copy {
             |_| row,
         )
     }
+    /// Fills all rows with one cell.
+    fn broadcast(self, cell: &C) -> Self::Register;
     /// Fills each row with its own cell `k`.
     fn splat(self, quads: &[Quad<C>], k: usize) -> Self::Register;
     /// Adds one row to `quads`.
@@ -101,6 +103,11 @@ impl<V: Simd, const ROWS: usize> RegisterBlock<f64> for Double<V, ROWS> {
             return self.load(row(0));
         }
         self.simd.combine_f64x4(row(0)[0].0.simd_into(self.simd), row(1)[0].0.simd_into(self.simd))
+    }
+
+    #[inline(always)]
+    fn broadcast(self, cell: &f64) -> f64x8<V> {
+        self.simd.splat_f64x8(*cell)
     }
 
     #[inline(always)]

@@ -72,7 +72,8 @@ impl Coordinates {
         gradient
     }
 
-    /// The metric at a point, and the [exposure](crate::formula::Slopes::exposure).
+    /// The metric at a point, and how far each direction there is from being merely unvisited: its
+    /// [exposure](crate::formula::Slopes::exposure), and more for a parameter that is fading out of a sum.
     pub fn metric<E: Emission>(
         &self,
         problem: &Problem<E::Observation>,
@@ -94,6 +95,12 @@ impl Coordinates {
                 }
             }
         }
-        (problem.priors.metric(extent, &information, &self.is_free), exposure)
+        let metric = problem.priors.metric(extent, &information, &self.is_free);
+        // Its gradient shrinks as it does, and its information as its square.
+        for (at, (slope, unit)) in slopes.gradient.iter().zip(&metric.units).enumerate() {
+            exposure[(at, at)] +=
+                f64::from(slope.abs() > 10.0 * information[(at, at)] * unit) / (unit * unit);
+        }
+        (metric, exposure)
     }
 }

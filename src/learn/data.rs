@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::counts::Counts;
 use super::emitted::Emitted;
-use super::part::Stretches;
+use super::part::{Excerpt, Stretches};
 use super::problem::Problem;
+use super::rounded::{Copied, rounded};
 use super::run::{Expect, TrainingProblem};
 use super::settings::{Objective, Settings};
 use super::supervised::path_counts;
@@ -14,7 +15,9 @@ use crate::emission::{Observed, blanked, inputs_at};
 use crate::infer::check::check;
 use crate::infer::corpus::Corpus;
 use crate::infer::detail::{Detail, band};
-use crate::{Emission, Error, Infer, MaxCounter, Path, Process, Result, Scalar, Sequence, random};
+use crate::{
+    Emission, Error, Infer, MaxCounter, Model, Path, Process, Result, Scalar, Sequence, random,
+};
 
 /// No part is more of the work than this.
 pub(super) const MOST_SHARE: f64 = 0.5;
@@ -32,6 +35,8 @@ pub(super) struct Data<'a, E: Emission, Q, S> {
     weights: Vec<f64>,
     /// All observations, where the emission has densities.
     pub observed: Observed<E::Observation>,
+    /// The sequences that a search sees, if those are not the given ones.
+    pub rounded: Option<Vec<Copied<E::Observation>>>,
     scalar: PhantomData<S>,
 }
 
@@ -48,8 +53,15 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             return Err(Error::NoData);
         }
         let (template, observed) = (model.clone(), Observed::default());
-        let mut data =
-            Data { settings, template, sequences, weights, observed, scalar: PhantomData };
+        let mut data = Data {
+            settings,
+            template,
+            sequences,
+            weights,
+            observed,
+            rounded: None,
+            scalar: PhantomData,
+        };
         if model.layout().has_densities() {
             // They are held here and in the corpus, and a family may sort a copy.
             let steps: usize = sequences.iter().map(|sequence| sequence.items().len()).sum();
@@ -86,6 +98,27 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
 
     pub fn whole(&self) -> Result<TrainingProblem<'a, E>> {
         self.hidden(self.template.clone(), self.sequences, &self.weights, 1.0)
+    }
+
+    /// The data for a search, which may round its inputs.
+    pub fn for_search(self) -> Self {
+        Data { rounded: rounded(&self.template, self.sequences), ..self }
+    }
+
+    /// The whole data with its inputs rounded, if they are. It is only climbed to near its top.
+    pub fn rough(&self) -> Option<TrainingProblem<'a, E>> {
+        let rough =
+            self.hidden(self.template.clone(), self.rounded.as_ref()?, &self.weights, 1.0).ok()?;
+        Some(TrainingProblem { least_gain: 100.0 * rough.least_gain, ..rough })
+    }
+
+    /// The whole data as a search sees it, for the template with a capacity.
+    pub fn capped(&self, capacity: usize) -> Result<TrainingProblem<'a, E>> {
+        let template = self.template.with_capacity(capacity)?;
+        match &self.rounded {
+            Some(rounded) => self.hidden(template, rounded, &self.weights, 1.0),
+            None => self.hidden(template, self.sequences, &self.weights, 1.0),
+        }
     }
 
     /// The whole data, where each sequence's path is known.
@@ -129,8 +162,12 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             template.ignores_ends = true;
             template.max_counter = template.max_counter.filter(|&cap| cap != MaxCounter::Half);
         }
+        let join = |excerpt: &Excerpt| match &self.rounded {
+            Some(rounded) => excerpt.join(&rounded[excerpt.sequence]),
+            None => excerpt.join(&self.sequences[excerpt.sequence]),
+        };
         let (sequences, weights): (Vec<_>, Vec<f64>) =
-            part.iter().map(|e| (e.join(&self.sequences[e.sequence]), e.weight)).unzip();
+            part.iter().map(|own| (join(own), own.weight)).unzip();
         Ok(Some((self.hidden(template, &sequences, &weights, share)?, cost)))
     }
 

@@ -180,8 +180,9 @@ impl<S: Scalar> Fit<S> {
         sequences: &[impl Sequence<Observation<M>>],
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fitted<M>> {
-        let data = Data::<_, _, S>::new(&self.settings, template.process(), sequences)?;
-        Search::run(Driver::new(&self.settings, &mut progress), &data)?.wrap(template)
+        let data =
+            Data::<_, _, S>::new(&self.settings, template.process(), sequences)?.for_search();
+        Search::run(Driver::new(&self.settings, &mut progress), data)?.wrap(template)
     }
 
     /// Improves `model`: one start, from its own parameters.

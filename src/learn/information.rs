@@ -52,7 +52,7 @@ impl Axes {
     fn is_open(&self, at: usize) -> bool {
         let curvature = self.curvatures[at];
         curvature < FLAT.max(NOISE * self.complete[at])
-            || (curvature < 1.0 && self.slopes[at].abs() > 0.3 * curvature)
+            || (curvature < 1.0 && self.slopes[at].abs() > 0.2 * curvature)
     }
 
     /// Whether the errors of forward differences can change no verdict.

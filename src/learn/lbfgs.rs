@@ -101,6 +101,11 @@ impl Lbfgs {
         (self.roots, self.gradient) = (roots, gradient);
     }
 
+    /// Takes over another's history.
+    pub fn inherit(&mut self, other: Lbfgs) {
+        (self.steps, self.boldness) = (other.steps, other.boldness);
+    }
+
     /// Drops the history, after a proposal that failed.
     pub fn forget(&mut self) {
         self.steps.clear();

@@ -4,8 +4,6 @@ use nalgebra::{DMatrix, DVector};
 
 /// Parameters whose effects are as nearly dependent as this are taken as dependent.
 const DEPENDENT: f64 = 1e-13;
-/// The information that is added in each direction, so that one with none has a finite step.
-const LEAST_INFORMATION: f64 = 1e-9;
 
 /// The eigenvalues and the eigenvectors of a symmetric matrix, which may have no rows. There are none if it is not finite.
 pub(super) fn eigen(matrix: DMatrix<f64>) -> (DVector<f64>, DMatrix<f64>) {
@@ -30,6 +28,8 @@ pub(super) struct Metric {
     pub basis: DMatrix<f64>,
     /// The information along each.
     pub information: DVector<f64>,
+    /// What a step takes it to be.
+    damped: DVector<f64>,
     /// The directions that change nothing. Each moves its parameters by about what would be a unit of each alone.
     pub idle: DMatrix<f64>,
     /// The step of each parameter alone that moves the model by one unit.
@@ -50,19 +50,33 @@ impl Metric {
         directions.column_iter_mut().zip(&sizes).for_each(|(mut own, size)| own /= size.sqrt());
         let basis = columns(&directions, |at| sizes[at] > DEPENDENT);
         let (information, turn) = eigen(basis.tr_mul(information) * &basis);
+        let information = information.map(|own| own.max(0.0));
         Metric {
             basis: basis * turn,
-            information: information.map(|own| own.max(0.0)),
+            damped: information.clone(),
+            information,
             idle,
             units,
             extent,
         }
     }
 
+    /// The metric in which the step of this gradient is at most a unit in each direction, and far less in one that
+    /// gains under `least`.
+    pub fn damped(self, gradient: &DVector<f64>, least: f64) -> Self {
+        let damp = |information: f64, slope: f64| information.max(slope.abs()) + least.max(1e-9);
+        Metric { damped: self.information.zip_map(&self.basis.tr_mul(gradient), damp), ..self }
+    }
+
+    /// Whether some direction has less information than one event gives, as on the way to an edge.
+    pub fn has_weak_direction(&self) -> bool {
+        self.information.iter().any(|&information| information < 1.0)
+    }
+
     /// The Newton step for this gradient, were the runs known.
     pub fn step(&self, gradient: &[f64]) -> DVector<f64> {
         let along = self.basis.tr_mul(&DVector::from_column_slice(gradient));
-        &self.basis * along.component_div(&self.information.add_scalar(LEAST_INFORMATION))
+        &self.basis * along.component_div(&self.damped)
     }
 
     /// How many units a step moves the model by.

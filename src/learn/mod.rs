@@ -1,5 +1,6 @@
 //! Learning a model from sequences.
 
+mod centre;
 mod coordinates;
 pub(crate) mod counts;
 mod data;
@@ -20,6 +21,7 @@ mod part;
 mod pilot;
 mod priors;
 mod problem;
+mod rounded;
 mod run;
 mod search;
 mod settings;

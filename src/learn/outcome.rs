@@ -25,7 +25,7 @@ pub struct Progress {
     pub starts: usize,
     /// The updates that the best of them has made on the present data.
     pub iteration: usize,
-    /// Its objective on that data.
+    /// Its objective on that data. Until the last few updates, a search in continuous time may have rounded the inputs.
     pub objective: f64,
     /// The part of all data that this is. It is below 1 in early rounds on large data.
     pub share: f64,

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::counts::Counts;
 use super::expect::Precision;
 use super::lbfgs::Lbfgs;
+use super::metric::Metric;
 use super::outcome::Stop;
 use super::problem::{Acceptance, Point, Problem};
 use crate::{Emission, Error, Process, Result};
@@ -47,6 +48,7 @@ pub(super) struct Run<E> {
     pub is_twin: bool,
     /// How many of the latest updates gained next to nothing.
     stalls: usize,
+    plain_updates: usize,
     lbfgs: Lbfgs,
 }
 
@@ -91,7 +93,11 @@ impl<E: Emission> TrainingProblem<'_, E> {
                 "a formula's derivative in them is not finite",
             ));
         }
-        let metric = || priors.metric(slopes.extent(), &slopes.information, &priors.is_free);
+        let metric = || {
+            priors
+                .metric(slopes.extent(), &slopes.information, &priors.is_free)
+                .damped(&slopes.gradient, 0.01 * self.least_gain)
+        };
         Ok(Point { metric: priors.any_free().then(metric), model, counts, acceptance, objective })
     }
 
@@ -104,17 +110,43 @@ impl<E: Emission> TrainingProblem<'_, E> {
     /// `precision` is that of the first counts. The first update zeroes what they show to be unused, and
     /// later counts need only keep the rest positive.
     pub fn start(&self, model: Process<E>, precision: Precision) -> Result<Run<E>> {
-        let (point, mut lbfgs) = (self.point(model, None, (precision, None))?, Lbfgs::default());
+        self.start_near(model, (precision, None))
+    }
+
+    /// The same, with a limit on the levels as a [`point`](Self::point) has.
+    pub fn start_near(
+        &self,
+        model: Process<E>,
+        care: (Precision, Option<usize>),
+    ) -> Result<Run<E>> {
+        let (point, mut lbfgs) = (self.point(model, None, care)?, Lbfgs::default());
         if self.accelerates {
             lbfgs.arrive(&self.problem, &point, None);
         }
         let history = vec![point.objective];
-        Ok(Run { point, history, passes: 1, is_twin: false, stalls: 0, lbfgs })
+        Ok(Run {
+            point,
+            history,
+            passes: 1,
+            is_twin: false,
+            stalls: 0,
+            plain_updates: PLAIN_UPDATES,
+            lbfgs,
+        })
+    }
+
+    /// Carries on with a run from much the same data, and keeps the curvature that it has learnt.
+    pub fn resume(&self, old: Run<E>) -> Result<Run<E>> {
+        let near = Some(old.point.counts.levels);
+        let run = self.start_near(old.point.model.clone(), (Precision::Update, near));
+        let mut run = run.or_else(|_| self.start(old.point.model, Precision::Update))?;
+        run.lbfgs.inherit(old.lbfgs);
+        Ok(Run { plain_updates: 0, ..run })
     }
 
     /// Makes one update, which does not lower the objective.
     pub fn update(&self, mut run: Run<E>) -> Result<Run<E>> {
-        let direction = run.lbfgs.direction().filter(|_| run.history.len() > PLAIN_UPDATES);
+        let direction = run.lbfgs.direction().filter(|_| run.updates() >= run.plain_updates);
         // With nothing but named parameters, the quasi-Newton step soon foretells its gain.
         let is_foretold = run.stalls > 0
             && run.point.metric.is_some()
@@ -134,7 +166,12 @@ impl<E: Emission> TrainingProblem<'_, E> {
             }
             run.point = next;
         }
-        let has_stalled = self.least_gain > 0.0 && run.point.objective - before < self.least_gain;
+        // Gains that are tiny and grow are those of a parameter that is coming back from an edge.
+        let (gain, last) =
+            (run.point.objective - before, before - run.history[run.updates().saturating_sub(1)]);
+        let is_weak = run.point.metric.as_ref().is_some_and(Metric::has_weak_direction);
+        let is_waking = is_weak && gain > (1.5 * last).max(100.0 * hidden(before));
+        let has_stalled = self.least_gain > 0.0 && gain < self.least_gain && !is_waking;
         run.stalls = if has_stalled { run.stalls + 1 } else { 0 };
         run.history.push(run.point.objective);
         Ok(run)

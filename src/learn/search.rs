@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use super::centre::Centre;
 use super::data::{Data, MOST_SHARE};
 use super::driver::{Driver, survivors};
 use super::emitted::Emitted;
 use super::expect::Precision;
 use super::merit::merit;
 use super::outcome::Fitted;
-use super::pilot::{Pilot, is_near};
+use super::pilot::Scout;
 use super::run::{Run, TrainingProblem};
 use super::settings::Schedule;
 use super::sketch::Trend;
@@ -18,8 +19,8 @@ use crate::{Emission, Error, Process, Result, Scalar, Sequence, parallel, random
 /// The default number of starts, and that for a model with named parameters.
 const RESTARTS: usize = 64;
 const NAMED_RESTARTS: usize = 16;
-/// The most updates of a pilot before other starts are drawn.
-const PILOT: usize = 100;
+/// The most that rounding the inputs may change the objective by, for each step.
+const ROUNDING: f64 = 0.02;
 /// Updates to a round.
 const ROUND: usize = 30;
 /// The passes over all data that an update of a later round may take, for each start of the search.
@@ -37,14 +38,15 @@ const BYTES_A_PARAMETER: f64 = 400.0;
 const HEAT_BYTES: usize = 512 << 20;
 
 pub(super) struct Search<'a, 'd, E: Emission, Q, S> {
-    driver: Driver<'d>,
+    driver: &'a mut Driver<'d>,
     data: &'a Data<'d, E, Q, S>,
     whole: &'a TrainingProblem<'d, E>,
     /// The summary of all observations.
     pooled: Emitted,
     /// The models that lost on all the data, each with its merit.
     reserve: Vec<(f64, Process<E>)>,
-    pilot: Option<Pilot>,
+    /// Those of the named parameters, which starts take in turn.
+    centres: Vec<Centre>,
 }
 
 /// Each run with its merit, from the best down.
@@ -55,9 +57,34 @@ fn ranked<E: Emission>(runs: Vec<Run<E>>) -> Vec<(f64, Run<E>)> {
 }
 
 impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a, 'd, E, Q, S> {
-    /// Fits from random starts.
-    pub fn run(driver: Driver<'d>, data: &Data<'d, E, Q, S>) -> Result<Fitted<Process<E>>> {
-        let (settings, whole) = (driver.settings, &data.whole()?);
+    /// Fits from random starts. It searches on rounded inputs where that is far cheaper, unless it turns out to change the
+    /// objective by much.
+    pub fn run(mut driver: Driver<'d>, mut data: Data<'d, E, Q, S>) -> Result<Fitted<Process<E>>> {
+        let whole = &data.whole()?;
+        let mut by_rounding = |rough: TrainingProblem<'d, E>| -> Result<Option<Run<E>>> {
+            let best = Search::best(&mut driver, &data, &rough)?;
+            let (found, steps, run) =
+                (best.point.objective, best.point.counts.steps(), whole.resume(best)?);
+            let is_true =
+                (run.point.objective - found).abs() <= ROUNDING * steps || driver.is_interrupted;
+            is_true.then(|| driver.finish(whole, run, 0.0)).transpose()
+        };
+        let best = match data.rough().and_then(|rough| by_rounding(rough).ok()?) {
+            Some(best) => best,
+            None => {
+                data.rounded = None;
+                Search::best(&mut driver, &data, whole)?
+            }
+        };
+        Ok(driver.report(whole, best))
+    }
+
+    fn best(
+        driver: &'a mut Driver<'d>,
+        data: &'a Data<'d, E, Q, S>,
+        whole: &'a TrainingProblem<'d, E>,
+    ) -> Result<Run<E>> {
+        let settings = driver.settings;
         let has_named = whole.problem.priors.any_free();
         let restarts =
             settings.restarts.unwrap_or(if has_named { NAMED_RESTARTS } else { RESTARTS });
@@ -75,14 +102,16 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
             whole,
             pooled: data.pooled()?,
             reserve: Vec::new(),
-            pilot: None,
+            centres: Vec::new(),
         };
         search.check_support()?;
         let (mut leader, mut numbers) = (Err(Error::NoData), 0..restarts);
         if has_named {
-            let (pilot, is_confirmed) = search.fly_pilot(restarts)?;
-            let is_over = is_confirmed || search.driver.is_interrupted;
-            (leader, numbers) = (Ok(pilot), 1..if is_over { 1 } else { restarts });
+            let first = search.draw_rows(0)?;
+            let (pilot, centres) =
+                Scout { driver: search.driver, data, whole, first }.explore(restarts)?;
+            (leader, numbers) = (Ok(pilot), 1..if centres.is_empty() { 1 } else { restarts });
+            search.centres = centres;
         }
         for first in numbers.step_by(heat) {
             let starts = first..restarts.min(first + heat);
@@ -96,37 +125,15 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
                 break;
             }
         }
-        let best = search.finish(leader?)?;
-        Ok(search.driver.report(whole, best))
-    }
-
-    /// The pilot's run, and whether that is the whole search, as a second start has come to the same optimum.
-    fn fly_pilot(&mut self, restarts: usize) -> Result<(Run<E>, bool)> {
-        let (whole, template) = (self.whole, &self.data.template);
-        self.driver.waiting = restarts - 1;
-        let first = self.begin(whole, &[self.draw(0)?])?;
-        let pilot = self.driver.advance(whole, first, PILOT)?.remove(0);
-        self.pilot = Pilot::new(template, &pilot.point);
-        let is_simple = template.structure().states == 1 && !whole.problem.has_m_step(template);
-        let may_confirm =
-            self.driver.settings.restarts.is_none() && is_simple && !self.driver.is_interrupted;
-        if !may_confirm || pilot.stop(usize::MAX).is_none() {
-            return Ok((pilot, false));
-        }
-        let most = PILOT.min(self.driver.settings.iterations);
-        let is_open = |run: &Run<E>| run.stop(most).is_none() && !is_near(&run.point, &pilot.point);
-        let second = self.draw(1).and_then(|start| self.begin(whole, &[start]));
-        let second = second.and_then(|runs| self.driver.advance_while(whole, runs, &is_open));
-        let is_confirmed = second.is_ok_and(|runs| is_near(&runs[0].point, &pilot.point));
-        self.driver.waiting *= usize::from(!is_confirmed);
-        Ok((pilot, is_confirmed))
+        search.finish(leader?)
     }
 
     fn draw(&self, start: usize) -> Result<Start<E>> {
         let drawn = self.draw_rows(start)?;
-        let Some(pilot) = &self.pilot else { return Ok(drawn) };
-        let rng = &mut random::generator(!self.driver.settings.seed, start as u64);
-        Ok(drawn.adopting(&pilot.draw(start, rng)?))
+        let Some(at) = start.saturating_sub(1).checked_rem(self.centres.len()) else {
+            return Ok(drawn);
+        };
+        drawn.around(&self.centres[at], self.driver.settings.seed, start)
     }
 
     /// A start with the template's named parameters.

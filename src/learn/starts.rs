@@ -2,12 +2,12 @@
 
 use rand::{Rng, RngExt};
 
+use super::centre::Centre;
 use super::driver::survivors;
 use super::emitted::Emitted;
 use super::expect::Precision;
 use super::problem::{Point, Problem};
 use super::run::{Run, TrainingProblem};
-use crate::formula::Named;
 use crate::{Emission, Model, Move, Parameter, Process, Result, Scalar, random};
 
 /// How many times likelier a tied start makes what it favours.
@@ -31,6 +31,8 @@ pub(super) struct Start<E> {
     pub model: Process<E>,
     /// If it was fitted to a part of the data, what each state emitted there.
     emitted: Option<Vec<Emitted>>,
+    /// If its named parameters were drawn, the levels of a packed column at their centre.
+    near: Option<usize>,
 }
 
 /// A start with the zeros and the frozen values of `template`.
@@ -71,16 +73,26 @@ pub(super) fn draw<E: Emission>(
     let is_kept = observations.is_empty() || problem.freezes_emission;
     let drawn = (!is_kept).then(|| template.emission.restart(observations, rng));
     let model = template.with_values(&values, drawn.as_ref().unwrap_or(&template.emission))?;
-    Ok(Start { model, emitted: None })
+    Ok(Start::new(model))
 }
 
 impl<E: Emission> Start<E> {
-    pub fn trained(Point { model, counts, .. }: Point<E>) -> Self {
-        Start { model, emitted: Some(counts.emitted) }
+    fn new(model: Process<E>) -> Self {
+        Start { model, emitted: None, near: None }
     }
 
-    pub fn adopting(self, named: &Named) -> Self {
-        Start { model: self.model.adopting(named), ..self }
+    pub fn trained(Point { model, counts, .. }: Point<E>) -> Self {
+        Start { emitted: Some(counts.emitted), ..Start::new(model) }
+    }
+
+    /// This start with named parameters that are drawn around a centre.
+    pub fn around(self, centre: &Centre, seed: u64, number: usize) -> Result<Self> {
+        let rng = &mut random::generator(!seed, number as u64);
+        Ok(Start {
+            model: self.model.adopting(&centre.draw(rng)?),
+            near: Some(centre.levels),
+            ..self
+        })
     }
 
     pub fn is_trained(&self) -> bool {
@@ -88,7 +100,7 @@ impl<E: Emission> Start<E> {
     }
 
     pub fn with_emission_of(&self, template: &Process<E>) -> Result<Self> {
-        Ok(Start { model: self.model.with_emission(template.emission.clone())?, emitted: None })
+        Ok(Start::new(self.model.with_emission(template.emission.clone())?))
     }
 
     /// This start with states that emit about what `emitted` says.
@@ -102,7 +114,7 @@ impl<E: Emission> Start<E> {
                 |&i: &usize| (emission.table()[i - chain] + REOPENED * model.value(i)).to_scaled();
             row.assign(&mut values, row.indices.iter().map(weight));
         }
-        Ok(Start { model: model.with_values(&values, &emission)?, emitted: None })
+        Ok(Start::new(model.with_values(&values, &emission)?))
     }
 
     /// A run from here. `pooled` summarises all observations of the whole data.
@@ -112,7 +124,7 @@ impl<E: Emission> Start<E> {
     /// with a few of all observations mixed in. That is not always better, as an outlier among those can
     /// swamp a state, so one update of each decides.
     pub fn begin(&self, training: &TrainingProblem<E>, pooled: &Emitted) -> Result<Run<E>> {
-        let (Start { model, emitted }, problem) = (self, &training.problem);
+        let (Start { model, emitted, near }, problem) = (self, &training.problem);
         let mut values = model.values();
         for row in
             problem.free_rows(&training.template.values()).iter().filter(|_| emitted.is_some())
@@ -125,7 +137,7 @@ impl<E: Emission> Start<E> {
         }
         let start = |emission: &E| {
             let start = training.template.with_values(&values, emission)?;
-            training.start(start.adopting(&model.named), Precision::Update)
+            training.start_near(start.adopting(&model.named), (Precision::Update, *near))
         };
         let Some(emitted) = emitted.as_ref().filter(|e| !e.is_empty() && !problem.freezes_emission)
         else {

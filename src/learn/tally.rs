@@ -8,7 +8,6 @@ use super::emitted::Emitted;
 use crate::formula::Slopes;
 use crate::infer::lower::Use;
 use crate::infer::stage::Stage;
-use crate::scalar::sum;
 use crate::trellis::proofs::{self, Smoothed};
 use crate::trellis::{
     Allowance, Bundle, FLOOR, Floored, Job, Keep, Proof, Store, Sums, rounded_up,
@@ -266,15 +265,30 @@ impl<S: Scalar> Tally<S> {
             Some(packing) => packing.configurations().map(|at| process.rules.emitter(at)).collect(),
             None => Cow::from(&process.rules.emitters),
         };
+        if process.rules.law.is_some() {
+            let mut totals = vec![C::zero(); emitters.len()];
+            for (zone, totals) in totals.chunks_exact_mut(stage.cells()).enumerate() {
+                for row in
+                    codes.clone().map(|code| sums.visits.row(zone * (codes.end() + 1) + code))
+                {
+                    totals
+                        .iter_mut()
+                        .zip(row)
+                        .for_each(|(total, own)| *total = total.clone() + weight(own.clone()));
+                }
+            }
+            for (&emitter, total) in emitters.iter().zip(totals) {
+                self.emitted[emitter]
+                    .merge::<E>(&Emitted { weight: total.to_scaled(), ..Emitted::NOTHING });
+            }
+            return Ok(());
+        }
         for (at, &emitter) in emitters.iter().enumerate() {
             let (zone, state) = (at / stage.cells(), at % stage.cells());
             let visits = codes
                 .clone()
                 .map(|code| sums.visits.get(zone * (codes.end() + 1) + code, state).clone());
-            if process.rules.law.is_some() {
-                let weight = sum(visits.map(weight)).to_scaled();
-                self.emitted[emitter].merge::<E>(&Emitted { weight, ..Emitted::NOTHING });
-            } else if layout.has_densities() {
+            if layout.has_densities() {
                 self.emitted[emitter].merge::<E>(&Emitted::new(
                     &process.emission,
                     stage.observed,

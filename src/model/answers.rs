@@ -5,7 +5,7 @@ use super::process::Process;
 use super::rules::{Question, Rules};
 use super::terms::Terms;
 use crate::formula::{Place, Points, Pull, Slopes, Valued};
-use crate::{Error, Formula};
+use crate::{Error, Formula, Result};
 
 /// Is shown a question, the number of a row and the answer. It may put a pull on each term, if slopes are wanted.
 pub(crate) type Reader<'a> = &'a mut dyn FnMut(Question, usize, &Terms, &mut [Pull]);
@@ -72,6 +72,38 @@ impl Batch<'_> {
 }
 
 impl<E> Process<E> {
+    /// The weight of an end that the model decides, and not its dynamics. Gives whether it is such an end.
+    fn overrules(&self, question: Question, terms: &mut Terms) -> bool {
+        match question {
+            Question::End(_) if self.ignores_ends => terms.set_to_one(),
+            Question::End(at) if !self.finals[at.state] => terms.clear(),
+            _ => return false,
+        }
+        true
+    }
+
+    /// The model's answer, before its formulas have values.
+    fn ask(&self, question: Question, inputs: &[f64], terms: &mut Terms) -> Result<()> {
+        if self.overrules(question, terms) {
+            Ok(())
+        } else {
+            self.rules.ask(question, inputs, terms)
+        }
+    }
+
+    /// The model's checked answer for one row of inputs.
+    pub(crate) fn answer(
+        &self,
+        question: Question,
+        inputs: &[f64],
+        terms: &mut Terms,
+    ) -> Result<()> {
+        if self.overrules(question, terms) {
+            return Ok(());
+        }
+        self.rules.answer(question, inputs, self.point(), terms)
+    }
+
     /// Shows `read` the checked answer to each question for each row.
     pub(crate) fn answers(
         &self,

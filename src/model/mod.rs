@@ -16,6 +16,8 @@ mod papers;
 mod poca;
 mod process;
 mod queue;
+mod reach;
+mod rebuild;
 mod rules;
 mod structure;
 mod survey;

@@ -1,19 +1,17 @@
 //! A valid model of any dynamics.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::dynamics::Dynamics;
 use super::layout::{Chain, Layout};
-use super::rules::{Question, Rules, Values, no_such_state};
+use super::rules::{Rules, Values, no_such_state};
 use super::structure::Structure;
-use super::terms::Terms;
-use super::words::{Configuration, Group, MaxCounter};
-use crate::emission::{Formulas, given, rows};
+use super::words::{Group, MaxCounter};
+use crate::emission::rows;
 use crate::formula::Named;
-use crate::{Alphabet, Categorical, Emission, Error, Formula, Law, Result, Row, Scalar, random};
+use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar, random};
 
 /// A [`Dynamics`], the values of its parameters, and an emission: a [`Model`](crate::Model) in the form that
 /// the algorithms read. Every model has one, and [`Dynamics`] shows how to make your own.
@@ -34,6 +32,10 @@ pub struct Process<E = Categorical> {
 }
 
 impl<E> Process<E> {
+    pub(crate) fn structure(&self) -> &Structure {
+        &self.rules.structure
+    }
+
     pub(crate) fn point(&self) -> Values<'_> {
         Values { chain: &self.chain, named: &self.named }
     }
@@ -63,56 +65,11 @@ impl<E> Process<E> {
         }
         Ok(self)
     }
-
-    /// No level above this is accepted.
-    pub(crate) fn highest_end(&self) -> usize {
-        if self.ignores_ends { self.rules.structure.top() } else { self.rules.highest_end }
-    }
-
-    /// The fewest levels of a packed column, given the highest start that any inputs have. In discrete time it has every
-    /// zone that it can, so that no parameter goes unused for want of levels.
-    pub(crate) fn least_levels(&self, start: usize) -> usize {
-        let structure = &self.rules.structure;
-        let zones = if structure.is_continuous { 0 } else { structure.last_zone().min(256) };
-        start.max(self.highest_start).max(zones) + 1
-    }
-
-    /// The weight of an end that the model decides, and not its dynamics. Gives whether it is such an end.
-    fn overrules(&self, question: Question, terms: &mut Terms) -> bool {
-        match question {
-            Question::End(_) if self.ignores_ends => terms.set_to_one(),
-            Question::End(at) if !self.finals[at.state] => terms.clear(),
-            _ => return false,
-        }
-        true
-    }
-
-    /// The model's answer, before its formulas have values.
-    pub(super) fn ask(&self, question: Question, inputs: &[f64], terms: &mut Terms) -> Result<()> {
-        if self.overrules(question, terms) {
-            Ok(())
-        } else {
-            self.rules.ask(question, inputs, terms)
-        }
-    }
-
-    /// The model's checked answer for one row of inputs.
-    pub(crate) fn answer(
-        &self,
-        question: Question,
-        inputs: &[f64],
-        terms: &mut Terms,
-    ) -> Result<()> {
-        if self.overrules(question, terms) {
-            return Ok(());
-        }
-        self.rules.answer(question, inputs, self.point(), terms)
-    }
 }
 
 impl<E: Emission> Process<E> {
     /// A model whose parameters are the entries of `rows`, each of which is a distribution, and those that its formulas
-    /// name. The emission has one state for each [emitter](Dynamics::emitter), unless it is a [`Law`] that is the same
+    /// name. The emission has one state for each [emitter](Dynamics::emitter), unless it is a [`Law`](crate::Law) that is the same
     /// for all.
     ///
     /// # Errors
@@ -196,48 +153,6 @@ impl<E: Emission> Process<E> {
         };
         let named = process.named.clone();
         process.adopting(&named).with_checked_rows()?.with_checked_dynamics()
-    }
-
-    /// The model with another dynamics or structure, over the same states.
-    pub(super) fn with_rules(
-        &self,
-        dynamics: Arc<dyn Dynamics>,
-        structure: Structure,
-    ) -> Result<Self> {
-        self.rebuilt(dynamics, structure, self.rules.law.clone())
-            .and_then(Self::with_checked_dynamics)
-    }
-
-    fn rebuilt(
-        &self,
-        dynamics: Arc<dyn Dynamics>,
-        structure: Structure,
-        law: Option<Formulas>,
-    ) -> Result<Self> {
-        let rules = Arc::new(Rules::new(dynamics, structure, self.layout().clone(), law)?);
-        Ok(Process { named: rules.names.clone(), rules, ..self.clone() }.adopting(&self.named))
-    }
-
-    /// The model in which this law stands for the emission's densities, with the law's values.
-    pub(crate) fn seen_through(&self, law: &Law<E::Observation>) -> Result<Self> {
-        let Rules { dynamics, structure, .. } = &*self.rules;
-        let process =
-            self.rebuilt(dynamics.clone(), structure.clone(), Some(law.formulas.clone()))?;
-        process.adopting(&law.named).with_checked_dynamics()
-    }
-
-    /// The model with another emission of the same shape.
-    pub(super) fn emitting(&self, emission: &E) -> Result<Self> {
-        let process = self.with_values(&[&self.chain, emission.table()].concat(), emission)?;
-        match emission.law() {
-            Some(law) => process.seen_through(law),
-            None => Ok(process),
-        }
-    }
-
-    /// The model with the link of each named parameter greater by its step.
-    pub(crate) fn moved(&self, steps: &[f64]) -> Result<Self> {
-        Ok(self.clone().adopting(&self.named.moved(steps)?))
     }
 
     /// The model with the values of those of its named parameters that `named` has. Its law gets them too.
@@ -343,22 +258,6 @@ impl<E: Emission> Process<E> {
         &self.rules.layout
     }
 
-    pub(crate) fn structure(&self) -> &Structure {
-        &self.rules.structure
-    }
-
-    /// The emission in one configuration, at a step with these inputs.
-    pub(crate) fn family_at(&self, at: Configuration, inputs: &[f64]) -> Result<Cow<'_, E>> {
-        let family = given(&self.emission, inputs)?;
-        let Some((formulas, law)) =
-            self.rules.law.as_ref().and_then(|own| Some((own, family.law()?.clone())))
-        else {
-            return Ok(family);
-        };
-        formulas.one(&self.named, inputs, (self.rules.emitter(at), at.counter))?;
-        Ok(family.with_law(law.at(at.counter)).map_or(family, Cow::Owned))
-    }
-
     /// How many inputs each step has.
     pub(crate) fn inputs(&self) -> usize {
         self.structure().inputs.max(self.emission.inputs())
@@ -387,51 +286,6 @@ impl<E: Emission> Process<E> {
             Group::Transitions => start..layout.chain_len(),
             Group::Emissions => layout.chain_len()..layout.len(),
         }
-    }
-
-    /// The indices of the named parameters that a group's formulas have.
-    pub(crate) fn named_in(&self, group: Group) -> impl Iterator<Item = usize> {
-        let formulas: &[Formula] = match group {
-            Group::Initial => &self.structure().start_formulas,
-            Group::Transitions => &self.structure().formulas,
-            Group::Emissions => self.rules.law.as_ref().map_or(&[], |law| &law.arguments),
-        };
-        formulas.iter().flat_map(Formula::parameters).filter_map(|(name, _)| self.named.find(name))
-    }
-
-    /// The highest counter that a run of this length may have.
-    pub(crate) fn cap(&self, length: usize) -> usize {
-        self.structure().top().min(match self.max_counter {
-            None => usize::MAX,
-            Some(MaxCounter::At(cap)) => cap,
-            Some(MaxCounter::Half) => length / 2,
-        })
-    }
-
-    /// Whether every run that keeps under `max_counter` is accepted.
-    pub(crate) fn asks_nothing(&self) -> bool {
-        (self.ignores_ends || (self.rules.ends_are_one && !self.finals.contains(&false)))
-            && !self.structure().stops
-            && !self.rules.has_dead_end(self.point())
-    }
-
-    /// Whether `Z` is 1 at each of these lengths. Under `MaxCounter::Half` the longest does not speak for the rest.
-    pub(crate) fn accepts_all(&self, mut lengths: impl Iterator<Item = usize>) -> bool {
-        let structure = self.structure();
-        let start = if structure.inputs > 0 { usize::MAX } else { self.highest_start };
-        let reach = |length: usize| start.saturating_add(structure.rise().saturating_mul(length));
-        lengths.all(|length| self.cap(length) >= reach(length).min(structure.top()))
-            && self.asks_nothing()
-    }
-
-    /// Whether this is a run of no observations whose start would emit. It has no state at all.
-    pub(crate) fn is_stateless(&self, length: usize) -> bool {
-        length == 0 && self.structure().start_emits
-    }
-
-    /// The probability of a [stateless](Self::is_stateless) run: 1, unless the model draws its own lengths.
-    pub(crate) fn stateless<S: Scalar>(&self) -> S {
-        if self.structure().stops { S::zero() } else { S::one() }
     }
 
     pub(crate) fn check_state(&self, place: impl fmt::Display, state: usize) -> Result<()> {

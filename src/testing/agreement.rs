@@ -1,6 +1,6 @@
 //! Every query of a model, beside that of its unrolled HMM.
 
-use super::judge::{Checked, Halt, Identities, Outcome, require};
+use super::judge::{Checked, Halt, Identities, Outcome, require, require_rows};
 use super::unrolled::Unrolled;
 use crate::emission::inputs_at;
 use crate::infer::check::check;
@@ -35,6 +35,7 @@ impl<S: Scalar> Identities<S> {
         self.run(|| {
             let (process, own, items) = (model.process(), model.using::<S>(), sequence.items());
             check(process, &[sequence], None)?;
+            require_rows(process)?;
             let (start, rise) = (&mut Terms::default(), process.structure().rise());
             items
                 .first()

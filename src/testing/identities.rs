@@ -1,6 +1,6 @@
 //! Identities that hold for every model and scalar.
 
-use super::judge::{Halt, Identities, Outcome};
+use super::judge::{Halt, Identities, Outcome, require_rows};
 use super::oracle::{log_sum, runs, weighed_runs};
 use crate::emission::blanked;
 use crate::scalar::sum;
@@ -43,6 +43,7 @@ impl<S: Scalar> Identities<S> {
         sequence: &(impl Sequence<Observation<M>> + ?Sized),
     ) -> Outcome {
         self.run(|| {
+            require_rows(model.process())?;
             let evaluator = model.using::<S>();
             let (found, listed) = (evaluator.log_joint(sequence)?, runs(model, sequence));
             let joint = log_sum(listed.iter().map(|run| run.log_probability));

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use proptest::test_runner::TestCaseError;
 
-use crate::{Error, Scalar};
+use crate::{Emission, Error, Process, Scalar};
 
 /// A check's outcome, which `?` passes on inside `proptest!`.
 pub type Outcome = Result<(), TestCaseError>;
@@ -33,6 +33,16 @@ impl From<Error> for Halt {
 }
 
 pub(super) type Checked = Result<(), Halt>;
+
+/// Runs are listed and unrolled from products of rows, in discrete time.
+pub(super) fn require_rows<E: Emission>(process: &Process<E>) -> Checked {
+    let structure = process.structure();
+    let has_rows = structure.all_formulas().next().is_none() && !process.rules.is_packed;
+    require(has_rows, || {
+        "this check takes no formulas in the dynamics, none of the counter, and no continuous time"
+            .into()
+    })
+}
 
 pub(super) fn require(holds: bool, message: impl FnOnce() -> String) -> Checked {
     if holds { Ok(()) } else { Err(Halt::Broken(message())) }

@@ -18,7 +18,7 @@ impl<C: Clone> Aligned<C> {
         let (mut all, mut quads) = (Vec::<Quad<C>>::with_capacity(count + 1), quads.into_iter());
         let (skipped, first) = (all.as_ptr().align_offset(64).min(1), quads.next());
         all.extend(first.iter().cycle().take(1 + skipped).cloned());
-        quads.for_each(|quad| all.push(quad));
+        all.extend(quads);
         Aligned { skipped: skipped.min(all.len()), quads: all }
     }
 

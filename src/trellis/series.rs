@@ -23,7 +23,7 @@ use crate::Result;
 use crate::kernel::{
     ANY, Accum, Arithmetic, Beside, Quad, Size, Sparse, WIDTH, product, sparse_product,
 };
-use crate::scalar::{Scalar, sum};
+use crate::scalar::Scalar;
 
 /// The highest `x` of a series.
 pub(super) const MOST_MOVES: f64 = 32.0;
@@ -140,16 +140,17 @@ impl<A: Arithmetic> Series<A> {
         let (mut before, mut term) = room[..2 * size].split_at_mut(size);
         self.set_to_one(before);
         self.set_to_one(&mut total.quads);
-        let (faint, mut open) = (A::Cell::from_ln(FAINT), (0, cells - 1));
+        let (faint, mut open) = (A::Cell::from_ln(FAINT), quads - 1);
         for k in 1.. {
             self.next(k, before, term, Beside::Summing(&mut total.quads));
-            // An entry that was still growing at the last term is the likeliest to be growing now.
-            let grows = |&(row, at): &(usize, usize)| {
-                *Quad::cell(&term[row * quads..], at) > total.get(row, at).clone() * faint.clone()
+            let grows = |at: usize| {
+                let cells = term[at].0.iter().zip(&total.quads[at].0);
+                cells
+                    .fold(false, |any, (term, total)| any | (*term > total.clone() * faint.clone()))
             };
-            if k as f64 > self.x && !grows(&open) {
-                let mut all = (0..cells).flat_map(|row| (0..cells).rev().map(move |at| (row, at)));
-                let Some(next) = all.find(grows) else { break };
+            // A quad that was still growing at the last term is the likeliest to be growing now.
+            if k as f64 > self.x && !grows(open) {
+                let Some(next) = (0..cells * quads).find(|&at| grows(at)) else { break };
                 open = next;
             }
             std::mem::swap(&mut before, &mut term);
@@ -190,22 +191,24 @@ impl<A: Arithmetic> Series<A> {
         }
         let size = (cells * self.quads).next_multiple_of(2);
         let terms = self.terms_for(self.total(&sums.quads).ln() - steps.ln());
-        limits.allow_bytes(((terms + 2) * size) as f64 * size_of::<Quad<A::Cell>>() as f64)?;
-        room.grow((terms + 2) * size);
-        let (both, all_terms) = room[..(terms + 2) * size].split_at_mut(2 * size);
+        let transposed = Sparse::new(
+            cells,
+            self.quads,
+            self.entries.iter().map(|&(i, j, weight)| (j, i, weight)),
+        );
+        let needed = (terms + 2) * size + transposed.sum_quads();
+        limits.allow_bytes(needed as f64 * size_of::<Quad<A::Cell>>() as f64)?;
+        room.grow(needed);
+        let (both, rest) = room[..needed].split_at_mut(2 * size);
+        let (all_terms, parts) = rest.split_at_mut(terms * size);
         self.set_to_one(&mut all_terms[..size]);
         for k in 1..terms {
             let (before, term) = all_terms[(k - 1) * size..].split_at_mut(size);
             self.next(k, before, term, Beside::Nothing);
         }
 
-        let mut order: Vec<usize> = (0..self.entries.len()).collect();
-        order.sort_by_key(|&at| self.entries[at].1);
-        let transposed =
-            order.iter().map(|&at| self.entries[at]).map(|(i, j, weight)| (j, i, weight));
-        let transposed = Sparse::new(cells, self.quads, transposed);
-        let mut parts = Aligned::zero(2 * order.len());
-        let ((mut later, mut earlier), parts) = (both.split_at_mut(size), parts.as_chunks_mut().0);
+        let (mut later, mut earlier) = both.split_at_mut(size);
+        parts.fill(Quad::zero());
         self.multiply(&mut sums.quads, &A::Cell::from_ln(-self.x));
         later.clone_from_slice(&sums.quads[..size]);
         for (k, left) in all_terms.chunks_exact(size).enumerate().rev() {
@@ -215,21 +218,18 @@ impl<A: Arithmetic> Series<A> {
             std::mem::swap(&mut later, &mut earlier);
         }
 
-        let mut slopes = vec![A::Cell::one(); order.len()];
-        for (&at, parts) in order.iter().zip(&*parts) {
-            slopes[at] = self.total(parts);
-        }
-        let (mut flows, mut slopes) = (Vec::with_capacity(order.len() - cells), slopes.into_iter());
-        for row in self.entries.chunk_by(|a, b| a.0 == b.0) {
-            let time = sum(slopes.next()).value();
-            let rate = |&(.., rate): &Jump| A::Cell::from_value(rate * 2f64.powi(self.halvings));
-            flows.extend(
-                row[1..]
-                    .iter()
-                    .map(rate)
-                    .zip(&mut slopes)
-                    .map(|(rate, slope)| Flow { count: (rate * slope).value(), time }),
-            );
+        let (mut flows, mut time, scale) =
+            (Vec::with_capacity(self.entries.len()), 0.0, 2f64.powi(self.halvings));
+        let mut cell = usize::MAX;
+        for (&(from, _, rate), parts) in self.entries.iter().zip(transposed.sums(parts)) {
+            if std::mem::replace(&mut cell, from) == from {
+                flows.push(Flow {
+                    count: (A::Cell::from_value(rate * scale) * self.total(parts)).value(),
+                    time,
+                });
+            } else {
+                time = self.total(parts).value();
+            }
         }
         Ok(flows)
     }

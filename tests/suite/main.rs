@@ -19,13 +19,18 @@ mod dynamics_errors;
 mod emissions;
 mod errors;
 #[cfg(feature = "rayon")]
+mod estimates;
+#[cfg(feature = "rayon")]
 mod exact;
 mod faults;
 mod files;
 mod learning;
 #[cfg(feature = "rayon")]
 mod long;
+mod long_run;
 mod mutations;
+#[cfg(feature = "rayon")]
+mod named;
 #[cfg(feature = "rayon")]
 mod own_models;
 #[cfg(feature = "rayon")]
@@ -33,6 +38,8 @@ mod own_scalars;
 mod pictures;
 #[cfg(feature = "rayon")]
 mod properties;
+#[cfg(feature = "rayon")]
+mod queues;
 mod released;
 mod rungs;
 #[cfg(feature = "rayon")]
