@@ -63,6 +63,10 @@ pub mod manual {
     pub mod models {}
     #[doc = include_str!("../docs/dynamics.md")]
     pub mod dynamics {}
+    #[doc = include_str!("../docs/parameters.md")]
+    pub mod parameters {}
+    #[doc = include_str!("../docs/queues.md")]
+    pub mod queues {}
     #[doc = include_str!("../docs/mathematics.md")]
     pub mod mathematics {}
     #[doc = include_str!("../docs/numbers.md")]

@@ -2,8 +2,8 @@
 //!
 //! Each direction is measured in [units](crate::formula::Pull). One is *open* if the data does not pin it down to
 //! within ten units, or if the objective still rises a good part of a unit away but by next to nothing, as it does on the
-//! way to a rate of 0. If less than one expected event bears on an open direction, though runs come by where such events
-//! could happen, the estimate has gone to an edge. Otherwise it is not identified.
+//! way to a rate of 0. If less than one expected event bears on an open direction, though runs come by far more often
+//! where such events could happen, the estimate has gone to an edge. Otherwise it is not identified.
 
 use nalgebra::{DMatrix, DVector};
 
@@ -23,6 +23,8 @@ const CLEAR: f64 = 1e-3;
 pub(super) const FLAT: f64 = 0.01;
 /// The share of the complete information that is within the error of the differences.
 const NOISE: f64 = 1e-8;
+/// On an edge there are this many visits for each event, at least.
+const RARE: f64 = 100.0;
 /// The most Newton steps towards the optimum. What gradient is left bends a ridge, and can hide it.
 const POLISHES: usize = 3;
 
@@ -190,7 +192,9 @@ impl Information {
         let open = open * turn;
         let (quiet, busy) =
             (columns(&open, |at| events[at] < 1.0), columns(&open, |at| events[at] >= 1.0));
-        let (visits, turn) = eigen(quiet.tr_mul(exposure) * &quiet);
+        let rare = DVector::from_vec(events.iter().copied().filter(|&own| own < 1.0).collect());
+        let (visits, turn) =
+            eigen(quiet.tr_mul(exposure) * &quiet - DMatrix::from_diagonal(&rare) * RARE);
         let quiet = quiet * turn;
         let unvisited = columns(&quiet, |at| visits[at] < 0.5);
         let mut ridges =

@@ -94,7 +94,7 @@ impl Dynamics for Batches {
 /// Whether the model is stable enough to be compared with a forecast, which it then is.
 fn settles_as_forecast<M: Model>(model: &M) -> bool {
     let long_run = model.long_run().unwrap();
-    if long_run.drift() > -0.15 && model.capacity().is_none() {
+    if long_run.drift() > -0.15 && long_run.drift() != 0.0 && model.capacity().is_none() {
         return false;
     }
     let (law, limit) =

@@ -6,6 +6,10 @@ mod readme {}
 mod models {}
 #[doc = include_str!("../../../docs/dynamics.md")]
 mod dynamics {}
+#[doc = include_str!("../../../docs/parameters.md")]
+mod parameters {}
+#[doc = include_str!("../../../docs/queues.md")]
+mod queues {}
 #[doc = include_str!("../../../docs/mathematics.md")]
 mod mathematics {}
 #[doc = include_str!("../../../docs/numbers.md")]
