@@ -82,8 +82,8 @@ def main() -> None:
     waits, rush = (np.array(job[key], dtype=float).T for key in ("waits", "rush"))
     began = time.perf_counter()
     centre = Centre(waits, rush)
-    # The tolerance is the loosest power of ten that gets within 1e-5 of the maximum.
-    fitted = minimize(centre.cost, np.zeros(4), method="L-BFGS-B", options={"ftol": 1e-9})
+    # Of BFGS, L-BFGS-B and SLSQP, this took the fewest evaluations to get within 1e-5.
+    fitted = minimize(centre.cost, np.zeros(4), method="BFGS", options={"gtol": 0.1})
     errors = centre.errors(fitted.x)
     result = {
         "milliseconds": 1e3 * (time.perf_counter() - began),

@@ -34,8 +34,9 @@ pub struct Evaluator<'m, E: Clone, S = Scaled> {
     /// The levels that a packed column may have.
     pub(crate) levels: RangeInclusive<usize>,
     pub(super) rungs: Rungs,
-    /// It stays empty if the dynamics takes inputs.
     pub(super) lowered: Arc<Lowered<S>>,
+    /// Whether all its stages have the same inputs, and so share what is lowered.
+    pub(super) shares: bool,
 }
 
 /// An [`Evaluator`] that owns its model, and so can live in a struct or an `Arc`.
@@ -97,10 +98,11 @@ impl<S> Default for Lowered<S> {
 impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     /// Prepares a model. [`Infer::using`](crate::Infer::using) is the short way to call this.
     pub fn new(model: &'m impl Model<Emission = E>) -> Self {
-        Self::sharing(model.process(), Arc::default())
+        let shares = model.process().structure().inputs == 0;
+        Evaluator { shares, ..Self::sharing(model.process(), Arc::default()) }
     }
 
-    /// An evaluator that uses what another has worked out from the same process.
+    /// An evaluator that uses what another has worked out from the same process and the same inputs.
     pub(super) fn sharing(process: &'m Process<E>, lowered: Arc<Lowered<S>>) -> Self {
         let (limits, instructions, rungs) =
             (Limits::default(), InstructionSet::widest(), Rungs::default());
@@ -111,6 +113,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             instructions,
             windows: true,
             levels: 0..=usize::MAX,
+            shares: true,
             rungs,
             lowered,
         }
@@ -121,8 +124,17 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     where
         E: 'static,
     {
-        let Evaluator { process, own, limits, instructions, windows, levels, rungs, lowered } =
-            self;
+        let Evaluator {
+            process,
+            own,
+            limits,
+            instructions,
+            windows,
+            levels,
+            rungs,
+            lowered,
+            shares,
+        } = self;
         Evaluator {
             process: Cow::Owned(process.into_owned()),
             own,
@@ -130,6 +142,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             instructions,
             windows,
             levels,
+            shares,
             rungs,
             lowered,
         }

@@ -1,5 +1,6 @@
 //! A model meets a shard's observations and inputs: the jobs that the engines run.
 
+use std::any::{Any, TypeId};
 use std::cell::OnceCell;
 use std::sync::{Arc, OnceLock, PoisonError};
 
@@ -46,7 +47,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         packing: Option<Packing>,
     ) -> Result<Self> {
         let lowered = match packing {
-            _ if evaluator.process.structure().inputs > 0 => Arc::default(),
+            _ if !evaluator.shares => Arc::default(),
             Some(packing) => {
                 let mut all =
                     evaluator.lowered.packed.lock().unwrap_or_else(PoisonError::into_inner);
@@ -149,6 +150,11 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 
     /// The weights with an exponent in every cell.
     pub fn scaled_weights(&self) -> Result<&Weights<Scaled>> {
+        if TypeId::of::<S>() == TypeId::of::<Scaled>()
+            && let Some(own) = <dyn Any>::downcast_ref(self.exact_weights()?)
+        {
+            return Ok(own);
+        }
         cached(&self.lowered.scaled, || {
             self.weights(|index| self.evaluator.scaled_parameter(index))
         })

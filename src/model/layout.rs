@@ -12,6 +12,8 @@ use crate::{Emission, Error, Result, Row};
 pub(crate) enum Chain {
     /// Those of the papers' models.
     Tables(TableLayout),
+    /// One row, with the chance of starting in each state.
+    Initial { states: usize },
     /// Any. `borders` has the first index of each, and then the end of the last.
     Rows { borders: Vec<usize> },
 }
@@ -61,6 +63,7 @@ impl Layout {
     pub fn chain_rows(&self) -> usize {
         match &self.chain {
             Chain::Tables(tables) => tables.rows(),
+            Chain::Initial { .. } => 1,
             Chain::Rows { borders } => borders.len() - 1,
         }
     }
@@ -70,6 +73,7 @@ impl Layout {
     pub fn chain_row(&self, row: usize) -> (Row, Range<usize>) {
         match &self.chain {
             Chain::Tables(tables) => tables.row(row),
+            Chain::Initial { states } => (Row::Initial, 0..*states),
             Chain::Rows { borders } => (Row::Parameters(row), borders[row]..borders[row + 1]),
         }
     }
@@ -98,6 +102,7 @@ impl Layout {
             Chain::Tables(tables) => {
                 tables.states > 0 && tables.padded_entries() <= 16.0 * len as f64
             }
+            Chain::Initial { states } => *states <= len,
             Chain::Rows { borders } => {
                 borders.first() == Some(&0) && borders.is_sorted() && borders.last() <= Some(&len)
             }
@@ -125,6 +130,7 @@ impl Layout {
                 Parameter::Emission { state: entry / self.symbols, symbol: entry % self.symbols }
             }
             (None, Chain::Tables(tables)) => tables.parameter(index),
+            (None, Chain::Initial { .. }) => Parameter::Initial { state: index },
             (None, Chain::Rows { borders }) => {
                 let row = borders.partition_point(|&first| first <= index) - 1;
                 Parameter::Entry { row, entry: index - borders[row] }
@@ -137,6 +143,9 @@ impl Layout {
     pub fn chain_index(&self, parameter: Parameter) -> Option<usize> {
         match (&self.chain, parameter) {
             (Chain::Tables(tables), _) => tables.index(parameter),
+            (Chain::Initial { states }, Parameter::Initial { state }) => {
+                (state < *states).then_some(state)
+            }
             (Chain::Rows { borders }, Parameter::Entry { row, entry }) => {
                 let [first, end] = *borders.get(row..)?.first_chunk()?;
                 (entry < end - first).then(|| first + entry)

@@ -126,6 +126,17 @@ impl<E: Emission> Process<E> {
         }
     }
 
+    /// A model whose only row is the chance of starting in each state, which begins even.
+    pub(super) fn with_even_start(
+        dynamics: impl Dynamics,
+        values: &[(&str, f64)],
+        emission: E,
+    ) -> Result<Self> {
+        let states = dynamics.structure().states;
+        let chain = vec![1.0 / states as f64; states];
+        Self::from_parts(Arc::new(dynamics), Chain::Initial { states }, (chain, values), emission)
+    }
+
     pub(super) fn from_parts(
         dynamics: Arc<dyn Dynamics>,
         rows: Chain,

@@ -9,7 +9,7 @@ use super::general::Model;
 use super::process::Process;
 use super::structure::Structure;
 use super::terms::{Starts, Steps};
-use super::words::Configuration;
+use super::words::{Configuration, Parameter};
 use crate::{Emission, Error, Formula, Law, Result};
 
 /// The most regimes, and the highest length that a queue may start with.
@@ -107,7 +107,7 @@ impl<E: Emission> QueueBuilder<E> {
     }
 
     /// The number of hidden regimes, in which rates can differ through [`Formula::by_state`]. The chance of starting in
-    /// each is the model's one row of parameters.
+    /// each is learnt, as a [`Parameter::Initial`].
     pub fn regimes(mut self, regimes: usize) -> Self {
         self.line.regimes = regimes;
         self
@@ -160,8 +160,7 @@ impl<E: Emission> QueueBuilder<E> {
         let lengths = emission.law().is_none().then(|| emission.states());
         let dynamics = Waiting { line: self.line.clone(), capacity: self.capacity, lengths };
         let values: Vec<_> = self.values.iter().map(|(name, value)| (&**name, *value)).collect();
-        let initial = vec![1.0 / regimes as f64; regimes];
-        let process = Process::with_start_values(dynamics, &[&initial], &values, emission)?;
+        let process = Process::with_even_start(dynamics, &values, emission)?;
         Ok(Queue { line: self.line, process })
     }
 }
@@ -195,7 +194,7 @@ impl Dynamics for Waiting {
         {
             starts
                 .at(regime, length)
-                .parameter((0, regime))
+                .parameter(Parameter::Initial { state: regime })
                 .over((lengths.end() - lengths.start() + 1) as f64);
         }
     }

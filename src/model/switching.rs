@@ -4,14 +4,14 @@ use super::dynamics::Dynamics;
 use super::process::Process;
 use super::structure::Structure;
 use super::terms::{Starts, Steps};
-use super::words::Configuration;
+use super::words::{Configuration, Parameter};
 use crate::{Emission, Error, Formula, Result};
 
 /// The most states.
 const MOST_STATES: usize = 1024;
 
-/// The description of an HMM whose transitions have a multinomial logit link. The chance of starting in each state is the
-/// model's one row of parameters.
+/// The description of an HMM whose transitions have a multinomial logit link. The chance of starting in each state is
+/// learnt, as a [`Parameter::Initial`].
 ///
 /// ```
 /// use hpoca::prelude::*;
@@ -78,7 +78,7 @@ impl Switching {
             rows.iter().map(|row| shares(row)).collect(),
             odds.into_iter().map(|own| own.2).collect(),
         );
-        Process::new(Logits { rows, declared }, &[&vec![1.0 / states as f64; states]], emission)
+        Process::with_even_start(Logits { rows, declared }, &[], emission)
     }
 }
 
@@ -109,7 +109,8 @@ impl Dynamics for Logits {
     }
 
     fn start(&self, _: &[f64], starts: &mut Starts) {
-        (0..self.rows.len()).for_each(|state| _ = starts.at(state, 0).parameter((0, state)));
+        (0..self.rows.len())
+            .for_each(|state| _ = starts.at(state, 0).parameter(Parameter::Initial { state }));
     }
 
     fn steps(&self, from: Configuration, _: &[f64], steps: &mut Steps) {

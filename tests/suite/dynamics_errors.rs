@@ -125,7 +125,8 @@ fn a_row_that_sums_to_one_only_at_the_given_values_is_refused() {
     assert!(build(lucky()).unwrap_err().to_string().contains("whatever the parameters are"));
     let driven = build(Walk { structure: lucky().structure.inputs(1), ..lucky() }).unwrap();
     let fitted = Fit::new().refine(&driven, &[Annotated::new([1; 12]).with_inputs([[0.0]; 12])]);
-    assert!(matches!(fitted, Err(Error::RowSum { row: Row::Steps { state: 1, zone: 3 }, .. })));
+    let Err(Error::Inputs { position: 0, reason, .. }) = fitted else { panic!("{fitted:?}") };
+    assert!(matches!(*reason, Error::RowSum { row: Row::Steps { state: 1, zone: 3 }, .. }));
 }
 
 #[test]

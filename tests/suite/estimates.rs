@@ -49,7 +49,8 @@ fn the_call_centre_is_fitted_and_followed() {
 
 #[test]
 fn intervals_cover_the_truth() {
-    let truth = [("b0", 0.0), ("b1", 0.65), ("ln m", -1.2), ("ln s", 0.0)];
+    // The load is high enough for many callers to wait, so that three short days say much of the service rate.
+    let truth = [("b0", 0.4), ("b1", 0.65), ("ln m", -1.2), ("ln s", 0.0)];
     let queue = call_centre::call_centre().unwrap().with_named(truth).unwrap();
     let rush: Vec<_> = (0..300).map(|minute| [f64::from(minute / 25 % 3) / 2.0]).collect();
     let covers = |seed: u64| {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::advance::{level_masses, masses_by};
 use super::belief::Belief;
 use super::history::History;
+use super::recent::Recent;
 use super::state::{State, Step, step_work};
-use crate::infer::evaluator::{Evaluator, Lowered, rounds_off};
+use crate::infer::evaluator::{Evaluator, rounds_off};
 use crate::trellis::NEGLIGIBLE;
 use crate::{Emission, Error, Known, Limits, MaxCounter, Model, Process, Result, Scalar, Scaled};
 
@@ -38,7 +39,7 @@ const MOST_ROUNDS: i32 = 8;
 #[derive(Clone, Debug)]
 pub struct Filter<E: Emission, S = Scaled> {
     pub(super) process: Arc<Process<E>>,
-    lowered: Arc<Lowered<S>>,
+    recent: Recent<S>,
     pub(super) state: State<S>,
     /// It starts at the first step that dropped anything, or later.
     history: History<E::Observation, S>,
@@ -62,11 +63,11 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         if model.max_counter() == Some(MaxCounter::Half) {
             return Err(Error::invalid("max_counter", "a stream has no length to take half of"));
         }
-        let (process, lowered) = (Arc::new(model.process().clone()), Arc::<Lowered<S>>::default());
+        let (process, recent) = (Arc::new(model.process().clone()), Recent::new());
         Ok(Filter {
-            state: State::new(&Evaluator::sharing(&process, lowered.clone()))?,
+            state: State::new(&Evaluator::sharing(&process, recent.of(&[])))?,
             process,
-            lowered,
+            recent,
             history: History(Default::default()),
             most_history: 50_000,
             tolerance: if rounds_off::<S>() { NEGLIGIBLE } else { 0.0 },
@@ -102,12 +103,20 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         Filter { limits, ..self }
     }
 
-    pub(super) fn evaluator(&self) -> Evaluator<'_, E, S> {
-        Evaluator::sharing(&self.process, self.lowered.clone()).limits(self.limits)
+    /// The evaluator for one step. With inputs the first has the start too, so its weights serve no other.
+    pub(super) fn evaluator(&self, position: usize, row: &[f64]) -> Evaluator<'_, E, S> {
+        let inputs = self.process.structure().inputs;
+        let row = row.get(..inputs).filter(|_| inputs == 0 || position > 0);
+        let lowered = row.map_or_else(Arc::default, |row| self.recent.of(row));
+        Evaluator::sharing(&self.process, lowered).limits(self.limits)
     }
 
     fn next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
-        self.state.next(&self.evaluator(), step, self.caution * (self.tolerance.ln() - MARGIN))
+        self.state.next(
+            &self.evaluator(self.steps(), &step.inputs),
+            step,
+            self.caution * (self.tolerance.ln() - MARGIN),
+        )
     }
 
     /// Gives whether the step opened a chapter of the history.

@@ -6,6 +6,7 @@ mod filter;
 mod forecast;
 mod history;
 mod reach;
+mod recent;
 mod state;
 
 pub use belief::Belief;

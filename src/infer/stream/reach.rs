@@ -57,10 +57,9 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         steps: usize,
         row: impl Fn(usize) -> &'i [f64],
     ) -> Result<f64> {
-        let (process, evaluator, observed) =
-            (&*self.process, self.evaluator(), Observed::default());
+        let (process, observed) = (&*self.process, Observed::default());
         let mut column = match self.state.column.rows() {
-            0 => first_column(&evaluator, &checked_inputs(process, 0, row(0))?)?,
+            0 => first_column(&self.evaluator(0, row(0)), &checked_inputs(process, 0, row(0))?)?,
             _ => self.state.column.clone(),
         };
         let (mut reached, rise) = (split_off(&mut column, level), process.structure().rise());
@@ -74,6 +73,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         for (step, position) in (self.steps()..).enumerate().take(steps) {
             let inputs = checked_inputs(process, position, row(step))?;
             if is_open {
+                let evaluator = self.evaluator(position, row(step));
                 let stage = Stage::new(&evaluator, &observed, &inputs, packing)?;
                 let advance = Advance { stage, known: &[], position };
                 reached = reached + advance.leaving(&column)?;
