@@ -6,7 +6,7 @@
 //! cargo run --release --example call_centre -- [DAYS.csv [PLOT.svg]]
 //! ```
 //!
-//! The file has a row for each minute, with the columns `day`, `rush` and `wait`, which may be empty. A column `length`
+//! The file has a row for each minute, with the columns `day`, `minute`, `rush` and `wait`, which may be empty. A column `length`
 //! has the truth, and is only used to judge the filter. Without a file, or with `-` for it, eight days are simulated.
 
 mod tracking;
@@ -60,16 +60,34 @@ pub fn read(path: &str) -> Result<(Vec<Day>, Vec<usize>)> {
     #[derive(serde::Deserialize)]
     struct Minute {
         day: String,
+        minute: i64,
         rush: f64,
         wait: Option<f64>,
         length: Option<usize>,
     }
     let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(path)?;
+    let header = reader.headers()?;
+    if !["day", "minute", "rush", "wait"].iter().all(|name| header.iter().any(|own| own == *name)) {
+        let found = Vec::from_iter(header);
+        return Err(format!(
+            "line 1 must name day, minute, rush and wait, with commas; it has {found:?}"
+        )
+        .into());
+    }
     let mut days: Vec<Vec<Minute>> = Vec::new();
     for minute in reader.deserialize::<Minute>() {
         let minute = minute?;
         match days.iter_mut().rfind(|day| day[0].day == minute.day) {
-            Some(day) => day.push(minute),
+            Some(day) if day[0].minute.checked_add(day.len() as i64) == Some(minute.minute) => {
+                day.push(minute)
+            }
+            Some(_) => {
+                return Err(format!(
+                    "day {} skips or repeats a minute at {}",
+                    minute.day, minute.minute
+                )
+                .into());
+            }
             None => days.push(vec![minute]),
         }
     }

@@ -186,13 +186,18 @@ impl<E: Emission> TrainingProblem<'_, E> {
             let (step, objective) = (metric.step(counts.slopes.gradient.as_slice()), *objective);
             let slope = step.dot(&counts.slopes.gradient);
             let mut length = (FARTHEST / metric.length(step.as_slice())).min(1.0);
-            for _ in (0..TRIES).take_while(|_| slope > hidden(objective)) {
-                let trial =
-                    next.moved((&step * length).as_slice()).and_then(|own| self.trial(run, own));
-                if let Some(point) = trial.ok().filter(|point| point.objective > objective) {
-                    return Ok(Some(point));
+            for tried in (1..=TRIES).take_while(|_| slope > hidden(objective)) {
+                match next.moved((&step * length).as_slice()).and_then(|own| self.trial(run, own)) {
+                    Ok(point) if point.objective > objective => return Ok(Some(point)),
+                    // A run that the limits hold back has not converged.
+                    Err(error)
+                        if tried == TRIES
+                            && (error.is_limit() || matches!(error, Error::Levels { .. })) =>
+                    {
+                        return Err(error);
+                    }
+                    _ => length /= 4.0,
                 }
-                length /= 4.0;
             }
             if !self.problem.has_m_step(&next) {
                 return Ok(None);
