@@ -1,6 +1,5 @@
 //! Times the queue's queries, its fit and its long run, and prints Markdown tables.
 
-#[allow(dead_code)]
 mod jobs;
 
 use std::hint::black_box;

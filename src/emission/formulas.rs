@@ -104,6 +104,11 @@ impl Distributions {
                 (*all, *sums) = (*all + visits, [0, 1].map(|k| sums[k] + visits * scores[k]));
             }
         }
+        for (law, _) in self.all.iter().zip(&sums).filter(|(_, (visits, _))| *visits > 0.5) {
+            if let Distribution::Normal(normal) = law {
+                slopes.least_spread = slopes.least_spread.min(normal.variance.sqrt());
+            }
+        }
         for (k, argument) in self.arguments.iter().enumerate() {
             slopes.add(argument, self.shape, |at| {
                 let ((visits, scores), (unit, each)) = (sums[at], self.all[at].units()[k]);

@@ -1,13 +1,10 @@
-//! An emission whose arguments are formulas.
+//! A distribution whose arguments are formulas.
 
 use std::fmt;
 
-use rand::Rng;
-
-use super::family::{Emission, Summary};
 use super::formulas::Formulas;
 use crate::formula::Named;
-use crate::law::{Distribution, Family, LARGEST};
+use crate::law::{Distribution, Family};
 use crate::{Error, Formula, Result};
 
 /// A distribution whose arguments are [`Formula`]s, so that what is seen can depend on the counter, the state and
@@ -31,9 +28,9 @@ pub struct Law<T = f64> {
     pub(crate) formulas: Formulas,
     /// Those of the formulas, with the values that the model gave them.
     pub(crate) named: Named,
-    /// What it was [`given`](Emission::given), and what it is [`at`](Self::at).
-    inputs: Vec<f64>,
-    counter: Option<usize>,
+    /// What it was [`given`](crate::Emission::given), and what it is [`at`](Self::at).
+    pub(super) inputs: Vec<f64>,
+    pub(super) counter: Option<usize>,
     pub(crate) to_number: fn(&T) -> f64,
     pub(crate) from_number: fn(f64) -> T,
 }
@@ -74,7 +71,7 @@ impl<T> Law<T> {
     }
 
     /// The law at one counter, to ask it for densities and draws yourself. Without it, those of a law that reads the
-    /// counter are NaN, as are those of one that has not been [`given`](Emission::given) its inputs.
+    /// counter are NaN, as are those of one that has not been [`given`](crate::Emission::given) its inputs.
     #[must_use]
     pub fn at(self, counter: usize) -> Self {
         Law { counter: Some(counter), ..self }
@@ -94,7 +91,7 @@ impl<T> Law<T> {
         Ok(self)
     }
 
-    fn distribution(&self, state: usize) -> Option<Distribution> {
+    pub(super) fn distribution(&self, state: usize) -> Option<Distribution> {
         let counter = self.counter.or((!self.formulas.reads_counter()).then_some(0))?;
         self.formulas.one(&self.named, &self.inputs, (state, counter)).ok()
     }
@@ -114,56 +111,5 @@ impl<T> fmt::Debug for Law<T> {
             law.field(word, formula);
         }
         law.finish()
-    }
-}
-
-impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
-    type Observation = T;
-
-    fn states(&self) -> usize {
-        self.formulas.states().unwrap_or(1)
-    }
-
-    fn log_density(&self, state: usize, observation: &T) -> f64 {
-        self.distribution(state)
-            .map_or(f64::NAN, |law| law.log_density((self.to_number)(observation)))
-    }
-
-    fn sample(&self, state: usize, rng: &mut dyn Rng) -> T {
-        (self.from_number)(self.distribution(state).map_or(f64::NAN, |law| law.sample(rng)))
-    }
-
-    fn free_parameters(&self) -> usize {
-        self.named.len()
-    }
-
-    #[inline]
-    fn admits(&self, observation: &T) -> bool {
-        (self.to_number)(observation).abs() <= LARGEST
-    }
-
-    fn inputs(&self) -> usize {
-        self.formulas.arguments.iter().map(Formula::inputs).max().unwrap_or(0)
-    }
-
-    fn given(&self, inputs: &[f64]) -> Result<Self> {
-        Ok(Law { inputs: inputs.to_vec(), ..self.clone() })
-    }
-
-    /// A law has nothing to refit, as a fit moves its named parameters.
-    fn refit(&self, _: &[Option<Summary>]) -> Result<Self> {
-        Ok(self.clone())
-    }
-
-    fn restart(&self, _: &[T], _: &mut dyn Rng) -> Self {
-        self.clone()
-    }
-
-    fn law(&self) -> Option<&Law<T>> {
-        Some(self)
-    }
-
-    fn with_law(&self, law: Law<T>) -> Option<Self> {
-        Some(law)
     }
 }

@@ -8,6 +8,7 @@ mod gaussian;
 mod known;
 mod labels;
 mod law;
+mod law_family;
 mod observed;
 mod poisson;
 mod resolution;

@@ -20,7 +20,7 @@ struct Record {
     emitted: Vec<(Number, Vec<f64>)>,
     /// Each named parameter, with the gradient in it.
     named: Named,
-    gradient: Vec<f64>,
+    gradient: Vec<Option<f64>>,
     lengths: Vec<(u32, f64)>,
     members: u64,
     log_joint: f64,
@@ -38,7 +38,11 @@ impl Record {
             Some(Emitted { weight: Scaled::from_parts(weight)?, statistics })
         };
         let mut slopes = is_sound.then(|| Slopes::zero(self.named.len()))?;
-        slopes.gradient.copy_from_slice(&self.gradient);
+        slopes
+            .gradient
+            .iter_mut()
+            .zip(self.gradient)
+            .for_each(|(own, read)| *own = read.unwrap_or(f64::NAN));
         Some(Counts {
             named: self.named,
             slopes,
@@ -63,7 +67,12 @@ impl<E> Serialize for Counts<E> {
         let record = Record {
             layout: self.layout.clone(),
             named: self.named.clone(),
-            gradient: self.slopes.gradient.as_slice().into(),
+            gradient: self
+                .slopes
+                .gradient
+                .iter()
+                .map(|&own| own.is_finite().then_some(own))
+                .collect(),
             values: self.values.iter().map(|value| value.to_parts()).collect(),
             emitted: self
                 .emitted

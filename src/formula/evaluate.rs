@@ -1,9 +1,13 @@
 //! Computing a formula at many points at once, with its derivatives.
 
+use super::domain::Domain;
 use super::expression::{Formula, Item};
 use super::field::{Field, Shape};
-use super::named::{Domain, Named};
-use super::operation::{Binary, Span, Unary, times};
+use super::named::Named;
+use super::operation::{ANYTHING, Binary, Span, Unary, hull, times};
+
+/// How many times as high the last counter of a piece is as its first.
+const PIECE: f64 = 1.2;
 
 /// A state and a counter.
 pub(crate) type Place = (usize, usize);
@@ -106,13 +110,29 @@ impl Formula {
         valued.unwrap_or_else(|| points.operand(&Item::TooLarge))
     }
 
-    /// Bounds on its values at one row and one state, over a span of counters.
-    pub(crate) fn span(&self, named: &Named, row: &[Vec<f64>], state: usize, over: Span) -> Span {
+    /// Bounds on its values at one row and one state, over a span of counters. Each use of the counter is bounded by itself,
+    /// which is loose where there are several; so the span is then taken in short pieces.
+    pub(crate) fn span(
+        &self,
+        named: &Named,
+        row: &[Vec<f64>],
+        state: usize,
+        [first, last]: Span,
+    ) -> Span {
         let points = Points { named, rows: row, places: &[(state, 0)], has_slopes: false };
-        let operand = |item: &Item| match item {
-            Item::Counter => over,
-            _ => [points.operand(item).value.cells[0]; 2],
+        let over = |piece: Span| {
+            let operand = |item: &Item| match item {
+                Item::Counter => piece,
+                _ => [points.operand(item).value.cells[0]; 2],
+            };
+            self.fold(operand, Unary::span, Binary::span).unwrap_or(ANYTHING)
         };
-        self.fold(operand, Unary::span, Binary::span).unwrap_or([f64::NAN; 2])
+        if self.items.iter().filter(|item| **item == Item::Counter).count() < 2 {
+            return over([first, last]);
+        }
+        let starts =
+            std::iter::successors(Some(first), |&own| (own < last).then_some(PIECE * own + 1.0));
+        let pieces = starts.map(|start| over([start.min(last), (PIECE * start + 1.0).min(last)]));
+        pieces.reduce(|a, b| hull([a[0], a[1], b[0], b[1]])).unwrap_or(ANYTHING)
     }
 }

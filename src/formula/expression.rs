@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::named::Domain;
+use super::domain::Domain;
 use super::operation::{Binary, Unary};
 
 /// The most instructions of one formula.
@@ -127,6 +127,16 @@ impl Formula {
     pub(crate) fn inputs(&self) -> usize {
         let count = |item: &Item| if let Item::Input(at) = item { usize::from(*at) + 1 } else { 0 };
         self.items.iter().map(count).max().unwrap_or(0)
+    }
+
+    /// The values that its last operation can give.
+    pub(crate) fn domain(&self) -> Domain {
+        match self.items.last() {
+            Some(Item::Parameter(_, domain)) => *domain,
+            Some(Item::Unary(Unary::Exp)) => Domain::Positive,
+            Some(Item::Unary(Unary::Logistic)) => Domain::Probability,
+            _ => Domain::Real,
+        }
     }
 
     pub(crate) fn reads_counter(&self) -> bool {

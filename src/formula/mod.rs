@@ -3,6 +3,7 @@
 //! A [`Formula`] is data, so the library can differentiate it, bound it and save it.
 
 mod arithmetic;
+mod domain;
 mod evaluate;
 mod expression;
 mod field;
@@ -10,9 +11,10 @@ mod named;
 mod operation;
 mod slopes;
 
+pub(crate) use domain::Domain;
 pub(crate) use evaluate::{Place, Points, Valued};
 pub use expression::Formula;
 pub(crate) use field::Shape;
-pub(crate) use named::{Domain, Named};
+pub(crate) use named::Named;
 pub(crate) use operation::Span;
 pub(crate) use slopes::{Pull, Slopes};

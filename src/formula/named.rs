@@ -2,67 +2,12 @@
 
 use std::sync::Arc;
 
+use super::domain::Domain;
 use super::expression::Formula;
 use crate::{Error, Result};
 
 /// The most named parameters of a model.
 const MOST_NAMED: usize = 1000;
-
-/// The values that a parameter may have. Its *link* maps their inside onto all numbers, and a fit moves on that scale.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-pub(crate) enum Domain {
-    Real,
-    Positive,
-    Probability,
-}
-
-impl Domain {
-    pub fn link(self, value: f64) -> f64 {
-        match self {
-            Domain::Real => value,
-            Domain::Positive => value.ln(),
-            Domain::Probability => (value / (1.0 - value)).ln(),
-        }
-    }
-
-    /// The value whose link is greater by `step`. One on the domain's edge stays there.
-    pub fn moved(self, value: f64, step: f64) -> f64 {
-        match self {
-            _ if step == 0.0 => value,
-            Domain::Real => value + step,
-            Domain::Positive => value * step.exp(),
-            Domain::Probability => value / (value + (1.0 - value) * (-step).exp()),
-        }
-    }
-
-    /// The derivative of the value in its link.
-    pub fn slope(self, value: f64) -> f64 {
-        match self {
-            Domain::Real => 1.0,
-            Domain::Positive => value,
-            Domain::Probability => value * (1.0 - value),
-        }
-    }
-
-    /// The value whose link is 0.
-    fn middle(self) -> f64 {
-        [0.0, 1.0, 0.5][self as usize]
-    }
-
-    pub fn check(self, name: &str, value: f64) -> Result<()> {
-        let (range, words) = match self {
-            Domain::Real => (f64::MIN..=f64::MAX, "finite"),
-            Domain::Positive => (0.0..=f64::MAX, "finite and not negative"),
-            Domain::Probability => (0.0..=1.0, "from 0 to 1"),
-        };
-        if range.contains(&value) {
-            return Ok(());
-        }
-        Err(Error::invalid(format!("{name:?}"), format!("it is {value}, and must be {words}")))
-    }
-}
 
 /// In the order of their first use.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -118,6 +63,11 @@ impl Named {
 
     pub fn value(&self, index: usize) -> f64 {
         self.values[index]
+    }
+
+    /// Whether a parameter has the value that it starts at.
+    pub fn is_unset(&self, index: usize) -> bool {
+        self.values[index] == self.domain(index).middle()
     }
 
     /// Each name with its value.

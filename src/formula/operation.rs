@@ -3,7 +3,7 @@
 /// The least and the most that a number can be.
 pub(crate) type Span = [f64; 2];
 
-const ANYTHING: Span = [f64::NEG_INFINITY, f64::INFINITY];
+pub(super) const ANYTHING: Span = [f64::NEG_INFINITY, f64::INFINITY];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -44,7 +44,7 @@ fn logistic(x: f64) -> f64 {
 }
 
 /// The span of some values, or anything if one is NaN.
-fn hull<const N: usize>(values: [f64; N]) -> Span {
+pub(super) fn hull<const N: usize>(values: [f64; N]) -> Span {
     if values.iter().any(|value| value.is_nan()) {
         return ANYTHING;
     }

@@ -43,6 +43,8 @@ pub(crate) struct Slopes {
     pub information: DMatrix<f64>,
     /// Summed over the observations of a law: the chance that two runs from the posterior see it from the same place.
     pub agreement: f64,
+    /// The least deviation of a normal law that an observation is likely to have come from.
+    pub least_spread: f64,
     /// For each list of parameters that some formula has.
     groups: BTreeMap<Vec<usize>, Group>,
 }
@@ -54,14 +56,28 @@ type Group = [(DMatrix<f64>, f64); 3];
 impl Slopes {
     pub fn zero(count: usize) -> Self {
         let (gradient, information) = (DVector::zeros(count), DMatrix::zeros(count, count));
-        Slopes { gradient, information, agreement: 0.0, groups: BTreeMap::new() }
+        Slopes {
+            gradient,
+            information,
+            agreement: 0.0,
+            least_spread: f64::INFINITY,
+            groups: BTreeMap::new(),
+        }
     }
 
     pub fn merge(&mut self, other: &Slopes) {
         self.gradient += &other.gradient;
         self.information += &other.information;
         self.agreement += other.agreement;
+        self.least_spread = self.least_spread.min(other.least_spread);
         other.groups.iter().for_each(|(indices, group)| self.add_group(indices, group));
+    }
+
+    /// Takes a parameter as a constant.
+    pub fn forget(&mut self, index: usize) {
+        self.gradient[index] = 0.0;
+        self.information.row_mut(index).fill(0.0);
+        self.information.column_mut(index).fill(0.0);
     }
 
     fn add_group(&mut self, indices: &[usize], group: &Group) {
@@ -75,8 +91,8 @@ impl Slopes {
         }
     }
 
-    /// Adds a formula with a pull and a unit at each point of `shape`. A value with a unit of 0 is on an edge that it
-    /// cannot leave.
+    /// Adds a formula with a pull and a unit at each point of `shape`. A value with a unit of 0 is on an edge, where the
+    /// pull says nothing; so the gradient is NaN in any parameter that would move it.
     pub fn add(&mut self, valued: &Valued, shape: Shape, pull: impl Fn(usize) -> (Pull, f64)) {
         let indices: Vec<usize> = valued.slopes.iter().map(|(index, _)| *index).collect();
         let (count, mut all_visits) = (indices.len(), 0.0);
@@ -88,7 +104,8 @@ impl Slopes {
             let (Pull { gradient, information, visits }, unit) = pull(at);
             for (j, (index, slope)) in j.iter_mut().zip(&valued.slopes) {
                 *j = if unit > 0.0 { slope.get(row, place) / unit } else { 0.0 };
-                self.gradient[*index] += gradient * *j;
+                let is_lost = unit == 0.0 && visits > 0.0 && slope.get(row, place) != 0.0;
+                self.gradient[*index] += if is_lost { f64::NAN } else { gradient * *j };
             }
             for (a, sums) in j.iter().zip(sums.chunks_exact_mut(count)) {
                 for (b, sums) in j.iter().zip(sums) {
@@ -119,6 +136,11 @@ impl Slopes {
                 + all * (UNVISITED / points.max(1.0))
                 + exponents * (EXPONENT / formulas)
         })
+    }
+
+    /// The mean of `j jᵀ` alone. A direction in which it is 0 changes no formula at all.
+    pub fn effect(&self) -> DMatrix<f64> {
+        self.total(|[_, (all, points), _]| all / points.max(1.0))
     }
 
     /// The sum of `j jᵀ` by [`Pull::visits`].

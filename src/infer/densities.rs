@@ -61,14 +61,13 @@ impl Densities {
         };
         let (numbers, laws) = distributions((process, sources), (formulas, observed), false)?;
         let spans = |row: &[Vec<f64>]| {
-            let over = |[first, last]: [usize; 2]| {
-                [first as f64, if last == usize::MAX - 1 { f64::INFINITY } else { last as f64 }]
+            let one = |&(emitter, levels): &(usize, [usize; 2])| {
+                formulas.spans(&process.named, row, emitter, levels.map(|own| own as f64))
             };
-            let one =
-                |&(emitter, levels)| formulas.spans(&process.named, row, emitter, over(levels));
             outside.iter().map(one).collect::<Vec<_>>()
         };
-        let mut bounds = spans(&[Vec::new()]);
+        let mut bounds =
+            if observed.inputs.is_empty() && !numbers.is_empty() { spans(&[]) } else { Vec::new() };
         for (at, &number) in numbers.iter().enumerate() {
             let laws = laws.row(at);
             let ratio = |own: usize, other: usize| laws[own].log_ratio(&laws[other], number);
@@ -80,7 +79,10 @@ impl Densities {
             let highest =
                 |&spans| Some(formulas.family.highest(spans, number)).filter(|ln| !ln.is_nan());
             let highest = bounds.iter().map(|spans| highest(spans).unwrap_or(f64::INFINITY));
-            all.beyond.extend(highest.reduce(f64::max).map(|ln| ln - all.offsets[at + 1]));
+            // The two are rounded, which for an outlier can be by far more than their difference.
+            let offset = all.offsets[at + 1];
+            all.beyond
+                .extend(highest.reduce(f64::max).map(|ln| ln - offset + 2e-15 * offset.abs()));
         }
         Ok(all)
     }

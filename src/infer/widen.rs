@@ -11,6 +11,8 @@ use crate::{Emission, Error, Known, Result, Scalar, Scaled, Sequence};
 
 /// A column is not even tried if the levels outside may give an observation this many nats more than all inside.
 const HOPELESS: f64 = 700.0;
+/// The logarithm of a share that leaves a column, under which a wider one would lower the vector pass's bound by little.
+const NEAR_FLOOR: f64 = -500.0;
 /// A sequence that is impossible in continuous time on this many levels above the last zone is refused.
 const AMPLE: usize = 96;
 
@@ -153,9 +155,15 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// The vector pass bounds from above, and its floors are in the bound too. Where they may be all that keeps the
     /// bound up, it is found again with an exponent in every cell.
     fn covers_sum(&self, bundle: &Bundle, allowance: Allowance) -> Result<bool> {
-        let is_covered = is_within(&self.evaluator.vector(false), &self.fast(bundle)?, allowance);
-        if is_covered || self.is_proved(bundle)? {
-            return Ok(is_covered);
+        let (engine, job) = (&self.evaluator.vector(false), &self.fast(bundle)?);
+        let unproved = bundle
+            .ends
+            .iter()
+            .map(|end| left_out(engine, job, end))
+            .find(|own| !is_under(own[0], allowance));
+        let Some([_, most_leaving]) = unproved else { return Ok(true) };
+        if most_leaving > NEAR_FLOOR && self.is_proved(bundle)? {
+            return Ok(false);
         }
         Ok(is_within(&Plain::<Scaled>::NEW, &self.scaled(bundle)?, allowance))
     }
@@ -197,5 +205,10 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
 }
 
 fn is_within<G: Engine>(engine: &G, job: &Job<G::Cell>, allowance: Allowance) -> bool {
-    job.bundle.ends.iter().all(|end| left_out(engine, job, end) <= allowance.0)
+    job.bundle.ends.iter().all(|end| is_under(left_out(engine, job, end)[0], allowance))
+}
+
+/// A bound that is NaN is not.
+fn is_under(bound: f64, allowance: Allowance) -> bool {
+    bound <= allowance.0
 }

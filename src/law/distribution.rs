@@ -52,7 +52,9 @@ impl Family {
             Family::Binomial if a.fract() > 0.0 || a > 1e15 => Err((0, "whole, and 1e15 at most")),
             Family::Binomial if !(0.0..=1.0).contains(&b) => Err((1, "from 0 to 1")),
             Family::Binomial => Ok(Distribution::Binomial(Binomial { trials: a, chance: b })),
-            Family::NegativeBinomial if !is_spread => Err((1, SPREAD)),
+            Family::NegativeBinomial if !(1e-30..=1e30).contains(&b) => {
+                Err((1, "between 1e-30 and 1e30"))
+            }
             Family::NegativeBinomial => {
                 Ok(Distribution::NegativeBinomial(NegativeBinomial { mean: a, size: b }))
             }
@@ -67,11 +69,7 @@ impl Family {
             Family::Normal => Normal::highest(spans, value),
             Family::Poisson => Poisson(mean).log_probability(value as u64),
             Family::Binomial => Binomial::highest(spans, value),
-            Family::NegativeBinomial if sizes[0] == sizes[1] => {
-                NegativeBinomial { mean, size: sizes[0] }.log_probability(value)
-            }
-            // A mixture of Poisson laws gives no more than the best of them.
-            Family::NegativeBinomial => Poisson(value).log_probability(value as u64),
+            Family::NegativeBinomial => NegativeBinomial::highest(mean, sizes, value),
         }
     }
 }

@@ -4,6 +4,7 @@ use rand::{Rng, RngExt};
 use special::Gamma;
 
 use super::poisson::{Poisson, log_split};
+use crate::formula::Span;
 
 /// Its variance is `mean + mean² / size`.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +18,18 @@ impl NegativeBinomial {
         let NegativeBinomial { mean, size } = self;
         let chances = [mean, size].map(|part| part / (mean + size));
         log_split([count, size], chances) - (count / size).ln_1p()
+    }
+
+    /// An upper bound over a span of sizes. What is lost by moving the mean away from the count only grows with the size,
+    /// and with its mean at the count, a mixture of Poisson laws gives no more than the best of them.
+    pub fn highest(mean: f64, [size, most]: Span, count: f64) -> f64 {
+        let at =
+            |mean: f64| NegativeBinomial { mean, size: size.max(1e-30) }.log_probability(count);
+        if size == most {
+            at(mean)
+        } else {
+            at(mean) - at(count) + Poisson(count).log_probability(count as u64)
+        }
     }
 
     pub fn sample(self, rng: &mut dyn Rng) -> f64 {

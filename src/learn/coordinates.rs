@@ -72,6 +72,19 @@ impl Coordinates {
         gradient
     }
 
+    /// A metric whose idle directions are those of named parameters that only act together, however small one of them is.
+    pub fn redundancy<E: Emission>(
+        &self,
+        problem: &Problem<E::Observation>,
+        point: &Point<E>,
+    ) -> Metric {
+        let effect = point.counts.slopes.effect().resize(self.len(), self.len(), 0.0);
+        let is_free: Vec<bool> = (0..self.len())
+            .map(|at| at < self.named && self.is_free[at] && !problem.priors.has_prior(at))
+            .collect();
+        Metric::new(effect.clone(), &effect, &is_free)
+    }
+
     /// The metric at a point, and how far each direction there is from being merely unvisited: its
     /// [exposure](crate::formula::Slopes::exposure), and more for a parameter that is fading out of a sum.
     pub fn metric<E: Emission>(

@@ -66,9 +66,10 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     }
 
     /// The derivative of [`log_joint`](Self::log_joint) in a named parameter: for a positive one in its logarithm, and for
-    /// a probability in its logit. `None` if the model has no such parameter.
+    /// a probability in its logit. `None` if the model has no such parameter, or it is a real one that makes a rate or
+    /// a probability exactly 0, where there is a derivative on one side only.
     pub fn gradient(&self, name: &str) -> Option<f64> {
-        self.named.find(name).map(|index| self.slopes.gradient[index])
+        self.named.find(name).map(|index| self.slopes.gradient[index]).filter(|own| own.is_finite())
     }
 
     /// The summed `log_joint` of the sequences, each times its weight.

@@ -15,6 +15,7 @@ use crate::emission::{Observed, blanked, inputs_at};
 use crate::infer::check::check;
 use crate::infer::corpus::Corpus;
 use crate::infer::detail::{Detail, band};
+use crate::law::Family;
 use crate::{
     Emission, Error, Infer, MaxCounter, Model, Path, Process, Result, Scalar, Sequence, random,
 };
@@ -37,6 +38,7 @@ pub(super) struct Data<'a, E: Emission, Q, S> {
     pub observed: Observed<E::Observation>,
     /// The sequences that a search sees, if those are not the given ones.
     pub rounded: Option<Vec<Copied<E::Observation>>>,
+    least_spread: f64,
     scalar: PhantomData<S>,
 }
 
@@ -60,6 +62,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             weights,
             observed,
             rounded: None,
+            least_spread: 0.0,
             scalar: PhantomData,
         };
         if model.layout().has_densities() {
@@ -67,6 +70,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             let steps: usize = sequences.iter().map(|sequence| sequence.items().len()).sum();
             settings.limits.allow_bytes(steps as f64 * (3 * size_of::<E::Observation>()) as f64)?;
             data.observed = data.gather(|length| 0..length, |_| ());
+            data.least_spread = data.least_spread();
             data.template =
                 model.with_values(&model.chain, &model.emission.adapt(&data.observed.values))?;
         }
@@ -94,6 +98,23 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             }
         }
         observed
+    }
+
+    /// Every row of inputs.
+    pub fn rows(&self) -> Vec<&'a Vec<f64>> {
+        self.sequences.iter().flat_map(Sequence::inputs).collect()
+    }
+
+    /// The deviation under which a normal law has collapsed onto equal values: far under their closest spacing, or near
+    /// their rounding.
+    fn least_spread(&self) -> f64 {
+        let law = self.template.emission.law().filter(|law| law.formulas.family == Family::Normal);
+        let mut values: Vec<f64> =
+            law.iter().flat_map(|law| self.observed.values.iter().map(law.to_number)).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        let gaps = values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0);
+        let middle = values.get(values.len() / 2).map_or(0.0, |value| value.abs());
+        (1e-7 * gaps.reduce(f64::min).unwrap_or(1e-20)).max(1e-15 * middle)
     }
 
     pub fn whole(&self) -> Result<TrainingProblem<'a, E>> {
@@ -215,6 +236,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             template,
             accelerates: settings.accelerates && !is_papers,
             least_gain: settings.tolerance * sizes.steps(),
+            least_spread: self.least_spread,
             share,
         })
     }

@@ -40,14 +40,24 @@ pub struct Estimate {
     /// The value is `whole` times one of this domain.
     domain: Domain,
     whole: f64,
-    /// How far its link moves along each of the independent errors.
+    /// The gradient of its link in the coordinates, and how far that link moves along each of the independent errors.
+    gradient: DVector<f64>,
     moves: DVector<f64>,
 }
 
 impl Estimate {
     pub(super) fn without_error(name: String, value: f64, status: Status) -> Self {
         let (domain, moves) = (Domain::Real, DVector::zeros(0));
-        Estimate { name, value, status, standard_error: None, domain, whole: 1.0, moves }
+        Estimate {
+            name,
+            value,
+            status,
+            standard_error: None,
+            domain,
+            whole: 1.0,
+            gradient: moves.clone(),
+            moves,
+        }
     }
 
     /// A number whose link has this gradient in the coordinates.
@@ -67,16 +77,33 @@ impl Estimate {
             true => Status::Unidentified,
             false => Status::Estimated,
         };
-        let mut estimate =
-            Estimate { name, value, status, standard_error: None, domain, whole, moves };
+        let mut estimate = Estimate {
+            name,
+            value,
+            status,
+            standard_error: None,
+            domain,
+            whole,
+            gradient: gradient.clone(),
+            moves,
+        };
         estimate.standard_error = estimate.errors().map(|errors| errors.norm());
         estimate
     }
 
+    /// The derivative of the value in its link.
+    fn slope(&self) -> f64 {
+        self.whole * self.domain.slope(self.value / self.whole)
+    }
+
+    /// The gradient of the value in the coordinates, unless it has none.
+    pub(super) fn gradient(&self) -> Option<DVector<f64>> {
+        (!self.gradient.is_empty()).then(|| &self.gradient * self.slope())
+    }
+
     /// How far the value moves along each of the independent errors.
     pub(super) fn errors(&self) -> Option<DVector<f64>> {
-        let slope = self.whole * self.domain.slope(self.value / self.whole);
-        (self.status == Status::Estimated).then(|| &self.moves * slope)
+        (self.status == Status::Estimated).then(|| &self.moves * self.slope())
     }
 
     /// The interval that has the truth with about this probability, such as 0.95. It is symmetric in the logarithm of a

@@ -37,7 +37,6 @@ const MOST_FREE: usize = 2000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Estimates {
     list: Vec<Estimate>,
-    named: Named,
     information: Information,
 }
 
@@ -117,11 +116,7 @@ impl<S: Scalar> Fit<S> {
                 &information,
             ))
         });
-        Ok(Estimates {
-            list: named.chain(entries).collect(),
-            named: model.named.clone(),
-            information,
-        })
+        Ok(Estimates { list: named.chain(entries).collect(), information })
     }
 }
 
@@ -175,47 +170,50 @@ impl Estimates {
         Some(DMatrix::from_fn(all.len(), all.len(), |a, b| all[a].dot(&all[b])))
     }
 
-    /// The estimate of a formula at some inputs, by the delta method: a load, say, or the sum of two parameters that are
-    /// not identified alone.
+    /// The estimate of a formula of other estimates at some inputs, by the delta method: a load, say, a mean stay
+    /// `1.0 / Formula::probability("transition[0][1]")`, or the sum of two parameters that are not identified alone. If
+    /// it ends in `exp` or `logistic`, its interval is symmetric before that; otherwise it is plainly symmetric.
     ///
     /// # Errors
-    /// If it needs other parameters, more inputs, a state or the counter, or it has no finite value and derivative.
+    /// If it needs other names, more inputs, a state or the counter, or it has no finite value and derivative.
     pub fn of(&self, formula: &Formula, inputs: &[f64]) -> Result<Estimate> {
-        let points = Points {
-            named: &self.named,
+        let (name, mut named, mut parts) = (formula.to_string(), Named::of([formula]), Vec::new());
+        for index in 0..named.len() {
+            let missing =
+                || Error::invalid(format!("{:?}", named.name(index)), "there is no such estimate");
+            let own = self.get(named.name(index)).ok_or_else(missing)?;
+            named.set(index, own.value)?;
+            parts.push(
+                own.gradient().map(|gradient| gradient / named.domain(index).slope(own.value)),
+            );
+        }
+        let valued = formula.at(&Points {
+            named: &named,
             rows: &[inputs.into()],
             places: &[(0, 0)],
             has_slopes: true,
-        };
-        let (valued, mut gradient) =
-            (formula.at(&points), DVector::zeros(self.information.units.len()));
-        valued.slopes.iter().for_each(|(index, slope)| gradient[*index] = slope.cells[0]);
-        let (name, value) = (formula.to_string(), valued.value.cells[0]);
-        formula.parameters().try_for_each(|(name, _)| self.named.locate(name).map(drop))?;
-        let reason = match self.named.fault(formula) {
-            Some(reason) => reason,
+        });
+        let terms = valued
+            .slopes
+            .iter()
+            .filter_map(|(index, slope)| Some(parts[*index].as_ref()? * slope.cells[0]));
+        let value = valued.value.cells[0];
+        let domain =
+            Some(formula.domain()).filter(|own| own.slope(value) > 0.0).unwrap_or(Domain::Real);
+        let gradient = terms.reduce(|sum, term| sum + term).map(|sum| sum / domain.slope(value));
+        let reason = match (named.fault(formula), gradient) {
+            (Some(reason), _) => reason,
             _ if formula.reads_counter() || formula.state_counts().next().is_some() => {
                 "an estimate has no state or counter".into()
             }
             _ if formula.inputs() > inputs.len() => format!("it needs {} inputs", formula.inputs()),
-            _ if !gradient.iter().chain([&value]).all(|own| own.is_finite()) => {
-                "it or its derivative is not finite".into()
-            }
-            _ if valued
-                .slopes
-                .iter()
-                .all(|(index, _)| self.list[*index].status == Status::Fixed) =>
-            {
+            (_, None) if value.is_finite() => {
                 return Ok(Estimate::without_error(name, value, Status::Fixed));
             }
-            _ => {
-                return Ok(Estimate::new(
-                    name,
-                    (value, Domain::Real, 1.0),
-                    &gradient,
-                    &self.information,
-                ));
+            (_, Some(gradient)) if gradient.iter().chain([&value]).all(|own| own.is_finite()) => {
+                return Ok(Estimate::new(name, (value, domain, 1.0), &gradient, &self.information));
             }
+            _ => "it or its derivative is not finite".into(),
         };
         Err(Error::invalid(name, reason))
     }

@@ -90,7 +90,7 @@ impl<S: Scalar> Fit<S> {
     }
 
     /// The number of random starts. The default is 64, most of which are dropped early. One that fails
-    /// drops out, and the fit fails only if all do. With named parameters the first start is the template, and the
+    /// drops out, and the fit fails only if all do. With named parameters the first start is the template, which must be valid, and the
     /// default is 16; or 2, if the model has one state and no other parameters, and those two find the same optimum.
     pub fn restarts(mut self, restarts: usize) -> Self {
         self.settings.restarts = Some(restarts);

@@ -36,7 +36,7 @@ pub(super) struct Information {
     /// The open directions that lead to an edge, and the others, each one unit long.
     pub edges: DMatrix<f64>,
     pub ridges: DMatrix<f64>,
-    /// Those of the [`Metric`].
+    /// Those of the [redundancy](Coordinates::redundancy).
     pub idle: DMatrix<f64>,
     pub units: DVector<f64>,
 }
@@ -171,14 +171,19 @@ impl<E: Emission> TrainingProblem<'_, E> {
             return if (0..axes.slopes.len()).any(rises) {
                 Err(refusal())
             } else {
-                Ok(Information::new(&axes, metric, &exposure))
+                Ok(Information::new(
+                    &axes,
+                    &metric,
+                    &exposure,
+                    coordinates.redundancy(&self.problem, &point),
+                ))
             };
         }
     }
 }
 
 impl Information {
-    fn new(axes: &Axes, metric: Metric, exposure: &DMatrix<f64>) -> Self {
+    fn new(axes: &Axes, metric: &Metric, exposure: &DMatrix<f64>, redundancy: Metric) -> Self {
         let mut errors = axes.directions.clone();
         errors
             .column_iter_mut()
@@ -204,8 +209,8 @@ impl Information {
             errors: columns(&errors, |at| !axes.is_open(at)),
             edges: columns(&quiet, |at| visits[at] >= 0.5),
             ridges,
-            idle: metric.idle,
-            units: metric.units,
+            idle: redundancy.idle,
+            units: redundancy.units,
         }
     }
 }

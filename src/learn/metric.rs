@@ -68,6 +68,12 @@ impl Metric {
         Metric { damped: self.information.zip_map(&self.basis.tr_mul(gradient), damp), ..self }
     }
 
+    /// The free parameters that have no effect here, though they may have elsewhere, as a factor of 0 has none.
+    pub fn dormant(&self) -> impl Iterator<Item = usize> {
+        (0..self.units.len())
+            .filter(|&at| self.extent[(at, at)] == 0.0 && self.idle.row(at).norm() > 0.5)
+    }
+
     /// Whether some direction has less information than one event gives, as on the way to an edge.
     pub fn has_weak_direction(&self) -> bool {
         self.information.iter().any(|&information| information < 1.0)

@@ -23,6 +23,7 @@ mod priors;
 mod problem;
 mod rounded;
 mod run;
+mod scale;
 mod search;
 mod settings;
 mod sketch;

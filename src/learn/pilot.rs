@@ -1,24 +1,25 @@
 //! The first run of a search with named parameters.
 //!
-//! Nothing is known beforehand of their scale. So a *pilot* climbs from the template, and the other starts are drawn around
-//! where it ends, or around the template with its law brought to the scale of the data.
+//! Nothing is known beforehand of their scale. So a *pilot* climbs from the template, brought to the scale of the data, and the
+//! other starts are drawn around where it began and where it ends.
 
 use std::ops::ControlFlow;
 
 use nalgebra::DVector;
 
-use super::centre::{Centre, scaled_to_data};
+use super::centre::Centre;
 use super::data::Data;
 use super::driver::Driver;
 use super::emitted::Emitted;
 use super::expect::Precision;
-use super::metric::Metric;
 use super::outcome::Progress;
 use super::problem::Point;
 use super::run::{Run, TrainingProblem};
+use super::scale;
 use super::starts::Start;
 use crate::emission::Formulas;
-use crate::{Emission, Error, Model, Process, Result, Scalar, Sequence};
+use crate::formula::Named;
+use crate::{Emission, Error, Group, Model, Process, Result, Scalar, Sequence};
 
 /// The most updates of a pilot before other starts are drawn, and of a run under a low capacity.
 const UPDATES: usize = 100;
@@ -38,22 +39,25 @@ pub(super) struct Scout<'a, 'd, E: Emission, Q, S> {
 
 impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd, E, Q, S> {
     /// The pilot's run, and the centres of the other starts. There are none if the search is over.
-    pub fn explore(mut self, restarts: usize) -> Result<(Run<E>, Vec<Centre>)> {
+    pub fn explore(mut self, restarts: usize) -> Result<(Result<Run<E>>, Vec<Centre>)> {
         self.driver.waiting = restarts - 1;
-        let first = vec![self.first_run()?];
-        let pilot = self.driver.advance(self.whole, first, UPDATES)?.remove(0);
-        let is_open = |driver: &Driver| restarts > 1 && !driver.is_interrupted;
-        let centre = Centre::of(&pilot.point)
-            .filter(|own| is_open(self.driver) && !self.confirms(&pilot, own, restarts));
-        let Some(centre) = centre.filter(|_| is_open(self.driver)) else {
+        let first = self.first_run()?;
+        let began = Centre::of(&first.point);
+        let pilot =
+            self.driver.advance(self.whole, vec![first], UPDATES).map(|mut runs| runs.remove(0));
+        let ended = pilot.as_ref().ok().and_then(|run| Centre::of(&run.point));
+        let is_over = restarts == 1
+            || self.driver.is_interrupted
+            || pilot
+                .as_ref()
+                .ok()
+                .zip(ended.as_ref())
+                .is_some_and(|(run, centre)| self.confirms(run, centre, restarts));
+        if is_over || self.driver.is_interrupted {
             self.driver.waiting = 0;
             return Ok((pilot, Vec::new()));
-        };
-        // If there is no second centre, the first serves all starts.
-        let near = (Precision::Update, Some(pilot.point.counts.levels.max(MODEST)));
-        let fresh = self.scaled_start().and_then(|start| self.whole.point(start, None, near));
-        self.driver.passes += 1.0;
-        Ok((pilot, [centre].into_iter().chain(fresh.ok().as_ref().and_then(Centre::of)).collect()))
+        }
+        Ok((pilot, ended.into_iter().chain(began).collect()))
     }
 
     /// Whether the default search may end at the pilot's optimum, as it is a plain one and a second start comes to it.
@@ -80,29 +84,36 @@ impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd,
         runs.is_ok_and(|runs| is_near(&runs[0].point, &pilot.point))
     }
 
-    /// The first start, with its law brought to the scale of the data.
-    fn scaled_start(&self) -> Result<Process<E>> {
-        let (Data { template, observed, .. }, is_free) =
-            (self.data, &self.whole.problem.priors.is_free);
-        Ok(self.first.model.clone().adopting(&scaled_to_data(template, observed, is_free)?))
-    }
-
-    /// A run from the template. If that needs a great many levels, its values may be of the wrong scale. So the scaled
-    /// start is tried first, and then where that climbs to under a low capacity.
+    /// A run from the template, in which the parameters that were given no value are brought to scale. That of the law is
+    /// only a guess, so it is tried without too. If both need a great many levels, it first climbs under a low capacity.
     fn first_run(&mut self) -> Result<Run<E>> {
-        let (whole, model) = (self.whole, self.first.model.clone());
-        let modest = |model: Process<E>| whole.start_near(model, (Precision::Update, Some(MODEST)));
-        match modest(model.clone()) {
-            Err(Error::Levels { .. }) => (self.scaled_start().and_then(modest))
-                .or_else(|_| modest(model.clone().adopting(&self.capped_run()?.point.model.named)))
-                .or_else(|_| whole.start(model, Precision::Update)),
-            run => run,
+        let (whole, template) = (self.whole, self.first.model.clone());
+        let is_free = &whole.problem.priors.is_free;
+        let unset: Vec<bool> =
+            (0..is_free.len()).map(|at| is_free[at] && template.named.is_unset(at)).collect();
+        let adopt = |model: &Process<E>, named: Result<Named>| {
+            model.clone().adopting(named.as_ref().unwrap_or(&model.named))
+        };
+        let paced =
+            adopt(&template, scale::of_rates(&template.silent(), &self.data.rows(), &unset));
+        let scaled = adopt(&paced, scale::of_law(&paced, &self.data.observed, &unset));
+
+        let near = template.named_in(Group::Transitions).any(|at| unset[at]).then_some(MODEST);
+        let begin = |model: Process<E>| whole.start_near(model, (Precision::Update, near));
+        let other = (paced.named != scaled.named).then(|| begin(paced));
+        self.driver.passes += f64::from(other.is_some());
+        match (begin(scaled.clone()), other) {
+            (Ok(run), Some(Ok(other))) if run.point.objective >= other.point.objective => Ok(run),
+            (_, Some(Ok(run))) | (Ok(run), _) => Ok(run),
+            (Err(Error::Levels { .. }), _) if near.is_some() => (self.capped_run(&scaled))
+                .and_then(|run| begin(scaled.clone().adopting(&run.point.model.named)))
+                .or_else(|_| whole.start(scaled, Precision::Update)),
+            (Err(_), _) => whole.start(template, Precision::Update),
         }
     }
 
-    fn capped_run(&mut self) -> Result<Run<E>> {
-        let (capped, start) =
-            (&self.data.capped(MODEST)?, self.scaled_start()?.with_capacity(MODEST)?);
+    fn capped_run(&mut self, start: &Process<E>) -> Result<Run<E>> {
+        let (capped, start) = (&self.data.capped(MODEST)?, start.with_capacity(MODEST)?);
         let mut quiet = |_: &Progress| ControlFlow::Continue(());
         let mut driver = Driver::new(self.driver.settings, &mut quiet);
         let runs =
@@ -112,7 +123,7 @@ impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd,
     }
 }
 
-/// Whether an optimum is of a sort that has rivals which two starts may both miss: one on an edge, or one that fits the
+/// Whether an optimum is of a sort that has rivals which two starts may both miss: one on an edge or a saddle, or one that fits the
 /// spacing of levels which the data tells apart, so that twice as many at half the spacing fit nearly as well.
 fn has_rivals<E: Emission>(
     Point { model, counts, metric, .. }: &Point<E>,
@@ -123,7 +134,7 @@ fn has_rivals<E: Emission>(
         own.arguments[0].reads_counter() && own.arguments[0].parameters().any(is_free)
     };
     let seen: f64 = counts.emitted.iter().map(|own| own.weight.value()).sum();
-    metric.as_ref().is_some_and(Metric::has_weak_direction)
+    metric.as_ref().is_some_and(|own| own.has_weak_direction() || own.dormant().next().is_some())
         || (model.rules.law.as_ref().is_some_and(has_spacing)
             && counts.slopes.agreement > SHARP * seen)
 }

@@ -45,6 +45,10 @@ impl Priors {
         self.is_free.contains(&true)
     }
 
+    pub fn has_prior(&self, index: usize) -> bool {
+        self.normals.iter().any(|own| own.0 == index)
+    }
+
     /// Each prior's index and deviation, and the standard score of its parameter.
     fn scores(&self, named: &Named) -> impl Iterator<Item = (usize, f64, f64)> {
         self.normals.iter().map(|&(index, mean, deviation)| {

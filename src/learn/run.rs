@@ -34,6 +34,8 @@ pub(super) struct TrainingProblem<'a, E: Emission> {
     pub accelerates: bool,
     /// The gain of an update under which a run has converged.
     pub least_gain: f64,
+    /// The deviation of a normal law under which a run has failed.
+    pub least_spread: f64,
     /// The part of all data that this is.
     pub share: f64,
 }
@@ -87,11 +89,16 @@ impl<E: Emission> TrainingProblem<'_, E> {
         let (objective, slopes) = (counts.log_joint - penalty + prior, &mut counts.slopes);
         acceptance.iter().for_each(|acceptance| slopes.gradient -= &acceptance.gradient);
         priors.add_slopes(&model.named, slopes);
-        if !slopes.gradient.iter().chain(&slopes.information).all(|slope| slope.is_finite()) {
-            return Err(Error::invalid(
-                "the named parameters",
-                "a formula's derivative in them is not finite",
-            ));
+        for (index, &is_free) in priors.is_free.iter().enumerate() {
+            if !is_free {
+                slopes.forget(index);
+            } else if !(slopes.gradient[index].is_finite()
+                && slopes.information[(index, index)].is_finite())
+            {
+                let reason = "the model has no derivative in it here, as where it makes a rate exactly 0; \
+                              start it elsewhere, or make it `positive`";
+                return Err(Error::invalid(format!("{:?}", model.named.name(index)), reason));
+            }
         }
         let metric = || {
             priors
@@ -161,6 +168,11 @@ impl<E: Emission> TrainingProblem<'_, E> {
             };
         let before = run.point.objective;
         if let Some(next) = next {
+            let spread = next.counts.slopes.least_spread;
+            if spread < self.least_spread.min(run.point.counts.slopes.least_spread) {
+                let reason = "it shrinks to 0 on equal values, where the likelihood has no bound; `fix` it, or use a law of counts";
+                return Err(Error::invalid("the law's deviation", reason));
+            }
             if self.accelerates {
                 run.lbfgs.arrive(&self.problem, &next, aimed);
             }

@@ -110,7 +110,7 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
             let first = search.draw_rows(0)?;
             let (pilot, centres) =
                 Scout { driver: search.driver, data, whole, first }.explore(restarts)?;
-            (leader, numbers) = (Ok(pilot), 1..if centres.is_empty() { 1 } else { restarts });
+            (leader, numbers) = (pilot, 1..if centres.is_empty() { 1 } else { restarts });
             search.centres = centres;
         }
         for first in numbers.step_by(heat) {

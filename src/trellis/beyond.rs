@@ -63,24 +63,25 @@ impl<C: Scalar> Beyond<C> {
     }
 
     /// Takes the bound through the step into column `time`, which has this table. `column` is the one before that
-    /// step, and `carry` takes any column through it.
+    /// step, and `carry` takes any column through it. Gives the mass that leaves the column.
     pub fn step<G: Engine<Cell = C>>(
         &mut self,
         (engine, job): (&G, &Job<C>),
         (time, table): (usize, usize),
         column: &Grid<C>,
         carry: impl FnOnce(&mut Grid<C>),
-    ) {
+    ) -> C {
         let (frame, Some(border)) = (&job.weights.frame, &job.weights.border) else {
             // The column has grown to the top, so nothing is outside.
             carry(&mut self.inside);
             (self.outside, self.all) = (C::zero(), total::<G>(self.inside.row(0).cloned()));
-            return;
+            return C::zero();
         };
         let (leaving, again) =
             (dot::<G>(column, &border.exits, table), dot::<G>(&self.inside, &border.exits, table));
         let all = total::<G>([self.all.clone(), leaving.clone()].into_iter());
-        let out = lower(total::<G>([self.outside.clone(), leaving, again].into_iter()), &all);
+        let out =
+            lower(total::<G>([self.outside.clone(), leaving.clone(), again].into_iter()), &all);
 
         let (code, masks) =
             (job.bundle.codes[time - 1] as usize, job.bundle.masks_in(time..time + 1));
@@ -102,6 +103,7 @@ impl<C: Scalar> Beyond<C> {
         self.all = lower(total::<G>([all * highest.clone(), engine.floor()].into_iter()), &parts);
         self.outside = lower(outside, &self.all);
         self.inside.update(|_, _, own| lower(own.clone(), &self.all));
+        leaving
     }
 
     /// The bound for a column of at least as many cells. Any of the new ones may hold what was outside.
@@ -124,20 +126,22 @@ impl<C: Scalar> Beyond<C> {
     }
 }
 
-/// The logarithm of the most that the runs which leave an end's column weigh, over those which do not.
-/// The engine must not rescale.
-pub(crate) fn left_out<G: Engine>(engine: &G, job: &Job<G::Cell>, end: &End) -> f64 {
+/// The logarithm of the most that the runs which leave an end's column weigh, over those which do not; and that of the
+/// highest share that leaves in any one step. The engine must not rescale.
+pub(crate) fn left_out<G: Engine>(engine: &G, job: &Job<G::Cell>, end: &End) -> [f64; 2] {
     let (Some(border), cells) = (&job.weights.border, job.weights.frame.states) else {
-        return f64::NEG_INFINITY;
+        return [f64::NEG_INFINITY; 2];
     };
     let (bundle, mut store) =
         (&Bundle { ends: Vec::new(), ..job.bundle.alone(end) }, Store::default());
     let job = &Job { bundle, ..*job };
     let (mut column, mut bound) =
         (Grid::from_quads(cells, job.first_column()), Beyond::zero(cells));
+    let mut most = f64::NEG_INFINITY;
     for time in 1..=end.time {
         let mut carry = |column: &mut _| store.carry(engine, job, column, time..time + 1, 1);
-        bound.step((engine, job), (time, job.table(time)), &column, &mut carry);
+        most =
+            most.max(bound.step((engine, job), (time, job.table(time)), &column, &mut carry).ln());
         carry(&mut column);
         let mass = total::<G>(column.row(0).cloned());
         if !mass.is_zero() {
@@ -149,9 +153,6 @@ pub(crate) fn left_out<G: Engine>(engine: &G, job: &Job<G::Cell>, end: &End) -> 
     let ends = &job.weights.edges.end;
     let outside = border.accepts.then_some(bound.outside);
     let dropped = total::<G>([dot::<G>(&bound.inside, ends, 0)].into_iter().chain(outside));
-    if dropped.is_zero() {
-        f64::NEG_INFINITY
-    } else {
-        dropped.ln() - dot::<G>(&column, ends, 0).ln()
-    }
+    let kept = dot::<G>(&column, ends, 0);
+    [if dropped.is_zero() { f64::NEG_INFINITY } else { dropped.ln() - kept.ln() }, most]
 }

@@ -102,6 +102,22 @@ fn a_plain_hmm_has_the_errors_of_the_textbook() {
             [Status::Boundary; 2]
         );
     }
+    let estimates = Fit::new().estimates(&model, &data).unwrap();
+    let stay = estimates.of(&(1.0 / Formula::probability("transition[1][0]")), &[]).unwrap();
+    assert_close(
+        stay.standard_error.unwrap(),
+        error(&estimates, "transition[1][0]") / leave.powi(2),
+        1e-9,
+    );
+    assert!(
+        *estimates
+            .of(&(Formula::real("variance[1]") * -99.0).exp(), &[])
+            .unwrap()
+            .interval(0.95)
+            .unwrap()
+            .start()
+            > 0.0
+    );
     let frozen = Fit::new().freeze_group(Group::Transitions).estimates(&model, &data).unwrap();
     assert_eq!(status(&frozen, "transition[0][1]"), Status::Fixed);
     let far =
@@ -157,6 +173,11 @@ fn two_parameters_that_only_appear_as_a_sum_are_not_identified() {
             1e-3,
         );
     }
+    // It holds however small one of the two is left.
+    let law = Law::normal(0.0, Formula::positive("a") + Formula::positive("b"));
+    let lopsided = Hmm::uniform(law).unwrap().with_named([("a", 1e-5), ("b", 1.0 - 1e-5)]).unwrap();
+    let estimates = Fit::new().estimates(&lopsided, &[[1.0, -1.0]; 50]).unwrap();
+    assert_eq!(["a", "b"].map(|name| status(&estimates, name)), [Status::Unidentified; 2]);
     // A prior on one settles both.
     let estimates = fitted(real.exp(), 0.3, Fit::new().prior("a", 2.0, 0.5));
     assert_close(estimates.get("a").unwrap().value, 2.0, 1e-3);

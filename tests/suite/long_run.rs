@@ -46,6 +46,11 @@ fn the_textbook_values_hold() {
     assert_relative(heavy.at_least(100_000), 0.999f64.powi(100_000), 1e-9);
     assert_eq!(heavy.counter_quantile(0.5), 692);
     assert_relative(
+        queue(0.3, 1, None).long_run().unwrap().chance_of_zero(0, 1 << 53).unwrap(),
+        1.0,
+        1e-13,
+    );
+    assert_relative(
         queue(0.75, 1, None).long_run().unwrap().time_to_zero(0, 1_000_000).unwrap(),
         4e6,
         1e-9,

@@ -323,3 +323,50 @@ fn a_formula_that_makes_no_sense_is_named() {
         gauged().0.with_named([("noise", -1.0)]).unwrap_err().to_string().contains("not negative")
     );
 }
+
+/// The default fit is as good as one that starts at the truth.
+#[track_caller]
+fn assert_found<M: Model<Emission = Law>>(
+    template: &M,
+    truth: &[(&str, f64)],
+    seen: fn(f64) -> f64,
+) {
+    let truth = template.with_named(truth.iter().copied()).unwrap();
+    let data = [Vec::from_iter(
+        truth.sample(400, 1, 0).unwrap().remove(0).observations.into_iter().map(seen),
+    )];
+    let [best, found] =
+        [Fit::new().refine(&truth, &data), Fit::new().fit(template, &data)].map(Result::unwrap);
+    assert_close(found.history.last().unwrap() - best.history.last().unwrap(), 0.0, 1e-4);
+}
+
+#[test]
+fn default_starts_mind_no_unit_of_time_no_saddle_and_no_ties() {
+    let (real, positive) = (Formula::real, Formula::positive);
+    for interval in [1e-4, 3600.0] {
+        let queue =
+            Queue::builder(positive("arrival"), positive("service")).servers(3).interval(interval);
+        let template = queue.build(Law::normal(Formula::counter(), positive("noise"))).unwrap();
+        assert_found(
+            &template,
+            &[("arrival", 0.6 / interval), ("service", 0.3 / interval)],
+            |own| own,
+        );
+    }
+    let product = Hmm::uniform(Law::normal(real("a") * real("b"), positive("s"))).unwrap();
+    assert_found(&product, &[("a", 2.0), ("b", 2.5)], |own| own);
+
+    let each = |kind: fn(&'static str) -> Formula, names: [&'static str; 2]| {
+        Formula::by_state(names.map(kind))
+    };
+    let two =
+        Hmm::uniform(Law::normal(each(real, ["a", "b"]), each(positive, ["s", "t"]))).unwrap();
+    assert_found(&two, &[("a", 20.0), ("b", 23.0), ("s", 0.5), ("t", 0.5)], f64::round);
+    assert!(
+        Fit::new().fit(&product, &[[3.0; 9]]).unwrap_err().to_string().contains("shrinks to 0")
+    );
+
+    let stuck = Hmm::uniform(Law::poisson(real("rate"))).unwrap();
+    assert_eq!(stuck.evaluator().expected_counts(&[[0, 0]]).unwrap().gradient("rate"), None);
+    assert!(Fit::new().refine(&stuck, &[[0, 0]]).unwrap_err().to_string().contains("`positive`"));
+}

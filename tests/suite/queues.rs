@@ -366,3 +366,38 @@ fn a_queue_comes_back_from_its_file() {
     let hmm = hmm.with_named([("a", 0.7)]).unwrap();
     assert_eq!(Hmm::from_json(&hmm.to_json().unwrap()).unwrap(), hmm);
 }
+
+#[test]
+fn a_law_that_says_little_of_high_levels_needs_no_capacity() {
+    let counter = Formula::counter();
+    let saturating = Queue::builder(0.5, 1.0)
+        .build(Law::normal(10.0 * &counter / (3.0 + &counter), 1.0))
+        .unwrap();
+    let capped = saturating.with_capacity(60).unwrap();
+    let data = capped.sample(2000, 1, 1).unwrap().remove(0);
+    assert_close(
+        saturating.log_joint(&data).unwrap(),
+        capped.evaluator().windows(false).log_joint(&data).unwrap(),
+        1e-13,
+    );
+    // The second fades, so the bound grows with every step, and only an exponent in each cell keeps it down.
+    let fading = Law::binomial(&counter, 0.9 * (-0.01 * &counter).exp());
+    for law in [Law::negative_binomial(&counter + 0.1, &counter + 1.0), fading] {
+        let open = Queue::builder(0.5, 1.0).build(law).unwrap();
+        let capped = open.with_capacity(60).unwrap();
+        let data = capped.sample(1000, 1, 1).unwrap().remove(0);
+        assert_close(
+            open.log_joint(&data).unwrap(),
+            capped.evaluator().windows(false).log_joint(&data).unwrap(),
+            1e-13,
+        );
+    }
+}
+
+#[test]
+fn an_outlier_does_not_hide_the_levels_that_explain_it() {
+    let law = Law::normal((Formula::counter() - 60.0).max(0.0).min(1.0), 1.0);
+    let queue = Queue::builder(0.5, 1.0).capacity(70).build(law).unwrap();
+    assert_eq!(queue.viterbi(&[1e16]).unwrap().counters, [61]);
+    assert_eq!(gauged(0.5, 1.0).filter().unwrap().chance_of_reaching(3000, 2).unwrap(), 0.0);
+}

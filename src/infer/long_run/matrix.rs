@@ -25,16 +25,27 @@ pub(super) fn total(matrix: &Matrix) -> Scaled {
     sum(matrix.iter().copied())
 }
 
-/// `vector × matrix^power`.
-pub(super) fn times_power(mut vector: Matrix, matrix: &Matrix, mut power: usize) -> Matrix {
-    let mut square = matrix.clone();
+/// `vector × matrix^power`, where `square` squares a matrix.
+pub(super) fn times_power(
+    mut vector: Matrix,
+    mut matrix: Matrix,
+    mut power: usize,
+    square: fn(&Matrix) -> Matrix,
+) -> Matrix {
     while power > 0 {
         if power % 2 == 1 {
-            vector = product(&vector, &square);
+            vector = product(&vector, &matrix);
         }
-        (square, power) = (product(&square, &square), power / 2);
+        (matrix, power) = (square(&matrix), power / 2);
     }
     vector
+}
+
+/// The square of a matrix whose rows sum to 1. Dividing by their sums keeps each squaring from doubling the rounding.
+pub(super) fn stochastic_square(matrix: &Matrix) -> Matrix {
+    let square = product(matrix, matrix);
+    let sums = product(&square, &ones(square.ncols()));
+    square.map_with_location(|row, _, cell| cell / sums[row])
 }
 
 /// The time that a chain with these `moves` spends in each cell before it takes one of the `exits`, by where it begins.

@@ -3,7 +3,7 @@
 use num_traits::{One, Zero};
 
 use super::blocks::{Blocks, DEAD, ENDS, ESCAPED, STOPPED, drifts};
-use super::matrix::{Matrix, plus, product, stopping, times_power};
+use super::matrix::{Matrix, plus, product, stochastic_square, stopping, times_power};
 use super::passage::{DOUBLINGS, Passage};
 use super::stationary::Stationary;
 use crate::infer::check::check_inputs;
@@ -169,7 +169,7 @@ impl LongRun {
         let mut run = Matrix::zeros(1, blocks.cells(block.min(far)) + ENDS);
         run[blocks.cell(from)] = Scaled::one();
         if block >= far {
-            run = times_power(run, &self.passages[far].joined(), block - far + 1);
+            run = times_power(run, self.passages[far].joined(), block - far + 1, stochastic_square);
         }
         for passage in self.passages[1..=block.min(far - 1)].iter().rev() {
             run = product(&run, &passage.joined());

@@ -31,7 +31,11 @@ impl Stationary {
             powers = plus(&powers, &product(&powers, &square));
             square = product(&square, &square);
         }
-        Stationary { blocks, shares, ratio, powers }
+        // Near a load of 1, this takes out the rounding that all of the tail shares.
+        let mut law = Stationary { blocks, shares, ratio, powers };
+        let all = law.from(0, |_| 1.0);
+        law.shares.iter_mut().for_each(|shares| shares.apply(|share| *share = *share / all));
+        law
     }
 
     fn last(&self) -> usize {
@@ -40,7 +44,9 @@ impl Stationary {
 
     fn block(&self, block: usize) -> Matrix {
         let known = self.shares[block.min(self.last())].clone();
-        times_power(known, &self.ratio, block.saturating_sub(self.last()))
+        times_power(known, self.ratio.clone(), block.saturating_sub(self.last()), |own| {
+            product(own, own)
+        })
     }
 
     /// The sum over a block's cells of each one's probability in `shares` times a value.

@@ -36,7 +36,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     /// # Errors
     /// If the work is past the limits.
     pub fn chance_of_reaching(&self, level: usize, steps: usize) -> Result<f64> {
-        self.chance_over(level, steps, |_| &[])
+        self.chance_over(level, steps, &|_| &[])
     }
 
     /// [`chance_of_reaching`](Self::chance_of_reaching) for a model with inputs, within as many steps as these have rows.
@@ -48,14 +48,33 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         level: usize,
         inputs: &[impl AsRef<[f64]>],
     ) -> Result<f64> {
-        self.chance_over(level, inputs.len(), |step| inputs.get(step).map_or(&[], AsRef::as_ref))
+        self.chance_over(level, inputs.len(), &|step| inputs.get(step).map_or(&[], AsRef::as_ref))
     }
 
     fn chance_over<'i>(
         &self,
         level: usize,
         steps: usize,
-        row: impl Fn(usize) -> &'i [f64],
+        row: &dyn Fn(usize) -> &'i [f64],
+    ) -> Result<f64> {
+        // A packed column is dear, and a run that gets to a level has got to every lower one.
+        for lower in
+            [192, 384, 768].into_iter().filter(|&own| self.process.rules.is_packed && own < level)
+        {
+            if level <= self.process.structure().top()
+                && self.chance_within(lower, steps, row)? == 0.0
+            {
+                return Ok(0.0);
+            }
+        }
+        self.chance_within(level, steps, row)
+    }
+
+    fn chance_within<'i>(
+        &self,
+        level: usize,
+        steps: usize,
+        row: &dyn Fn(usize) -> &'i [f64],
     ) -> Result<f64> {
         let (process, observed) = (&*self.process, Observed::default());
         let mut column = match self.state.column.rows() {

@@ -1,0 +1,61 @@
+//! A [`Law`] as an emission.
+
+use std::fmt;
+
+use rand::Rng;
+
+use super::family::{Emission, Summary};
+use super::law::Law;
+use crate::law::LARGEST;
+use crate::{Formula, Result};
+
+impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
+    type Observation = T;
+
+    fn states(&self) -> usize {
+        self.formulas.states().unwrap_or(1)
+    }
+
+    fn log_density(&self, state: usize, observation: &T) -> f64 {
+        self.distribution(state)
+            .map_or(f64::NAN, |law| law.log_density((self.to_number)(observation)))
+    }
+
+    fn sample(&self, state: usize, rng: &mut dyn Rng) -> T {
+        (self.from_number)(self.distribution(state).map_or(f64::NAN, |law| law.sample(rng)))
+    }
+
+    fn free_parameters(&self) -> usize {
+        self.named.len()
+    }
+
+    #[inline]
+    fn admits(&self, observation: &T) -> bool {
+        (self.to_number)(observation).abs() <= LARGEST
+    }
+
+    fn inputs(&self) -> usize {
+        self.formulas.arguments.iter().map(Formula::inputs).max().unwrap_or(0)
+    }
+
+    fn given(&self, inputs: &[f64]) -> Result<Self> {
+        Ok(Law { inputs: inputs.to_vec(), ..self.clone() })
+    }
+
+    /// A law has nothing to refit, as a fit moves its named parameters.
+    fn refit(&self, _: &[Option<Summary>]) -> Result<Self> {
+        Ok(self.clone())
+    }
+
+    fn restart(&self, _: &[T], _: &mut dyn Rng) -> Self {
+        self.clone()
+    }
+
+    fn law(&self) -> Option<&Law<T>> {
+        Some(self)
+    }
+
+    fn with_law(&self, law: Law<T>) -> Option<Self> {
+        Some(law)
+    }
+}

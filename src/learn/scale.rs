@@ -1,0 +1,107 @@
+//! Bringing named parameters from the values that they start at to the scale of the data.
+
+use super::metric::Metric;
+use crate::emission::Observed;
+use crate::formula::{Named, Points, Pull, Slopes};
+use crate::infer::inputs::Inputs;
+use crate::infer::lower::Lowering;
+use crate::infer::packing::Packing;
+use crate::law::Family;
+use crate::model::{Question, Terms};
+use crate::{Emission, Group, Process, Result};
+
+/// The observations, and the rows of inputs, that are looked at.
+const SAMPLE: usize = 1024;
+const ROWS: usize = 64;
+const MOST_STEPS: usize = 200;
+/// The counter that goes with the highest observations.
+const TOP: usize = 15;
+/// The rate that a move of the counter is brought to at the lowest levels, and that of a move which changes only the state.
+const RATES: [f64; 2] = [0.5, 0.1];
+
+/// Damped Newton steps in the `free` parameters, until they gain under a nat.
+fn settle(
+    mut named: Named,
+    is_free: &[bool],
+    add: &dyn Fn(&Named, &mut Slopes) -> Result<()>,
+) -> Result<Named> {
+    for _ in 0..MOST_STEPS {
+        let mut slopes = Slopes::zero(named.len());
+        add(&named, &mut slopes)?;
+        let metric = Metric::new(slopes.extent(), &slopes.information, is_free);
+        let step = metric.damped(&slopes.gradient, 1.0).step(slopes.gradient.as_slice());
+        if step.dot(&slopes.gradient) < 1.0 {
+            break;
+        }
+        named = named.moved(step.as_slice())?;
+    }
+    Ok(named)
+}
+
+/// A model's values, with those that are `unset` such that each of its moves in continuous time happens now and then.
+/// Far faster moves would leave no trace of their rates in the data, and no slope to follow.
+pub(super) fn of_rates(model: &Process<()>, rows: &[&Vec<f64>], unset: &[bool]) -> Result<Named> {
+    let structure = model.structure();
+    if !structure.is_continuous {
+        return Ok(model.named.clone());
+    }
+    let mut inputs = if structure.inputs == 0 { Inputs::none(model) } else { Inputs::default() };
+    for row in rows.iter().step_by(rows.len() / ROWS + 1).filter(|_| structure.inputs > 0) {
+        inputs.add_step(model, &row[..structure.inputs], (0, 0))?;
+    }
+    let (packing, weight) = (Packing::new(model, 3)?, (SAMPLE / inputs.steps().max(1)) as f64);
+    let pull = |_: Question, _: usize, terms: &Terms, pulls: &mut [Pull]| {
+        for (term, pull) in terms.list.iter().zip(pulls) {
+            let (rate, aim) = (terms.float(term, &[]), RATES[usize::from(term.change == 0)]);
+            let visits = weight * f64::from(rate > 0.0);
+            *pull = Pull {
+                gradient: visits * (aim - rate),
+                information: visits * aim.max(rate),
+                visits,
+            };
+        }
+    };
+    settle(model.named.clone(), unset, &|named, slopes| {
+        let lowering = Lowering::new(
+            Process { named: named.clone(), ..model.clone() },
+            &inputs,
+            Some(packing),
+        );
+        lowering.add_slopes(slopes, &|_, _| 0.0, &mut { pull })
+    })
+}
+
+/// A model's values, with those that are `unset` and that only its law has fitted as if each state had seen every
+/// observation, and the counter had risen evenly with their rank.
+pub(super) fn of_law<E: Emission>(
+    model: &Process<E>,
+    observed: &Observed<E::Observation>,
+    unset: &[bool],
+) -> Result<Named> {
+    let mut is_own = unset.to_vec();
+    for group in [Group::Initial, Group::Transitions] {
+        model.named_in(group).for_each(|index| is_own[index] = false);
+    }
+    // A probability has no scale.
+    let Some(law) = model.emission.law().filter(|law| law.formulas.family != Family::Binomial)
+    else {
+        return Ok(model.named.clone());
+    };
+    let number = |at: usize| (law.to_number)(&observed.values[at]);
+    let mut sample: Vec<usize> =
+        (0..observed.values.len()).step_by(observed.values.len() / SAMPLE + 1).collect();
+    sample.sort_by(|&a, &b| number(a).total_cmp(&number(b)));
+    let values: &Vec<f64> = &sample.iter().map(|&at| number(at)).collect();
+    let rows: &Vec<_> = &sample.iter().filter_map(|&at| observed.inputs.get(at).cloned()).collect();
+    let top = if law.formulas.reads_counter() { model.structure().top().min(TOP) } else { 0 };
+    let (states, levels) = (law.states(), top + 1);
+    let places: &Vec<_> =
+        &(0..states * levels).map(|cell| (cell % states, cell / states)).collect();
+    settle(model.named.clone(), &is_own, &|named, slopes| {
+        let laws = law.formulas.at(&Points { named, rows, places, has_slopes: true })?;
+        laws.add_slopes(slopes, values, &mut |rank, visits| {
+            visits[rank * levels / values.len() * states..][..states].fill(1.0)
+        });
+        Ok(())
+    })
+}
