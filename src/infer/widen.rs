@@ -39,8 +39,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let (process, least) = (self.process(), if self.may_narrow() { least } else { usize::MAX });
         if least == usize::MAX && process.rules.is_packed && process.structure().top() == usize::MAX
         {
-            let reason = "whole tables, `windows(false)`, parameters of your own and scalars of more digits than \
-                          `f64` need every level, so this model needs a capacity";
+            let reason = "whole tables, `windows(false)`, a filter's tolerance of 0, parameters of your own and scalars of \
+                          more digits than `f64` need every level, so this model needs a capacity";
             return Err(Error::invalid("the counter has no top", reason));
         }
         let packed = process.rules.is_packed.then(|| {
@@ -49,7 +49,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 .max(process.least_levels(shard.inputs.highest_start));
             Packing::widening(process, least).map(|packing| packing.map(Some))
         });
-        for packing in packed.into_iter().flatten().chain([Ok(None)]) {
+        for packing in
+            packed.into_iter().flatten().chain((!process.rules.is_packed).then_some(Ok(None)))
+        {
             let packing = packing?;
             if packing.is_some_and(|packing| packing.levels > *self.levels.end()) {
                 break;
@@ -169,15 +171,18 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 
     /// In continuous time every level is in reach, so no bound shows that a sequence is impossible. One that has no run
-    /// inside an ample column is refused.
+    /// inside an ample column is refused, unless a column can have all levels.
     pub(super) fn refusal(&self, sequence: usize) -> Option<Error> {
         let (structure, levels) = (self.process.structure(), self.open()?.levels);
-        let reason = format!(
-            "no run under counter {levels} explains it; to try higher ones, give a capacity"
-        );
         let is_ample =
             structure.is_continuous && levels >= structure.last_zone().saturating_add(AMPLE);
-        is_ample.then(|| Error::invalid(format!("sequence {sequence}"), reason))
+        let reason = || {
+            format!(
+                "no run under counter {levels} explains it; to try higher ones, give a capacity"
+            )
+        };
+        let is_endless = Packing::new(self.process, usize::MAX).is_err();
+        (is_ample && is_endless).then(|| Error::invalid(format!("sequence {sequence}"), reason()))
     }
 
     fn check_possible(&self, bundle: &Bundle) -> Result<()> {

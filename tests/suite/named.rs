@@ -362,9 +362,8 @@ fn default_starts_mind_no_unit_of_time_no_saddle_and_no_ties() {
     let two =
         Hmm::uniform(Law::normal(each(real, ["a", "b"]), each(positive, ["s", "t"]))).unwrap();
     assert_found(&two, &[("a", 20.0), ("b", 23.0), ("s", 0.5), ("t", 0.5)], f64::round);
-    assert!(
-        Fit::new().fit(&product, &[[3.0; 9]]).unwrap_err().to_string().contains("shrinks to 0")
-    );
+    let one = Hmm::uniform(Law::normal(real("a"), positive("s"))).unwrap();
+    assert!(Fit::new().fit(&one, &[[3.0; 9]]).unwrap_err().to_string().contains("shrinks to 0"));
 
     let stuck = Hmm::uniform(Law::poisson(real("rate"))).unwrap();
     assert_eq!(stuck.evaluator().expected_counts(&[[0, 0]]).unwrap().gradient("rate"), None);

@@ -47,7 +47,10 @@ fn main() -> Result<()> {
         for (at, name) in example::NAMES.into_iter().enumerate() {
             let error = estimates.get(name).and_then(|own| own.standard_error).context(name)?;
             let ratio = error / number(&peer["standard_errors"][at])?;
-            ensure!((ratio - 1.0).abs() < 0.02, "the errors of {name} differ by a factor of {ratio}");
+            ensure!(
+                (ratio - 1.0).abs() < 0.02,
+                "the errors of {name} differ by a factor of {ratio}"
+            );
         }
     }
     println!("\n| Call centre, ms | hpoca | numpy and scipy | Ratio |\n|---|---|---|---|");
