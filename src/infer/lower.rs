@@ -59,34 +59,47 @@ impl<'a> Lowering<'a> {
         self.packing.map_or((at.counter, at.state), |packing| (0, packing.cell(at)))
     }
 
-    /// The edges that a term adds to, in the answer for a row. A step that reads a symbol has two. A rate has none, nor
-    /// has a step out of a packed column.
-    #[inline]
-    fn edges(&self, question: Question, row: usize, term: &Term) -> impl Iterator<Item = Edge> {
-        let frame = &self.frame;
-        let edges = match question {
+    /// Shows `visit` the number of each term of the answer for a row, with each edge that it adds to. A step that reads a
+    /// symbol has two. A rate has none, nor has a step out of a packed column.
+    #[inline(always)]
+    fn for_edges(
+        &self,
+        question: Question,
+        row: usize,
+        terms: &Terms,
+        mut visit: impl FnMut(usize, Edge),
+    ) {
+        let (frame, list) = (&self.frame, terms.list.iter().enumerate());
+        match question {
             Question::Start => {
-                let (level, state) =
-                    self.place(Configuration { state: term.state, counter: term.counter });
-                let row =
-                    self.inputs.rows_of_start(row).nth(level).filter(|_| state < frame.states);
-                [row.map(|row| Edge::Start { row, state }), None]
+                for (number, &Term { state, counter, .. }) in list {
+                    let (level, state) = self.place(Configuration { state, counter });
+                    let row =
+                        self.inputs.rows_of_start(row).nth(level).filter(|_| state < frame.states);
+                    row.into_iter().for_each(|row| visit(number, Edge::Start { row, state }));
+                }
             }
-            Question::Steps(_) if self.process.rules.structure.is_continuous => [None; 2],
-            Question::Steps(from) => {
-                let ((level, from), (next, to)) = (self.place(from), self.place(term.after(from)));
-                let block = frame
-                    .block(level, next.wrapping_sub(level) as i32)
-                    .filter(|_| to < frame.states);
-                let edge = |reading| Some(frame.step(frame.table(row, reading), block?, from, to));
-                [edge(0), term.symbol.map(reading).and_then(edge)]
+            Question::Steps(_) if self.process.rules.structure.is_continuous => {}
+            Question::Steps(at) => {
+                let ((level, from), mut last) = (self.place(at), (usize::MAX, None));
+                for (number, term) in list {
+                    let (next, to) = self.place(term.after(at));
+                    if next != last.0 {
+                        last = (next, frame.block(level, next.wrapping_sub(level) as i32));
+                    }
+                    let Some(block) = last.1.filter(|_| to < frame.states) else { continue };
+                    let edge = |reading| frame.step(frame.table(row, reading), block, from, to);
+                    visit(number, edge(0));
+                    term.symbol.into_iter().for_each(|symbol| visit(number, edge(reading(symbol))));
+                }
             }
             Question::End(at) => {
                 let (level, state) = self.place(at);
-                [Some(Edge::End { zone: frame.zone(level), state }), None]
+                list.for_each(|(number, _)| {
+                    visit(number, Edge::End { zone: frame.zone(level), state })
+                });
             }
-        };
-        edges.into_iter().flatten()
+        }
     }
 
     /// The weights, where `add` adds a term to its edge. In continuous time the steps come from the `intervals`.
@@ -107,11 +120,11 @@ impl<'a> Lowering<'a> {
         let is_continuous = self.process.rules.structure.is_continuous;
         let wanted = if is_continuous { Wanted::Ends } else { Wanted::All };
         self.inputs.ask(&self.process, self.packing, wanted, &mut |question, row, terms, _| {
-            for term in &terms.list {
-                self.edges(question, row, term)
-                    .for_each(|edge| add(edges.get_mut(edge), terms, term));
-                if let (Some(open), Question::Steps(from)) = (open, question)
-                    && term.after(from).counter >= open.levels
+            self.for_edges(question, row, terms, |at, edge| {
+                add(edges.get_mut(edge), terms, &terms.list[at])
+            });
+            if let (Some(open), Question::Steps(from)) = (open, question) {
+                for term in terms.list.iter().filter(|term| term.after(from).counter >= open.levels)
                 {
                     add(exits.get_mut(row, open.cell(from)), terms, term);
                 }
@@ -160,25 +173,20 @@ impl<'a> Lowering<'a> {
     /// Every use of an entry of a row of parameters in the weights.
     pub fn uses<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Vec<Use<C>>> {
         let mut uses = Vec::new();
-        self.inputs.ask(
-            &self.process,
-            self.packing,
-            Wanted::Entries,
-            &mut |question, row, terms, _| {
-                for term in &terms.list {
-                    let weight = terms.weight(term, &parameter);
-                    for (index, power) in terms.parameters(term) {
-                        let weight = if power == 1 {
-                            weight.clone()
-                        } else {
-                            weight.times(&C::from_value(power.into()))
-                        };
-                        let at = |edge| Use { index, edge, weight: weight.clone() };
-                        uses.extend(self.edges(question, row, term).map(at));
-                    }
+        let read: Reader = &mut |question, row, terms, _| {
+            self.for_edges(question, row, terms, |at, edge| {
+                let weight = terms.weight(&terms.list[at], &parameter);
+                for (index, power) in terms.parameters(&terms.list[at]) {
+                    let weight = if power == 1 {
+                        weight.clone()
+                    } else {
+                        weight.times(&C::from_value(power.into()))
+                    };
+                    uses.push(Use { index, edge, weight });
                 }
-            },
-        )?;
+            });
+        };
+        self.inputs.ask(&self.process, self.packing, Wanted::Entries, read)?;
         Ok(uses)
     }
 
@@ -195,16 +203,13 @@ impl<'a> Lowering<'a> {
             if matches!(question, Question::Steps(_)) && process.rules.structure.is_continuous {
                 return flows(question, row, terms, pulls);
             }
-            let (weight, mut visits) = (|term| terms.float(term, &process.chain), 0.0);
-            for (term, pull) in terms.list.iter().zip(&mut *pulls) {
-                pull.information = weight(term);
-                pull.gradient =
-                    self.edges(question, row, term).map(|edge| count(pull.information, edge)).sum();
-                visits += pull.gradient;
-            }
-            for pull in pulls {
-                (pull.information, pull.visits) =
-                    (pull.gradient.max(visits * pull.information), visits);
+            let weight = |at: usize| terms.float(&terms.list[at], &process.chain);
+            self.for_edges(question, row, terms, |at, edge| {
+                pulls[at].gradient += count(weight(at), edge)
+            });
+            let visits: f64 = pulls.iter().map(|pull| pull.gradient).sum();
+            for (at, pull) in pulls.iter_mut().enumerate() {
+                (pull.information, pull.visits) = (pull.gradient.max(visits * weight(at)), visits);
             }
         })
     }

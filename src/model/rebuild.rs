@@ -50,8 +50,18 @@ impl<E: Emission> Process<E> {
     }
 
     /// The emission in one configuration, at a step with these inputs.
+    #[inline(always)]
     pub(crate) fn family_at(&self, at: Configuration, inputs: &[f64]) -> Result<Cow<'_, E>> {
-        let family = given(&self.emission, inputs)?;
+        let family = given(&self.emission, inputs);
+        if self.rules.law.is_some() { self.law_at(family?, at, inputs) } else { family }
+    }
+
+    fn law_at<'e>(
+        &self,
+        family: Cow<'e, E>,
+        at: Configuration,
+        inputs: &[f64],
+    ) -> Result<Cow<'e, E>> {
         let Some((formulas, law)) =
             self.rules.law.as_ref().and_then(|own| Some((own, family.law()?.clone())))
         else {

@@ -138,6 +138,7 @@ impl Structure {
     }
 
     /// Whether a formula makes each level differ from the next.
+    #[inline]
     pub(crate) fn reads_counter(&self) -> bool {
         self.formulas.iter().any(Formula::reads_counter)
     }

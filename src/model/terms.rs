@@ -89,8 +89,16 @@ impl Terms {
     }
 
     /// A term's weight as a float, which may underflow.
-    #[inline]
+    #[inline(always)]
     pub fn float(&self, term: &Term, chain: &[f64]) -> f64 {
+        match self.factors[term.factors.clone()] {
+            [Factor::Parameter(index, 1)] => chain[index],
+            [Factor::Formula(index)] => self.values[index],
+            _ => self.float_product(term, chain),
+        }
+    }
+
+    fn float_product(&self, term: &Term, chain: &[f64]) -> f64 {
         let mut product = 1.0;
         for factor in &self.factors[term.factors.clone()] {
             product *= match *factor {

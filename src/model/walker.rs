@@ -24,11 +24,13 @@ pub struct Path {
 
 impl Path {
     /// The configuration after an observation.
+    #[inline]
     pub(crate) fn at(&self, position: usize) -> Configuration {
         Configuration { state: self.states[position], counter: self.counters[position] }
     }
 
     /// The configuration before an observation, or after the last. There is none before a start that emits.
+    #[inline]
     pub(crate) fn before(&self, position: usize) -> Option<Configuration> {
         match position.checked_sub(1) {
             Some(earlier) => Some(self.at(earlier)),
