@@ -9,6 +9,19 @@ use super::run::{Run, TrainingProblem};
 use super::settings::{Objective, Settings};
 use crate::{Emission, Process, Result, parallel};
 
+/// A packed column that is near this many levels is cheap.
+pub(super) const MODEST: usize = 36;
+
+/// Whether a run needs far more than `levels`. A longer queue, of which each client shows less, can fit a little better
+/// without end, and at ever more cost.
+pub(super) fn is_dear<E: Emission>(run: &Run<E>, levels: usize) -> bool {
+    run.point.counts.levels > 3 * levels.max(MODEST)
+}
+
+fn leader<E: Emission>(runs: &[Run<E>]) -> Option<&Run<E>> {
+    runs.iter().max_by(|a, b| a.point.objective.total_cmp(&b.point.objective))
+}
+
 pub(super) struct Driver<'a> {
     pub settings: &'a Settings,
     progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
@@ -46,6 +59,7 @@ impl<'a> Driver<'a> {
         self.advance_while(training, runs, &|run| run.stop(most).is_none())
     }
 
+    /// Updates the runs that are open. One that is [far dearer](is_dear) than the leader waits.
     pub fn advance_while<E: Emission>(
         &mut self,
         training: &TrainingProblem<E>,
@@ -55,13 +69,14 @@ impl<'a> Driver<'a> {
         loop {
             let passes: usize = runs.iter_mut().map(|run| std::mem::take(&mut run.passes)).sum();
             self.passes += passes as f64 * training.share;
+            let levels = leader(&runs).map_or(0, |run| run.point.counts.levels);
+            let is_open = |run: &Run<E>| is_open(run) && !is_dear(run, levels);
             if self.is_interrupted || !runs.iter().any(is_open) {
                 return Ok(runs);
             }
             let update = |run: Run<E>| if is_open(&run) { training.update(run) } else { Ok(run) };
             runs = survivors(parallel::map(runs, update))?;
-            let best = runs.iter().max_by(|a, b| a.point.objective.total_cmp(&b.point.objective));
-            if let Some(best) = best {
+            if let Some(best) = leader(&runs) {
                 let progress = Progress {
                     starts: runs.len() + self.waiting,
                     iteration: best.updates(),

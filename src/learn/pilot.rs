@@ -9,7 +9,7 @@ use nalgebra::DVector;
 
 use super::centre::Centre;
 use super::data::Data;
-use super::driver::Driver;
+use super::driver::{Driver, MODEST, is_dear};
 use super::emitted::Emitted;
 use super::expect::Precision;
 use super::outcome::Progress;
@@ -24,8 +24,6 @@ use crate::{Emission, Error, Group, Model, Process, Result, Scalar, Sequence};
 /// The most updates of a pilot before other starts are drawn, and of a run under a low capacity.
 const UPDATES: usize = 100;
 const CAPPED_UPDATES: usize = 30;
-/// A packed column that is near this many levels is cheap.
-const MODEST: usize = 36;
 /// Levels are told apart if two runs from the posterior agree more often than this: a deviation of about 0.9.
 const SHARP: f64 = 0.3;
 
@@ -43,9 +41,13 @@ impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd,
         self.driver.waiting = restarts - 1;
         let first = self.first_run()?;
         let began = Centre::of(&first.point);
-        let pilot =
-            self.driver.advance(self.whole, vec![first], UPDATES).map(|mut runs| runs.remove(0));
-        let ended = pilot.as_ref().ok().and_then(|run| Centre::of(&run.point));
+        let (levels, most) =
+            (first.point.counts.levels, UPDATES.min(self.driver.settings.iterations));
+        let is_open = |run: &Run<E>| run.stop(most).is_none() && !is_dear(run, levels);
+        let runs = self.driver.advance_while(self.whole, vec![first], &is_open);
+        let pilot = runs.map(|mut runs| runs.remove(0));
+        let in_reach = pilot.as_ref().ok().filter(|run| !is_dear(run, levels));
+        let ended = in_reach.and_then(|run| Centre::of(&run.point));
         let is_over = restarts == 1
             || self.driver.is_interrupted
             || pilot

@@ -401,3 +401,18 @@ fn an_outlier_does_not_hide_the_levels_that_explain_it() {
     assert_eq!(queue.viterbi(&[1e16]).unwrap().counters, [61]);
     assert_eq!(gauged(0.5, 1.0).filter().unwrap().chance_of_reaching(3000, 2).unwrap(), 0.0);
 }
+
+/// The first start, and most others, head for an ever longer queue of which each client shows ever less.
+#[test]
+fn starts_that_need_ever_more_levels_do_not_hold_up_a_fit() {
+    let named = Formula::positive;
+    let law = Law::poisson(named("background") + named("each") * Formula::counter());
+    let template =
+        Queue::builder(named("arrival"), named("service")).servers(2).build(law).unwrap();
+    let values = [("arrival", 0.06), ("service", 0.066), ("background", 2.0), ("each", 5.9)];
+    let truth = template.with_named(values).unwrap();
+    let data = truth.sample(500, 4, 315).unwrap();
+    let found = Fit::new().fit(&template, &data).unwrap();
+    let best = Fit::new().refine(&truth, &data).unwrap();
+    assert_close(*found.history.last().unwrap(), *best.history.last().unwrap(), 1e-8);
+}
