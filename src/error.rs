@@ -81,6 +81,13 @@ pub enum Error {
          check the data and the parameters, or give it a lower capacity"
     )]
     Levels { most: usize },
+    /// In a model with [jumps](crate::Structure::jumps), the counts that matter at one step are more than a window can
+    /// have, or are over 10⁹.
+    #[error(
+        "sequence {sequence}, position {position}: the count may be anywhere in over {most} levels, or past 1e9; \
+         it explodes, or the model is far from the data. Check both, or raise the model's `tolerance`"
+    )]
+    Spread { sequence: usize, position: usize, most: usize },
     /// The counter may grow without bound, so it has no stationary law.
     #[error(
         "the model is unstable: its counter may grow without bound, with a drift of {drift} a step"
@@ -124,6 +131,7 @@ impl Error {
         if let Error::Observation { sequence, .. }
         | Error::Inputs { sequence, .. }
         | Error::Impossible { sequence, .. }
+        | Error::Spread { sequence, .. }
         | Error::Underflow { sequence: Some(sequence) }
         | Error::Precision { sequence: Some(sequence) } = &mut self
         {
@@ -137,6 +145,7 @@ impl Error {
         match *self {
             Error::Observation { sequence, .. }
             | Error::Inputs { sequence, .. }
+            | Error::Spread { sequence, .. }
             | Error::Impossible { sequence, .. } => Some(sequence),
             Error::Underflow { sequence } | Error::Precision { sequence } => sequence,
             _ => None,

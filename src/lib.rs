@@ -37,8 +37,9 @@ pub use kernel::InstructionSet;
 pub use learn::{Counts, Estimate, Estimates, Fit, Fitted, Objective, Progress, Status, Stop};
 pub use model::{
     Builder, Configuration, CounterModel, Dynamics, Ending, FinalCounter, Group, H1mm, Hmm, Hpoca,
-    Kind, Machine, MaxCounter, Model, Move, Parameter, Path, Poca, PocaBuilder, Process, Queue,
-    QueueBuilder, Starts, Steps, Structure, Switching, Tables, Tabular, Weight, When,
+    Kind, Machine, MaxCounter, Model, Move, Parameter, Path, Poca, PocaBuilder, Population,
+    PopulationBuilder, Process, Queue, QueueBuilder, Starts, Steps, Structure, Switching, Tables,
+    Tabular, Weight, When,
 };
 pub use scalar::{Log, Scalar, Scaled};
 pub use trellis::{Limits, Proof, Rung, Table, Trellis};

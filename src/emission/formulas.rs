@@ -1,24 +1,38 @@
 //! A law's formulas, and the distributions that they give.
 
+use std::fmt;
+
 use crate::formula::{Named, Place, Points, Pull, Shape, Slopes, Span, Valued};
-use crate::law::{Distribution, Family};
+use crate::law::{ARGUMENTS, Distribution, Family};
 use crate::{Error, Formula, Result};
 
-/// All of a [`Law`](crate::Law) but its values and the type of its observations.
-#[derive(Clone, Debug, PartialEq)]
+/// The law of one number.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Formulas {
     pub family: Family,
-    pub arguments: [Formula; 2],
+    pub arguments: [Formula; ARGUMENTS],
 }
 
 /// A law at each of some points.
 pub(crate) struct Distributions {
-    arguments: [Valued; 2],
-    shape: Shape,
-    all: Vec<Distribution>,
+    arguments: [Valued; ARGUMENTS],
+    pub shape: Shape,
+    pub all: Vec<Distribution>,
 }
 
+/// How often a law is expected to have been drawn from, and the summed scores of its arguments.
+pub(crate) type Drawn = (f64, [f64; ARGUMENTS]);
+
 impl Formulas {
+    pub fn new(family: Family, arguments: &[Formula]) -> Self {
+        let argument = |at: usize| arguments.get(at).map_or(0.0.into(), Formula::clone);
+        Formulas { family, arguments: std::array::from_fn(argument) }
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.arguments.iter().map(Formula::inputs).max().unwrap_or(0)
+    }
+
     /// The number of formulas that its first `by_state` has, if it has one.
     pub fn states(&self) -> Option<usize> {
         self.arguments.iter().flat_map(Formula::state_counts).next()
@@ -28,21 +42,22 @@ impl Formulas {
         self.arguments.iter().any(Formula::reads_counter)
     }
 
-    pub fn check(&self, named: &Named) -> Result<()> {
-        let states = self.states().unwrap_or(1).max(1);
+    /// What is wrong with it where there are this many states, if anything.
+    pub fn fault(&self, named: &Named, states: usize) -> Option<String> {
         let fault = self.arguments.iter().find_map(|own| own.fault(states).or(named.fault(own)));
-        let counts_trials =
-            self.family == Family::Binomial && self.arguments[0].parameters().next().is_some();
-        let fault = fault.or(counts_trials.then(|| "a binomial's trials have a parameter".into()));
-        fault.map_or(Ok(()), |reason| Err(Error::invalid("the law", reason)))
+        let has_trials = matches!(self.family, Family::Binomial | Family::BinomialPlusPoisson);
+        let counts_trials = has_trials && self.arguments[0].parameters().next().is_some();
+        fault.or(counts_trials.then(|| "a binomial's trials have a parameter".into()))
+    }
+
+    fn values(&self, points: &Points) -> ([Valued; ARGUMENTS], Shape) {
+        let arguments = self.arguments.each_ref().map(|formula| formula.at(points));
+        let shape = arguments.iter().fold(Shape::POINT, |all, own| all.join(own.value.shape));
+        (arguments, Shape { places: points.places.len(), ..shape })
     }
 
     pub fn at(&self, points: &Points) -> Result<Distributions> {
-        let arguments = self.arguments.each_ref().map(|formula| formula.at(points));
-        let shape = Shape {
-            places: points.places.len(),
-            ..arguments[0].value.shape.join(arguments[1].value.shape)
-        };
+        let (arguments, shape) = self.values(points);
         let one = |(row, place): (usize, usize)| {
             let values = arguments.each_ref().map(|argument| argument.value.get(row, place));
             self.family.with(values).map_err(|(at, rule)| {
@@ -58,6 +73,17 @@ impl Formulas {
         Ok(Distributions { all: shape.points().map(one).collect::<Result<_>>()?, arguments, shape })
     }
 
+    /// The law at each place for one row, or `None` where its arguments are not valid.
+    pub fn where_valid(
+        &self,
+        points: &Points,
+    ) -> impl Iterator<Item = Option<Distribution>> + use<> {
+        let ((arguments, shape), family) = (self.values(points), self.family);
+        (0..shape.places).map(move |place| {
+            family.with(arguments.each_ref().map(|own| own.value.get(0, place))).ok()
+        })
+    }
+
     pub fn one(&self, named: &Named, inputs: &[f64], place: Place) -> Result<Distribution> {
         let points =
             Points { named, rows: &[inputs.to_vec()], places: &[place], has_slopes: false };
@@ -65,8 +91,25 @@ impl Formulas {
     }
 
     /// Bounds on the arguments for one row of inputs, or none, and one state, over a span of counters.
-    pub fn spans(&self, named: &Named, row: &[Vec<f64>], state: usize, over: Span) -> [Span; 2] {
+    pub fn spans(
+        &self,
+        named: &Named,
+        row: &[Vec<f64>],
+        state: usize,
+        over: Span,
+    ) -> [Span; ARGUMENTS] {
         self.arguments.each_ref().map(|formula| formula.span(named, row, state, over))
+    }
+}
+
+impl fmt::Debug for Formulas {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, words) = self.family.words();
+        let mut law = f.debug_struct(name);
+        for (word, formula) in words.iter().zip(&self.arguments) {
+            law.field(word, formula);
+        }
+        law.finish()
     }
 }
 
@@ -77,18 +120,18 @@ impl Distributions {
         &self.all[self.shape.index(row, 0)..][..self.shape.places]
     }
 
-    /// Adds the slopes of the log-densities of some values, one for each row. `fill` adds to each place how
+    /// Adds the slopes of the log-densities of some values, one for each row that has any. `fill` adds to each place how
     /// often a row's value is expected to have been seen there.
     pub fn add_slopes(
         &self,
         slopes: &mut Slopes,
-        values: &[f64],
+        values: &[Option<f64>],
         fill: &mut dyn FnMut(usize, &mut [f64]),
     ) {
-        // The visits of each distribution, and the scores of its two arguments.
         let (mut sums, mut visits) =
-            (vec![(0.0, [0.0; 2]); self.all.len()], vec![0.0; self.shape.places]);
-        for (row, &value) in values.iter().enumerate() {
+            (vec![Drawn::default(); self.all.len()], vec![0.0; self.shape.places]);
+        for (row, value) in values.iter().enumerate() {
+            let Some(value) = *value else { continue };
             visits.fill(0.0);
             fill(row, &mut visits);
             let first = self.shape.index(row, 0);
@@ -100,11 +143,18 @@ impl Distributions {
             for (((all, sums), law), &visits) in
                 own.zip(&visits).filter(|(_, visits)| **visits > 0.0)
             {
-                let scores = law.scores(value);
-                (*all, *sums) = (*all + visits, [0, 1].map(|k| sums[k] + visits * scores[k]));
+                *all += visits;
+                sums.iter_mut()
+                    .zip(law.scores(value))
+                    .for_each(|(sum, score)| *sum += visits * score);
             }
         }
-        for (law, _) in self.all.iter().zip(&sums).filter(|(_, (visits, _))| *visits > 0.5) {
+        self.add_drawn(slopes, &sums);
+    }
+
+    /// Adds the slopes of what was drawn from each.
+    pub fn add_drawn(&self, slopes: &mut Slopes, sums: &[Drawn]) {
+        for (law, _) in self.all.iter().zip(sums).filter(|(_, (visits, _))| *visits > 0.5) {
             if let Distribution::Normal(normal) = law {
                 slopes.least_spread = slopes.least_spread.min(normal.variance.sqrt());
             }

@@ -53,6 +53,12 @@ impl Known {
         counters.contains(&first) && self.allows(state, first)
     }
 
+    /// Those of some counters that a run may have in this state.
+    pub(crate) fn narrowed(&self, state: usize, counters: Range<usize>) -> Range<usize> {
+        let first = self.counters.start.max(counters.start);
+        first..if self.allows(state, first) { self.counters.end.min(counters.end) } else { first }
+    }
+
     /// The counter from which all up to `top` are allowed, or none is.
     pub(crate) fn alike_from(&self, top: usize) -> usize {
         let bounds = [self.counters.start, self.counters.end];

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use super::formulas::Formulas;
+use super::readings::Readings;
 use crate::formula::Named;
 use crate::law::{Distribution, Family};
 use crate::{Error, Formula, Result};
 
 /// A distribution whose arguments are [`Formula`]s, so that what is seen can depend on the counter, the state and
-/// the inputs, and share parameters with the steps. Its observations are measurements, `f64`, or counts, `u64`.
+/// the inputs, and share parameters with the steps. Its observations are measurements, `f64`, counts, `u64`, or several
+/// [`readings`](Law::readings).
 ///
 /// ```
 /// use hpoca::prelude::*;
@@ -25,49 +27,115 @@ use crate::{Error, Formula, Result};
 /// ```
 #[derive(Clone)]
 pub struct Law<T = f64> {
-    pub(crate) formulas: Formulas,
+    pub(crate) readings: Readings,
     /// Those of the formulas, with the values that the model gave them.
     pub(crate) named: Named,
     /// What it was [`given`](crate::Emission::given), and what it is [`at`](Self::at).
     pub(super) inputs: Vec<f64>,
     pub(super) counter: Option<usize>,
-    pub(crate) to_number: fn(&T) -> f64,
-    pub(crate) from_number: fn(f64) -> T,
+    /// One of an observation's readings, unless it is missing.
+    pub(crate) reading: fn(&T, usize) -> Option<f64>,
+    pub(super) count: fn(&T) -> usize,
+    /// The observation that has this many readings.
+    pub(super) observe: fn(usize, Read) -> T,
 }
+
+/// Gives a reading, by its number.
+type Read<'a> = &'a mut dyn FnMut(usize) -> f64;
 
 impl Law<f64> {
     /// Measurements, which must be within ±1e150. Give the deviation a formula that is always positive.
     pub fn normal(mean: impl Into<Formula>, deviation: impl Into<Formula>) -> Self {
-        Law::new(Family::Normal, [mean.into(), deviation.into()], |&value| value, |value| value)
+        let formulas = Formulas::new(Family::Normal, &[mean.into(), deviation.into()]);
+        Law::new(vec![formulas], |&value, _| Some(value), |_| 1, |_, read| read(0))
     }
 }
 
 impl Law<u64> {
-    pub(crate) fn of_counts(family: Family, arguments: [Formula; 2]) -> Self {
-        Law::new(family, arguments, |&count| count as f64, |count| count as u64)
+    pub(crate) fn of_counts(family: Family, arguments: &[Formula]) -> Self {
+        let formulas = vec![Formulas::new(family, arguments)];
+        Law::new(formulas, |&count, _| Some(count as f64), |_| 1, |_, read| read(0) as u64)
     }
 
     /// Counts with this mean and variance.
     pub fn poisson(rate: impl Into<Formula>) -> Self {
-        Self::of_counts(Family::Poisson, [rate.into(), 0.0.into()])
+        Self::of_counts(Family::Poisson, &[rate.into()])
     }
 
     /// The successes in some trials, such as the members of [`Formula::counter`] that are detected. The trials must be
     /// whole, and have no parameter.
     pub fn binomial(trials: impl Into<Formula>, probability: impl Into<Formula>) -> Self {
-        Self::of_counts(Family::Binomial, [trials.into(), probability.into()])
+        Self::of_counts(Family::Binomial, &[trials.into(), probability.into()])
     }
 
     /// Counts whose variance is `mean + mean² / size`.
     pub fn negative_binomial(mean: impl Into<Formula>, size: impl Into<Formula>) -> Self {
-        Self::of_counts(Family::NegativeBinomial, [mean.into(), size.into()])
+        Self::of_counts(Family::NegativeBinomial, &[mean.into(), size.into()])
+    }
+
+    /// The sum of a [`binomial`](Self::binomial) count and a [`poisson`](Self::poisson) one: survivors and recruits, or
+    /// detections and false alarms.
+    pub fn binomial_plus_poisson(
+        trials: impl Into<Formula>,
+        probability: impl Into<Formula>,
+        rate: impl Into<Formula>,
+    ) -> Self {
+        Self::of_counts(
+            Family::BinomialPlusPoisson,
+            &[trials.into(), probability.into(), rate.into()],
+        )
+    }
+}
+
+impl Law<Vec<Option<u64>>> {
+    /// Several counts in one step, such as the visits of one season. Each has its own law, and given the state and the counter
+    /// they are independent. One that was not made is `None`, or is left off the end.
+    ///
+    /// ```
+    /// use hpoca::{Emission, Formula, Law};
+    ///
+    /// // Three visits, each with the day's wind as its own input.
+    /// let seen = |visit| Formula::linear("p0", [("p1", visit)]).logistic();
+    /// let law = Law::readings((0..3).map(|visit| Law::binomial(Formula::counter(), seen(visit))));
+    ///
+    /// let among_two = law.given(&[0.4, 0.0, 1.2])?.at(2);
+    /// assert!((among_two.log_density(0, &vec![Some(1), None, Some(2)]).exp() - 0.125).abs() < 1e-15);
+    /// # Ok::<(), hpoca::Error>(())
+    /// ```
+    pub fn readings(laws: impl IntoIterator<Item = Law<u64>>) -> Self {
+        let laws: Vec<Law<u64>> = laws.into_iter().collect();
+        let mut all = Self::new(
+            laws.iter().flat_map(|law| law.readings.0.clone()).collect(),
+            |counts, at| Some((*counts.get(at)?)? as f64),
+            Vec::len,
+            |count, read| (0..count).map(|at| Some(read(at) as u64)).collect(),
+        );
+        laws.iter().rev().for_each(|law| all.named.adopt(&law.named));
+        all
     }
 }
 
 impl<T> Law<T> {
-    fn new(family: Family, arguments: [Formula; 2], to: fn(&T) -> f64, from: fn(f64) -> T) -> Self {
-        let (named, formulas) = (Named::of(&arguments), Formulas { family, arguments });
-        Law { formulas, named, inputs: Vec::new(), counter: None, to_number: to, from_number: from }
+    fn new(
+        readings: Vec<Formulas>,
+        reading: fn(&T, usize) -> Option<f64>,
+        count: fn(&T) -> usize,
+        observe: fn(usize, Read) -> T,
+    ) -> Self {
+        let readings = Readings(readings);
+        let named = Named::of(readings.formulas());
+        Law { readings, named, inputs: Vec::new(), counter: None, reading, count, observe }
+    }
+
+    /// The law of the first reading, which is the only one of a number.
+    pub(crate) fn first(&self) -> &Formulas {
+        &self.readings.0[0]
+    }
+
+    /// Each reading of an observation that is not missing, with its number.
+    #[inline]
+    pub(crate) fn numbers(&self, observation: &T) -> impl Iterator<Item = (usize, f64)> {
+        (0..self.readings.0.len()).filter_map(|at| Some((at, (self.reading)(observation, at)?)))
     }
 
     /// The law at one counter, to ask it for densities and draws yourself. Without it, those of a law that reads the
@@ -91,25 +159,23 @@ impl<T> Law<T> {
         Ok(self)
     }
 
-    pub(super) fn distribution(&self, state: usize) -> Option<Distribution> {
-        let counter = self.counter.or((!self.formulas.reads_counter()).then_some(0))?;
-        self.formulas.one(&self.named, &self.inputs, (state, counter)).ok()
+    pub(super) fn distribution(&self, state: usize, reading: usize) -> Option<Distribution> {
+        let counter = self.counter.or((!self.readings.reads_counter()).then_some(0))?;
+        self.readings.0[reading].one(&self.named, &self.inputs, (state, counter)).ok()
     }
 }
 
 impl<T> PartialEq for Law<T> {
     fn eq(&self, other: &Self) -> bool {
-        (&self.formulas, &self.named) == (&other.formulas, &other.named)
+        (&self.readings, &self.named) == (&other.readings, &other.named)
     }
 }
 
 impl<T> fmt::Debug for Law<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, words) = self.formulas.family.words();
-        let mut law = f.debug_struct(name);
-        for (word, formula) in words.iter().zip(&self.formulas.arguments) {
-            law.field(word, formula);
+        match &self.readings.0[..] {
+            [one] => one.fmt(f),
+            all => f.debug_list().entries(all).finish(),
         }
-        law.finish()
     }
 }

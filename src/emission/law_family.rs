@@ -13,16 +13,19 @@ impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
     type Observation = T;
 
     fn states(&self) -> usize {
-        self.formulas.states().unwrap_or(1)
+        self.readings.states().unwrap_or(1)
     }
 
     fn log_density(&self, state: usize, observation: &T) -> f64 {
-        self.distribution(state)
-            .map_or(f64::NAN, |law| law.log_density((self.to_number)(observation)))
+        let one = |(at, number)| {
+            self.distribution(state, at).map_or(f64::NAN, |law| law.log_density(number))
+        };
+        self.numbers(observation).map(one).fold(0.0, |sum, ln| sum + ln)
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> T {
-        (self.from_number)(self.distribution(state).map_or(f64::NAN, |law| law.sample(rng)))
+        let mut draw = |at| self.distribution(state, at).map_or(f64::NAN, |law| law.sample(rng));
+        (self.observe)(self.readings.0.len(), &mut draw)
     }
 
     fn free_parameters(&self) -> usize {
@@ -31,11 +34,12 @@ impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
 
     #[inline]
     fn admits(&self, observation: &T) -> bool {
-        (self.to_number)(observation).abs() <= LARGEST
+        (self.count)(observation) <= self.readings.0.len()
+            && self.numbers(observation).all(|(_, number)| number.abs() <= LARGEST)
     }
 
     fn inputs(&self) -> usize {
-        self.formulas.arguments.iter().map(Formula::inputs).max().unwrap_or(0)
+        self.readings.formulas().map(Formula::inputs).max().unwrap_or(0)
     }
 
     fn given(&self, inputs: &[f64]) -> Result<Self> {

@@ -20,10 +20,10 @@ pub struct LawRecord {
 
 impl LawRecord {
     fn new<T>(law: &Law<T>) -> Option<Self> {
-        let (family, parameters) = (law.formulas.family, law.named.clone());
+        let (family, parameters) = (law.first().family, law.named.clone());
         Some(LawRecord {
             family,
-            arguments: law.formulas.arguments[..family.words().1.len()].into(),
+            arguments: law.first().arguments[..family.words().1.len()].into(),
             parameters,
         })
     }
@@ -32,15 +32,14 @@ impl LawRecord {
     fn into_law<T>(
         self,
         is_normal: bool,
-        new: impl FnOnce([Formula; 2]) -> Law<T>,
+        new: impl FnOnce(&[Formula]) -> Law<T>,
     ) -> Result<Law<T>> {
         if is_normal != (self.family == Family::Normal) {
             let reason = "a normal law is read as `Law<f64>`, and any other as `Law<u64>`";
             return Err(Error::invalid("emission.law", reason));
         }
         Error::check_size("emission.arguments", self.family.words().1.len(), self.arguments.len())?;
-        let mut law =
-            new([0, 1].map(|at| self.arguments.get(at).map_or(0.0.into(), Formula::clone)));
+        let mut law = new(&self.arguments);
         law.named.adopt(&self.parameters);
         law.named.check_same(&self.parameters).map(|()| law)
     }
@@ -54,7 +53,7 @@ impl Stored for Law<f64> {
     }
 
     fn from_record(record: LawRecord) -> Result<Self> {
-        record.into_law(true, |[mean, deviation]| Law::normal(mean, deviation))
+        record.into_law(true, |arguments| Law::normal(&arguments[0], &arguments[1]))
     }
 }
 

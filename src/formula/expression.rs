@@ -139,6 +139,11 @@ impl Formula {
         }
     }
 
+    /// Its value, if it is one number.
+    pub(crate) fn number(&self) -> Option<f64> {
+        if let [Item::Number(number)] = *self.items { Some(number) } else { None }
+    }
+
     pub(crate) fn reads_counter(&self) -> bool {
         self.items.contains(&Item::Counter)
     }

@@ -110,7 +110,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 Scaled::from_ln(if ln.is_finite() && ln.abs() > ROUGH { rough(ln) } else { ln })
             };
             let (evidence, mut store) = (&self.evidence(parameter, weight), Store::default());
-            let job = Job { weights, evidence, bundle };
+            let job = Job { weights, evidence, bundle, jumps: None };
             let (engine, allowance) = (&Plain::<Scaled>::NEW, Allowance::ROUNDING);
             evaluator.ladder().forward(engine, &job, &mut store, Keep::None, allowance)?;
             Ok(store.totals)

@@ -120,6 +120,7 @@ fn group<'a, E: Emission>(
         let band = band(process, process.highest_start, length(longest), detail);
         let lanes = match band.area() / (band.length + 1) as f64 {
             _ if process.layout().labels > 0 || process.structure().inputs > 0 => 1,
+            _ if process.structure().jump.is_some() => 1,
             ..8.0 => (96 / vectors(cells(process))).max(8) / 4 * 4,
             ..48.0 => 4,
             _ => 1,
@@ -137,7 +138,8 @@ fn group<'a, E: Emission>(
 
 /// About the cells of a row.
 fn cells<E: Emission>(process: &Process<E>) -> usize {
-    let levels = if process.rules.is_packed { process.structure().top().min(31) + 1 } else { 1 };
+    let is_levelwise = process.rules.is_packed || process.structure().jump.is_some();
+    let levels = if is_levelwise { process.structure().top().min(31) + 1 } else { 1 };
     process.states() * levels
 }
 

@@ -1,7 +1,7 @@
 //! The log-densities of a shard's observations, each row measured from one of its own.
 
 use super::packing::Sources;
-use crate::emission::{Distributions, Formulas, Observed, given};
+use crate::emission::{Distributions, Observed, Readings, given};
 use crate::formula::Points;
 use crate::{Emission, Error, Process, Result};
 
@@ -21,17 +21,30 @@ pub(crate) struct Densities {
     pub is_deep: bool,
 }
 
-/// The observations as numbers, and the model's law for each of them and each source.
-pub(crate) fn distributions<E: Emission>(
-    (process, sources): (&Process<E>, Sources),
-    (formulas, observed): (&Formulas, &Observed<E::Observation>),
-    has_slopes: bool,
-) -> Result<(Vec<f64>, Distributions)> {
+/// One reading of each observation, and the model's law of it for each of them and each source.
+type Read = (Vec<Option<f64>>, Distributions);
+
+/// The observations as numbers, `[reading][observation]`.
+pub(super) fn numbers<E: Emission>(
+    process: &Process<E>,
+    observed: &Observed<E::Observation>,
+) -> Result<Vec<Vec<Option<f64>>>> {
     let law =
         process.emission.to_law().ok_or_else(|| Error::invalid("emission", "it lost its `law`"))?;
+    let reading =
+        |at: usize| observed.values.iter().map(|value| (law.reading)(value, at)).collect();
+    Ok((0..law.readings.0.len()).map(reading).collect())
+}
+
+pub(super) fn distributions<E: Emission>(
+    (process, sources): (&Process<E>, Sources),
+    (readings, observed): (&Readings, &Observed<E::Observation>),
+    has_slopes: bool,
+) -> Result<Vec<Read>> {
     let (named, places) = (&process.named, &sources.places());
-    let all = formulas.at(&Points { named, rows: &observed.inputs, places, has_slopes })?;
-    Ok((observed.values.iter().map(law.to_number).collect(), all))
+    let points = &Points { named, rows: &observed.inputs, places, has_slopes };
+    let all = numbers(process, observed)?.into_iter().zip(&readings.0);
+    all.map(|(numbers, formulas)| Ok((numbers, formulas.at(points)?))).collect()
 }
 
 impl Densities {
@@ -48,7 +61,7 @@ impl Densities {
         let mut all = Densities { sources: count, rows, offsets, ..Self::default() };
         let (centre, outside) =
             (|at: usize| centres.get(at).copied().flatten(), Vec::from_iter(sources.outside()));
-        let Some(formulas) = &process.rules.law else {
+        let Some(readings) = &process.rules.law else {
             for (at, value) in values.iter().enumerate() {
                 let family = given(&process.emission, observed.inputs(at))?;
                 let ratio = |state, other| family.log_ratio(state, other, value);
@@ -59,26 +72,47 @@ impl Densities {
             }
             return Ok(all);
         };
-        let (numbers, laws) = distributions((process, sources), (formulas, observed), false)?;
+        let read = distributions((process, sources), (readings, observed), false)?;
+        // `[outside][reading]`.
         let spans = |row: &[Vec<f64>]| {
             let one = |&(emitter, levels): &(usize, [usize; 2])| {
-                formulas.spans(&process.named, row, emitter, levels.map(|own| own as f64))
+                let over = levels.map(|own| own as f64);
+                Vec::from_iter(
+                    readings.0.iter().map(|own| own.spans(&process.named, row, emitter, over)),
+                )
             };
             outside.iter().map(one).collect::<Vec<_>>()
         };
         let mut bounds =
-            if observed.inputs.is_empty() && !numbers.is_empty() { spans(&[]) } else { Vec::new() };
-        for (at, &number) in numbers.iter().enumerate() {
-            let laws = laws.row(at);
-            let ratio = |own: usize, other: usize| laws[own].log_ratio(&laws[other], number);
-            all.fill(at, &values[at], centre(at), |own| laws[own].log_density(number), ratio)?;
+            if observed.inputs.is_empty() && !values.is_empty() { spans(&[]) } else { Vec::new() };
+        let mut made = Vec::new();
+        for (at, value) in values.iter().enumerate() {
+            made.clear();
+            made.extend(
+                read.iter()
+                    .enumerate()
+                    .filter_map(|(k, (numbers, laws))| Some((k, numbers[at]?, laws.row(at)))),
+            );
+            let density = |own: usize| match made[..] {
+                [(_, number, laws)] => laws[own].log_density(number),
+                _ => made.iter().map(|(_, number, laws)| laws[own].log_density(*number)).sum(),
+            };
+            let ratio = |own: usize, other: usize| {
+                made.iter()
+                    .map(|(_, number, laws)| laws[own].log_ratio(&laws[other], *number))
+                    .sum()
+            };
+            all.fill(at, value, centre(at), density, ratio)?;
             if let Some(row) = observed.inputs.get(at..=at) {
                 bounds = spans(row);
             }
+            let highest = bounds.iter().map(|spans| {
+                made.iter()
+                    .map(|&(k, number, _)| readings.0[k].family.highest(spans[k], number))
+                    .sum::<f64>()
+            });
             // A bound that is NaN bounds nothing.
-            let highest =
-                |&spans| Some(formulas.family.highest(spans, number)).filter(|ln| !ln.is_nan());
-            let highest = bounds.iter().map(|spans| highest(spans).unwrap_or(f64::INFINITY));
+            let highest = highest.map(|ln| if ln.is_nan() { f64::INFINITY } else { ln });
             // The two are rounded, which for an outlier can be by far more than their difference.
             let offset = all.offsets[at + 1];
             all.beyond

@@ -40,6 +40,7 @@ pub(crate) fn band<E: Emission>(
     let (rise, fall) = (structure.rise(), structure.fall());
     let band = Band { length, start, rise, fall, cap, narrowing: Narrowing::None };
     let narrowing = match detail {
+        _ if structure.jump.is_some() => Narrowing::None,
         Detail::Narrow | Detail::Accepted if process.highest_end() < cap.min(usize::MAX - 1) => {
             Narrowing::Drop { base: process.highest_end().min(band.reach(length)) }
         }

@@ -250,7 +250,9 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     /// The vector pass that may stand in for `S`.
     pub(crate) fn tuned(&self) -> Option<Floored> {
         let engine = self.vector(S::TUNING == Tuning::Rescaled);
-        (S::TUNING != Tuning::None && self.is_stochastic()).then_some(engine)
+        // A jump has vector products of its own, which lose nothing.
+        let is_plain = self.is_stochastic() && self.process.structure().jump.is_none();
+        (S::TUNING != Tuning::None && is_plain).then_some(engine)
     }
 
     pub(super) fn vector(&self, rescales: bool) -> Floored {

@@ -6,7 +6,7 @@ use super::evaluator::{Evaluator, Prepared};
 use super::long_run::LongRun;
 use super::sample::Sample;
 use super::score::Score;
-use super::stream::Filter;
+use super::stream::{Belief, Filter};
 use crate::{Emission, Model, Path, Result, Scalar, Sequence};
 
 /// The type of a model's observations.
@@ -90,6 +90,14 @@ pub trait Infer: Model {
         sequence: &(impl Sequence<Observation<Self>> + ?Sized),
     ) -> Result<Vec<Vec<f64>>> {
         self.evaluator().counter_posterior(sequence)
+    }
+
+    /// The state and the counter after each observation, given all of them.
+    fn smooth(
+        &self,
+        sequence: &(impl Sequence<Observation<Self>> + ?Sized),
+    ) -> Result<Vec<Belief>> {
+        self.evaluator().smooth(sequence)
     }
 
     /// A [`Filter`], for following a stream.

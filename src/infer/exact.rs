@@ -16,7 +16,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     ) -> Result<()> {
         self.evaluator.rungs.insert(Rung::Exact);
         // A bound is of no use in a scalar that loses small numbers.
-        let allowance = if has_range::<S>() { allowance } else { Allowance::NONE };
+        let allowance =
+            if has_range::<S>() || self.jumps.is_some() { allowance } else { Allowance::NONE };
         self.evaluator.ladder().forward(
             &Plain::<S>::NEW,
             &self.exact(bundle)?,

@@ -101,6 +101,19 @@ impl Inputs {
         self.steps.rows.len()
     }
 
+    pub fn step_inputs(&self) -> &[Vec<f64>] {
+        &self.steps.rows
+    }
+
+    pub fn start_inputs(&self) -> &[Vec<f64>] {
+        &self.starts.rows
+    }
+
+    /// The number of the start whose first row among the weights is this.
+    pub fn start_number(&self, row: usize) -> usize {
+        self.start_ends.partition_point(|&end| end <= row)
+    }
+
     pub fn start_rows(&self) -> usize {
         self.start_ends.last().copied().unwrap_or(0)
     }

@@ -12,6 +12,7 @@ mod everyday;
 mod exact;
 mod failure;
 pub(crate) mod inputs;
+mod jumps;
 pub(crate) mod long_run;
 pub(crate) mod lower;
 pub(crate) mod packing;

@@ -65,7 +65,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                     taken.iter().map(|term| terms.weight(term, |at| self.log_parameter(at)));
                 total += sum(weights).ln();
             })?;
-            Ok(total)
+            Ok(total + walker.score_jumps(path, sequence)?)
         };
         let mut totals = paths.iter().map(score).collect::<Result<Vec<f64>>>()?;
         if self.process.structure().is_continuous {

@@ -8,7 +8,7 @@ use super::packing::Packing;
 use super::stage::Stage;
 use super::widen::Cover;
 use crate::trellis::{Allowance, Bundle, Floored, Job, Keep, Levels, Proof, Store, View, proofs};
-use crate::{Emission, Model, Result, Scalar, Sequence};
+use crate::{Belief, Emission, Model, Result, Scalar, Sequence};
 
 /// What a posterior is over.
 #[derive(Clone, Copy, PartialEq)]
@@ -157,5 +157,22 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let mut rows: Vec<_> = rows.iter_mut().flat_map(Marginals::rows).map(padded).collect();
         rows.reverse();
         Ok(rows)
+    }
+
+    /// The two posteriors above as a [`Belief`] for each position, which has the counter's mean and its quantiles.
+    ///
+    /// # Errors
+    /// [`Error::Impossible`](crate::Error::Impossible) if the sequence has no accepted run.
+    pub fn smooth(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+    ) -> Result<Vec<Belief>> {
+        let counters = self.counter_posterior(sequence)?;
+        let states = match self.process.states() {
+            1 => DMatrix::repeat(counters.len(), 1, 1.0),
+            _ => self.state_posterior(sequence)?,
+        };
+        let states = states.row_iter().map(|row| row.iter().copied().collect());
+        Ok(states.zip(counters).map(|(states, counters)| Belief { states, counters }).collect())
     }
 }

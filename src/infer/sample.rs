@@ -56,21 +56,8 @@ fn walk<C: Scalar>(
     count: usize,
     rng: &mut dyn Rng,
 ) -> Vec<Backtrace> {
-    let (mut backtraces, mut cells, mut shares) = (Vec::new(), Vec::new(), Vec::new());
-    store.trace(engine, job, |cursor| {
-        if cursor.time == job.bundle.band.length {
-            cursor.endings(&mut cells);
-            for _ in 0..count {
-                let Predecessor { row, state, .. } = *draw(&cells, &mut shares, rng);
-                backtraces.push(Backtrace::new(cursor.time, row, state));
-            }
-        }
-        for backtrace in backtraces.iter_mut().filter(|_| cursor.time > 0) {
-            cursor.sources(backtrace.row, backtrace.state, &mut cells);
-            backtrace.step_back(cursor.time, draw(&cells, &mut shares, rng));
-        }
-    });
-    backtraces
+    let mut shares = Vec::new();
+    store.walk_back(engine, job, count, |cells| draw(cells, &mut shares, rng))
 }
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {

@@ -6,7 +6,8 @@ use super::continuous::check_rate;
 use super::packing::Packing;
 use crate::emission::inputs_at;
 use crate::model::{Term, Terms, Walker};
-use crate::{Configuration, Emission, Limits, Path, Process, Result, Sequence, random};
+use crate::trellis::{HIGHEST, MOST_LEVELS};
+use crate::{Configuration, Emission, Error, Limits, Path, Process, Result, Sequence, random};
 
 /// What one move in continuous time counts as against [`Limits::cells`].
 const MOVE_COST: f64 = 400.0;
@@ -75,9 +76,16 @@ impl<'p, E: Emission> Simulation<'p, E> {
         for position in 0..length {
             if position > 0 || !emits {
                 let (inputs, has_inputs) = (inputs_at(blank, position), !blank.inputs().is_empty());
-                let placed =
-                    |error: crate::Error| if has_inputs { error.at(0, position) } else { error };
+                let placed = |error: Error| if has_inputs { error.at(0, position) } else { error };
                 at = self.step(walker, at, inputs, rng).map_err(placed)?;
+            }
+            let from = (position > 0).then_some(at.counter);
+            if let Some((base, law)) = walker.jump(from, at.state, inputs_at(blank, position))? {
+                let counter =
+                    Some(base as f64 + law.sample(rng)).filter(|&own| own <= HIGHEST as f64);
+                at.counter =
+                    counter.ok_or(Error::Spread { sequence: 0, position, most: MOST_LEVELS })?
+                        as usize;
             }
             states.push(at.state);
             counters.push(at.counter);

@@ -17,29 +17,31 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         weights: &Weights<C>,
         sums: &Sums<C>,
     ) -> Result<()> {
-        if self
-            .process
-            .structure()
-            .all_formulas()
-            .any(|formula| formula.parameters().next().is_some())
-        {
+        let structure = self.process.structure();
+        let mut weighing = structure.start_formulas.iter().chain(&structure.formulas);
+        if weighing.any(|formula| formula.parameters().next().is_some()) {
             self.lower::<C, _>(|lowering| {
                 self.add_dynamics_slopes(lowering, slopes, weights, sums)
             })?;
         }
-        let Some(formulas) = &self.process.rules.law else { return Ok(()) };
-        let (values, laws) =
-            distributions((self.process, self.sources), (formulas, self.observed), true)?;
+        if let Some(jumps) = &self.jumps {
+            return jumps.laws.add_slopes(slopes, &sums.landings);
+        }
+        let Some(readings) = &self.process.rules.law else { return Ok(()) };
         let (cells, sources) = (self.cells(), self.sources.of_cells());
-        laws.add_slopes(slopes, &values, &mut |row, all| {
-            for (zone, sources) in sources.chunks_exact(cells).enumerate() {
-                let visits = sums.visits.row(zone * (values.len() + 1) + row + 1);
-                sources
-                    .iter()
-                    .zip(visits)
-                    .for_each(|(&source, visits)| all[source] += visits.value());
-            }
-        });
+        for (values, laws) in
+            distributions((self.process, self.sources), (readings, self.observed), true)?
+        {
+            laws.add_slopes(slopes, &values, &mut |row, all| {
+                for (zone, sources) in sources.chunks_exact(cells).enumerate() {
+                    let visits = sums.visits.row(zone * (values.len() + 1) + row + 1);
+                    sources
+                        .iter()
+                        .zip(visits)
+                        .for_each(|(&source, visits)| all[source] += visits.value());
+                }
+            });
+        }
         Ok(())
     }
 

@@ -50,7 +50,7 @@ impl<S: Scalar> Xi<S> {
         let Some(after) = counter.checked_add_signed(change as isize).filter(is_live) else {
             return S::zero();
         };
-        let table = Job { weights, evidence, bundle }.table(time);
+        let table = Job { weights, evidence, bundle, jumps: None }.table(time);
         let (row, cell) = weights.frame.place(after, to);
         // With the quotient first, no partial product is smaller than the result.
         let product = (backward.get(time, to, after) / mass.clone())

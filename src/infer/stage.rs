@@ -9,12 +9,18 @@ use num_traits::Zero;
 use super::densities::Densities;
 use super::evaluator::{Evaluator, Lowered};
 use super::inputs::Inputs;
+use super::jumps::JumpLaws;
 use super::lower::Use;
 use super::packing::{Packing, Sources};
 use crate::emission::Observed;
 use crate::model::{Term, Terms};
-use crate::trellis::{Bundle, Entries, Evidence, Grid, Job, Weights, rounded_up};
+use crate::trellis::{
+    Bundle, Entries, Evidence, Grid, Job, Jumping, Jumps, MOST_LEVELS, Weights, rounded_up,
+};
 use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled};
+
+/// A window of this many levels is cheap, and so is never refused for being wider than a fit expects.
+const ALWAYS: usize = 1024;
 
 pub(crate) struct Stage<'a, E: Emission, S> {
     pub evaluator: &'a Evaluator<'a, E, S>,
@@ -27,6 +33,8 @@ pub(crate) struct Stage<'a, E: Emission, S> {
     pub(super) lowered: Arc<Lowered<S>>,
     /// Empty where the model has tables instead.
     pub densities: Densities,
+    /// What takes their place where the counter is drawn from a law.
+    pub jumps: Option<Jumps<JumpLaws<'a>>>,
     exact: OnceCell<Evidence<S>>,
     fast: OnceCell<Evidence<f64>>,
     scaled: OnceCell<Evidence<Scaled>>,
@@ -109,7 +117,19 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         let (process, mut densities) = (evaluator.process(), Densities::default());
         let sources = Sources::new(process, packing);
         evaluator.allow_evidence(observed.values.len(), packing)?;
-        if process.layout().has_densities() {
+        let mut jumps = None;
+        if let (Some(jump), Some(tolerance)) =
+            (&process.structure().jump, process.structure().allowed())
+        {
+            let (laws, most) =
+                (JumpLaws::new((process, jump), observed, inputs)?, *evaluator.levels.end());
+            jumps = Some(Jumps::new(
+                laws,
+                evaluator.instructions,
+                tolerance,
+                most.clamp(ALWAYS, MOST_LEVELS),
+            ));
+        } else if process.layout().has_densities() {
             densities = Densities::new((process, sources), observed, centres)?;
         }
         let (exact, fast, scaled, best, support) = Default::default();
@@ -121,6 +141,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             sources,
             lowered,
             densities,
+            jumps,
             exact,
             fast,
             scaled,
@@ -145,6 +166,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             weights: self.exact_weights()?,
             evidence: self.exact.get_or_init(evidence),
             bundle,
+            jumps: self.jumping()?,
         })
     }
 
@@ -162,13 +184,20 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 
     /// The job with an exponent in every cell.
     pub fn scaled<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, Scaled>> {
-        let evidence =
-            || self.evidence(|index| self.evaluator.scaled_parameter(index), Scaled::from_ln);
-        Ok(Job {
-            weights: self.scaled_weights()?,
-            evidence: self.scaled.get_or_init(evidence),
-            bundle,
+        let (weights, evidence) = (self.scaled_weights()?, self.scaled_evidence());
+        Ok(Job { weights, evidence, bundle, jumps: self.jumping()? })
+    }
+
+    fn scaled_evidence(&self) -> &Evidence<Scaled> {
+        self.scaled.get_or_init(|| {
+            self.evidence(|index| self.evaluator.scaled_parameter(index), Scaled::from_ln)
         })
+    }
+
+    fn jumping(&self) -> Result<Option<Jumping<'_>>> {
+        let Some(jumps) = &self.jumps else { return Ok(None) };
+        let (weights, evidence) = (self.scaled_weights()?, self.scaled_evidence());
+        Ok(Some(Jumping { jumps, weights, evidence, reach: f64::INFINITY, seen: None }))
     }
 
     /// The job for the vector pass on floats.
@@ -184,7 +213,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             *cell = rounded_up(*cell + weight, *cell > 0.0 || weight > 0.0 || !is_zero());
         };
         let weights = cached(&self.lowered.fast, || self.summed(add, Entries::Floored))?;
-        Ok(Job { weights, evidence, bundle })
+        Ok(Job { weights, evidence, bundle, jumps: None })
     }
 
     fn on_logarithms<'j>(
@@ -199,6 +228,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             weights,
             evidence: evidence.get_or_init(|| self.evidence(parameter, from_ln)),
             bundle,
+            jumps: self.jumping()?,
         })
     }
 

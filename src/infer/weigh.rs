@@ -19,8 +19,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             Some(_) => std::iter::once(0..1).collect(),
             None => self.process.rules.emission_zones.clone(),
         };
-        let (codes, table, sources) =
-            (0..=self.observed.values.len(), layout.chain_len(), self.sources.of_cells());
+        // Jumps have their own evidence.
+        let last = if self.jumps.is_some() { 0 } else { self.observed.values.len() };
+        let (codes, table, sources) = (0..=last, layout.chain_len(), self.sources.of_cells());
         let weight = |code: usize, emitter: usize| match code {
             _ if code == 0 || layout.labels > 0 => C::one(),
             _ if layout.symbols > 0 => {
@@ -53,7 +54,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         Evidence {
             zones,
             rows,
-            codes: self.observed.values.len() + 1,
+            codes: last + 1,
             offsets: self.densities.offsets.clone(),
             readings,
             beyond,

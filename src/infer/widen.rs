@@ -37,10 +37,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         mut work: impl FnMut(Stage<E, S>) -> Result<Option<R>>,
     ) -> Result<R> {
         let (process, least) = (self.process(), if self.may_narrow() { least } else { usize::MAX });
-        if least == usize::MAX && process.rules.is_packed && process.structure().top() == usize::MAX
-        {
+        let is_levelwise = process.rules.is_packed || process.structure().jump.is_some();
+        if least == usize::MAX && is_levelwise && process.structure().top() == usize::MAX {
             let reason = "whole tables, `windows(false)`, a filter's tolerance of 0, parameters of your own and scalars of \
-                          more digits than `f64` need every level, so this model needs a capacity";
+                          more digits than `f64` need every level, so this model needs a capacity, which one with jumps cannot have";
             return Err(Error::invalid("the counter has no top", reason));
         }
         let packed = process.rules.is_packed.then(|| {
@@ -83,6 +83,19 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             }
             work.take().map(|work| work(&stage)).transpose()
         })
+    }
+
+    /// The most that the runs which a sum over this sequence leaves out weigh, as a share of the rest. That bounds what
+    /// `log_joint` is too low by, and what any posterior probability is off by, rounding aside. It is 0 if every level
+    /// is computed, and is under 1e-18 or, with jumps, under the model's [tolerance](crate::Structure::tolerance).
+    pub fn left_out(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<f64> {
+        let ln = self.on_one(sequence, (Detail::Narrow, Cover::Sum), |stage, bundle| {
+            let (engine, job, store) =
+                (&Plain::<Scaled>::NEW, &stage.scaled(bundle)?, &mut Store::default());
+            self.ladder().forward(engine, job, store, Keep::None, Allowance::ROUNDING)?;
+            Ok(store.left_out.max(left_out(engine, job, &bundle.ends[0])[0]))
+        })?;
+        Ok(ln.map_or(0.0, f64::exp))
     }
 
     /// The shard of one sequence. There is none for one that has no state, and so no trellis.

@@ -14,6 +14,8 @@ pub(crate) trait Arithmetic: Copy {
     type Register: Clone;
     /// Whether copies of the kernels for fixed state counts pay off.
     const UNROLLS: bool = false;
+    /// Whether the sum of two cells is the higher.
+    const MAX: bool = false;
     /// Whether a register holds two quads.
     const DOUBLES: bool = false;
 
@@ -100,6 +102,7 @@ impl<S: Scalar, const MAX: bool> Plain<S, MAX> {
 impl<S: Scalar, const MAX: bool> Arithmetic for Plain<S, MAX> {
     type Cell = S;
     type Register = [S; WIDTH];
+    const MAX: bool = MAX;
 
     #[inline]
     fn floor(self) -> [S; WIDTH] {

@@ -3,18 +3,22 @@
 mod arithmetic;
 mod instructions;
 mod product;
+mod recurrence;
 mod registers;
 mod size;
 mod sparse;
 mod stencil;
+mod tile;
 mod vectors;
 
 pub(crate) use arithmetic::{Arithmetic, Plain, Single};
 pub use instructions::InstructionSet;
 pub(crate) use instructions::dispatch;
 pub(crate) use product::{Accum, outer, product};
+pub(crate) use recurrence::{Lane, Recurrence};
 pub(crate) use registers::RegisterBlock;
 pub(crate) use size::{ANY, FLAT, Quad, SOLO, Size, WIDTH};
 pub(crate) use sparse::{Beside, Sparse, sparse_product};
 pub(crate) use stencil::{MOVES, Stencil, stencil_outer, stencil_product};
+pub(crate) use tile::{Entries, LANES, Tile};
 pub(crate) use vectors::{BestVectors, FlooredVectors};

@@ -4,6 +4,7 @@ use rand::{Rng, RngExt};
 
 use super::poisson::log_split;
 use crate::formula::Span;
+use crate::{Scalar, Scaled};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Binomial {
@@ -17,6 +18,21 @@ impl Binomial {
             return f64::NEG_INFINITY;
         }
         log_split([count, self.trials - count], [self.chance, 1.0 - self.chance])
+    }
+
+    /// The same as a number. Few trials need no logarithms.
+    #[inline]
+    pub fn probability(self, count: f64) -> Scaled {
+        let Binomial { trials, chance } = self;
+        if count <= trials && trials <= 24.0 {
+            let ways =
+                (0..count as u32).map(f64::from).fold(1.0, |all, k| all * (trials - k) / (k + 1.0));
+            let each = chance.powi(count as i32) * (1.0 - chance).powi((trials - count) as i32);
+            if each.is_normal() {
+                return (ways * each).to_scaled();
+            }
+        }
+        Scaled::from_ln(self.log_probability(count))
     }
 
     pub fn sample(self, rng: &mut dyn Rng) -> f64 {

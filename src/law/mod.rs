@@ -1,11 +1,17 @@
 //! Distributions over numbers, each written once: its density, its draws, its derivatives and its bounds.
 
 mod binomial;
+mod count;
 mod distribution;
+mod moments;
 mod negative_binomial;
 mod normal;
 mod poisson;
 
-pub(crate) use distribution::{Distribution, Family};
+pub(crate) use binomial::Binomial;
+pub(crate) use count::{Count, Side};
+pub(crate) use distribution::{ARGUMENTS, Distribution, Family};
+pub(crate) use moments::Moments;
+pub(crate) use negative_binomial::NegativeBinomial;
 pub(crate) use normal::{LARGEST, Normal};
 pub(crate) use poisson::Poisson;

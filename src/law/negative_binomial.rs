@@ -3,6 +3,7 @@
 use rand::{Rng, RngExt};
 use special::Gamma;
 
+use super::moments::Moments;
 use super::poisson::{Poisson, log_split};
 use crate::formula::Span;
 
@@ -38,17 +39,20 @@ impl NegativeBinomial {
         Poisson(gamma.map_or(0.0, |gamma| rng.sample(gamma))).sample(rng) as f64
     }
 
+    /// `ψ(size + count) - ψ(size)`, where `ψ` is the digamma function. For a large size the two cancel, so it is the
+    /// difference of their series.
+    pub fn rise(size: f64, count: f64) -> f64 {
+        if size < 1e3 {
+            return (size + count).digamma() - size.digamma();
+        }
+        let [near, far] = [size, size + count].map(f64::recip);
+        (count * near).ln_1p() + count * near * far * (0.5 + (near + far) / 12.0)
+    }
+
     /// In the logarithms of the mean and of the size.
-    pub fn scores(self, count: f64) -> [f64; 2] {
+    pub(super) fn scores(self, Moments { draws, values, rises, .. }: Moments) -> [f64; 2] {
         let NegativeBinomial { mean, size } = self;
-        // The difference of two digammas. For a large size they cancel, so it is that of their series.
-        let rise = if size < 1e3 {
-            (size + count).digamma() - size.digamma()
-        } else {
-            let [near, far] = [size, size + count].map(f64::recip);
-            (count * near).ln_1p() + count * near * far * (0.5 + (near + far) / 12.0)
-        };
-        let gap = (count - mean) / (mean + size);
-        [size * gap, size * (rise - (mean / size).ln_1p() - gap)]
+        let gap = (values - draws * mean) / (mean + size);
+        [size * gap, size * (rises - draws * (mean / size).ln_1p() - gap)]
     }
 }

@@ -108,9 +108,11 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     /// The deviation under which a normal law has collapsed onto equal values: far under their closest spacing, or near
     /// their rounding.
     fn least_spread(&self) -> f64 {
-        let law = self.template.emission.law().filter(|law| law.formulas.family == Family::Normal);
-        let mut values: Vec<f64> =
-            law.iter().flat_map(|law| self.observed.values.iter().map(law.to_number)).collect();
+        let law = self.template.emission.law().filter(|law| law.first().family == Family::Normal);
+        let mut values: Vec<f64> = law
+            .iter()
+            .flat_map(|law| self.observed.values.iter().filter_map(|value| (law.reading)(value, 0)))
+            .collect();
         values.sort_unstable_by(f64::total_cmp);
         let gaps = values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0);
         let middle = values.get(values.len() / 2).map_or(0.0, |value| value.abs());

@@ -139,7 +139,7 @@ fn with_law<E: Emission>(
         ));
     }
     let spread =
-        |state: usize| Some(law.formulas.arguments[1].parameters().nth(state)?.0.to_owned());
+        |state: usize| Some(law.first().arguments[1].parameters().nth(state)?.0.to_owned());
     Ok((
         model.seen_through(&law)?,
         model.emission.floored().into_iter().filter_map(spread).collect(),

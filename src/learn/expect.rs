@@ -114,7 +114,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         self.allow_counts(corpus)?;
         let (mut counts, mut doubt) = self.tally(corpus, Passes::Ladder(Allowance::ROUNDING))?;
         let is_clear = |least: f64, doubt: Doubt| least >= CLEAR * (doubt.noise + doubt.left_out);
-        if is_clear(counts.least(None), doubt) {
+        // With jumps there is no whole band to fall back on.
+        if is_clear(counts.least(None), doubt) || self.process.structure().jump.is_some() {
             return Ok(counts);
         }
         let is_rough = match precision {

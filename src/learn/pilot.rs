@@ -100,7 +100,9 @@ impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd,
             adopt(&template, scale::of_rates(&template.silent(), &self.data.rows(), &unset));
         let scaled = adopt(&paced, scale::of_law(&paced, &self.data.observed, &unset));
 
-        let near = template.named_in(Group::Transitions).any(|at| unset[at]).then_some(MODEST);
+        let is_blind =
+            template.rules.is_packed && template.named_in(Group::Transitions).any(|at| unset[at]);
+        let near = is_blind.then_some(MODEST);
         let begin = |model: Process<E>| whole.start_near(model, (Precision::Update, near));
         let other = (paced.named != scaled.named).then(|| begin(paced));
         self.driver.passes += f64::from(other.is_some());
@@ -137,7 +139,7 @@ fn has_rivals<E: Emission>(
     };
     let seen: f64 = counts.emitted.iter().map(|own| own.weight.value()).sum();
     metric.as_ref().is_some_and(|own| own.has_weak_direction() || own.dormant().next().is_some())
-        || (model.rules.law.as_ref().is_some_and(has_spacing)
+        || (model.rules.law.iter().flat_map(|law| &law.0).any(has_spacing)
             && counts.slopes.agreement > SHARP * seen)
 }
 

@@ -204,7 +204,11 @@ impl<E: Emission> TrainingProblem<'_, E> {
                     // A run that the limits hold back has not converged.
                     Err(error)
                         if tried == TRIES
-                            && (error.is_limit() || matches!(error, Error::Levels { .. })) =>
+                            && (error.is_limit()
+                                || matches!(
+                                    error,
+                                    Error::Levels { .. } | Error::Spread { .. }
+                                )) =>
                     {
                         return Err(error);
                     }

@@ -82,26 +82,34 @@ pub(super) fn of_law<E: Emission>(
     for group in [Group::Initial, Group::Transitions] {
         model.named_in(group).for_each(|index| is_own[index] = false);
     }
-    // A probability has no scale.
-    let Some(law) = model.emission.law().filter(|law| law.formulas.family != Family::Binomial)
-    else {
-        return Ok(model.named.clone());
-    };
-    let number = |at: usize| (law.to_number)(&observed.values[at]);
-    let mut sample: Vec<usize> =
-        (0..observed.values.len()).step_by(observed.values.len() / SAMPLE + 1).collect();
-    sample.sort_by(|&a, &b| number(a).total_cmp(&number(b)));
-    let values: &Vec<f64> = &sample.iter().map(|&at| number(at)).collect();
-    let rows: &Vec<_> = &sample.iter().filter_map(|&at| observed.inputs.get(at).cloned()).collect();
-    let top = if law.formulas.reads_counter() { model.structure().top().min(TOP) } else { 0 };
+    let Some(law) = model.emission.law() else { return Ok(model.named.clone()) };
+    let top = if law.readings.reads_counter() { model.structure().top().min(TOP) } else { 0 };
     let (states, levels) = (law.states(), top + 1);
     let places: &Vec<_> =
         &(0..states * levels).map(|cell| (cell % states, cell / states)).collect();
+    let ranked = |reading: usize| {
+        let all = (0..observed.values.len()).step_by(observed.values.len() / SAMPLE + 1);
+        let mut sample: Vec<_> = all
+            .filter_map(|at| Some((at, (law.reading)(&observed.values[at], reading)?)))
+            .collect();
+        sample.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let rows = sample.iter().filter_map(|(at, _)| observed.inputs.get(*at).cloned());
+        (Vec::from_iter(sample.iter().map(|own| Some(own.1))), Vec::from_iter(rows))
+    };
+    // A probability has no scale.
+    let scaled =
+        law.readings.0.iter().enumerate().filter(|(_, own)| own.family != Family::Binomial);
+    let samples: Vec<_> = scaled
+        .map(|(at, formulas)| (formulas, ranked(at)))
+        .filter(|(_, own)| !own.0.is_empty())
+        .collect();
     settle(model.named.clone(), &is_own, &|named, slopes| {
-        let laws = law.formulas.at(&Points { named, rows, places, has_slopes: true })?;
-        laws.add_slopes(slopes, values, &mut |rank, visits| {
-            visits[rank * levels / values.len() * states..][..states].fill(1.0)
-        });
+        for (formulas, (values, rows)) in &samples {
+            let laws = formulas.at(&Points { named, rows, places, has_slopes: true })?;
+            laws.add_slopes(slopes, values, &mut |rank, visits| {
+                visits[rank * levels / values.len() * states..][..states].fill(1.0)
+            });
+        }
         Ok(())
     })
 }

@@ -85,6 +85,7 @@ impl<S: Scalar> Tally<S> {
             Passes::Exact => tally.add_exact(stage, bundles, Allowance::NONE)?,
             Passes::Support | Passes::RoughSupport => tally.add_support(stage, bundles, passes)?,
         }
+        stage.jumps.iter().for_each(|jumps| tally.levels = jumps.widest.get());
         Ok(tally)
     }
 
@@ -265,6 +266,13 @@ impl<S: Scalar> Tally<S> {
             Some(packing) => packing.configurations().map(|at| process.rules.emitter(at)).collect(),
             None => Cow::from(&process.rules.emitters),
         };
+        if stage.jumps.is_some() {
+            for (_, state, _, visits) in &sums.landings.seen {
+                let weight = visits.iter().sum::<f64>().to_scaled();
+                self.emitted[emitters[*state]].merge::<E>(&Emitted { weight, ..Emitted::NOTHING });
+            }
+            return Ok(());
+        }
         if process.rules.law.is_some() {
             let mut totals = vec![C::zero(); emitters.len()];
             for (zone, totals) in totals.chunks_exact_mut(stage.cells()).enumerate() {

@@ -145,8 +145,8 @@ impl<E: Emission> Process<E> {
     ) -> Result<Self> {
         let (structure, layout, law) =
             (dynamics.structure(), Layout::new(rows, &emission)?, emission.law());
-        let formulas = law.map(|law| law.formulas.clone());
-        let rules = Arc::new(Rules::new(dynamics, structure, layout, formulas)?);
+        let readings = law.map(|law| law.readings.clone());
+        let rules = Arc::new(Rules::new(dynamics, structure, layout, readings)?);
         let mut named = rules.names.clone();
         law.inspect(|law| named.adopt(&law.named));
         values.iter().try_for_each(|(name, value)| named.set(named.locate(name)?, *value))?;
@@ -189,8 +189,8 @@ impl<E: Emission> Process<E> {
     }
 
     pub(super) fn with_checked_limit(self) -> Result<Self> {
-        if self.max_counter.is_some() && self.rules.is_packed {
-            let reason = "it goes with neither continuous time nor a formula of the counter; \
+        if self.max_counter.is_some() && (self.rules.is_packed || self.structure().jump.is_some()) {
+            let reason = "it goes with none of continuous time, jumps and a formula of the counter; \
                           give a capacity, or say what is `Known`";
             return Err(Error::invalid("max_counter", reason));
         }

@@ -8,7 +8,7 @@ use super::process::Process;
 use super::rules::Rules;
 use super::structure::Structure;
 use super::words::{Configuration, Group};
-use crate::emission::{Formulas, given};
+use crate::emission::{Readings, given};
 use crate::{Emission, Formula, Law, Result};
 
 impl<E: Emission> Process<E> {
@@ -26,7 +26,7 @@ impl<E: Emission> Process<E> {
         &self,
         dynamics: Arc<dyn Dynamics>,
         structure: Structure,
-        law: Option<Formulas>,
+        law: Option<Readings>,
     ) -> Result<Self> {
         let rules = Arc::new(Rules::new(dynamics, structure, self.layout().clone(), law)?);
         Ok(Process { named: rules.names.clone(), rules, ..self.clone() }.adopting(&self.named))
@@ -36,7 +36,7 @@ impl<E: Emission> Process<E> {
     pub(crate) fn seen_through(&self, law: &Law<E::Observation>) -> Result<Self> {
         let Rules { dynamics, structure, .. } = &*self.rules;
         let process =
-            self.rebuilt(dynamics.clone(), structure.clone(), Some(law.formulas.clone()))?;
+            self.rebuilt(dynamics.clone(), structure.clone(), Some(law.readings.clone()))?;
         process.adopting(&law.named).with_checked_dynamics()
     }
 
@@ -62,12 +62,14 @@ impl<E: Emission> Process<E> {
         at: Configuration,
         inputs: &[f64],
     ) -> Result<Cow<'e, E>> {
-        let Some((formulas, law)) =
+        let Some((readings, law)) =
             self.rules.law.as_ref().and_then(|own| Some((own, family.law()?.clone())))
         else {
             return Ok(family);
         };
-        formulas.one(&self.named, inputs, (self.rules.emitter(at), at.counter))?;
+        for formulas in &readings.0 {
+            formulas.one(&self.named, inputs, (self.rules.emitter(at), at.counter))?;
+        }
         Ok(family.with_law(law.at(at.counter)).map_or(family, Cow::Owned))
     }
 
@@ -78,11 +80,14 @@ impl<E: Emission> Process<E> {
 
     /// The indices of the named parameters that a group's formulas have.
     pub(crate) fn named_in(&self, group: Group) -> impl Iterator<Item = usize> {
-        let formulas: &[Formula] = match group {
-            Group::Initial => &self.structure().start_formulas,
-            Group::Transitions => &self.structure().formulas,
-            Group::Emissions => self.rules.law.as_ref().map_or(&[], |law| &law.arguments),
+        let formulas: Vec<&Formula> = match group {
+            Group::Initial => self.structure().formulas_of_start().collect(),
+            Group::Transitions => self.structure().formulas_of_steps().collect(),
+            Group::Emissions => self.rules.law.iter().flat_map(Readings::formulas).collect(),
         };
-        formulas.iter().flat_map(Formula::parameters).filter_map(|(name, _)| self.named.find(name))
+        formulas
+            .into_iter()
+            .flat_map(Formula::parameters)
+            .filter_map(|(name, _)| self.named.find(name))
     }
 }

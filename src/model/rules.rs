@@ -8,7 +8,7 @@ use super::layout::Layout;
 use super::structure::Structure;
 use super::terms::{Ending, Starts, Steps, Terms, Writer};
 use super::words::Configuration;
-use crate::emission::Formulas;
+use crate::emission::Readings;
 use crate::formula::{Named, Place, Points};
 use crate::{Error, Formula, Result, Row};
 
@@ -48,7 +48,7 @@ pub(crate) struct Rules {
     pub structure: Structure,
     pub layout: Layout,
     /// The law that stands for the emission's densities, if one does.
-    pub law: Option<Formulas>,
+    pub law: Option<Readings>,
     /// The parameters of all formulas. Their values are not the model's.
     pub(super) names: Named,
     /// Whether the trellis holds each level in cells of its own, as if levels were states. That takes moves of any size,
@@ -165,6 +165,11 @@ impl Rules {
     }
 
     fn start_fault(&self, terms: &Terms) -> Option<String> {
+        if self.structure.jump.is_some()
+            && terms.list.iter().any(|term| term.counter != terms.list[0].counter)
+        {
+            return Some("with jumps, all ways to start must have the same counter".into());
+        }
         let top = self.structure.top().min(MOST_START_CELLS / self.structure.states);
         let term = terms.list.iter().find(|term| term.counter > top)?;
         Some(format!("a run starts at counter {}, and the most is {top}", term.counter))

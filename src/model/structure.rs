@@ -2,7 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::{Error, Formula, Result};
+use super::jump::{Jump, TOLERANCE};
+use crate::{Error, Formula, Law, Result};
 
 /// The most zones, and the most numbers in all the matrices of a step.
 const MOST_ZONES: usize = 1 << 20;
@@ -22,6 +23,8 @@ pub struct Structure {
     pub(crate) inputs: usize,
     pub(crate) start_formulas: Vec<Formula>,
     pub(crate) formulas: Vec<Formula>,
+    pub(crate) jump: Option<Jump>,
+    pub(super) tolerance: Option<f64>,
     pub(crate) is_continuous: bool,
     pub(crate) start_emits: bool,
     pub(crate) start_rows: usize,
@@ -41,6 +44,8 @@ impl Structure {
             inputs: 0,
             start_formulas: Vec::new(),
             formulas: Vec::new(),
+            jump: None,
+            tolerance: None,
             is_continuous: false,
             start_emits: false,
             start_rows: 0,
@@ -103,6 +108,47 @@ impl Structure {
         Structure { is_continuous: true, ..self }
     }
 
+    /// The counter is drawn from laws, and has no top. At the first observation it is a draw from `start`, added to the
+    /// counter that [`Dynamics::start`](crate::Dynamics::start) gives, which is 0 by default. At each later one it is a draw from `step`,
+    /// whose formulas read the counter before it and the state after it. The dynamics' own steps change only the state.
+    ///
+    /// Such a model is seen through a [`Law`], and has no `moves` and no capacity. See [populations](crate::manual::populations).
+    ///
+    /// ```
+    /// use hpoca::prelude::*;
+    /// use hpoca::{Configuration, Dynamics, Formula, Law, Process, Steps, Structure};
+    ///
+    /// /// Ricker's model of a population that overshoots.
+    /// #[derive(Debug)]
+    /// struct Ricker;
+    ///
+    /// impl Dynamics for Ricker {
+    ///     fn structure(&self) -> Structure {
+    ///         let next = Formula::counter() * (1.8 - Formula::counter() / 500.0).exp();
+    ///         Structure::new(1).jumps(&Law::poisson(100.0), &Law::poisson(next))
+    ///     }
+    ///
+    ///     fn steps(&self, _: Configuration, _: &[f64], steps: &mut Steps) {
+    ///         steps.to(0, 0);
+    ///     }
+    /// }
+    ///
+    /// let model = Process::new(Ricker, &[], Law::binomial(Formula::counter(), 0.1))?;
+    /// let counts = model.viterbi(&[11, 48, 109, 73])?.counters;
+    /// assert!(counts[2] > 1000 && counts[3] < 800);
+    /// # Ok::<(), hpoca::Error>(())
+    /// ```
+    pub fn jumps(self, start: &Law<u64>, step: &Law<u64>) -> Self {
+        let jump = Jump { start: start.first().clone(), step: step.first().clone() };
+        Structure { jump: Some(jump), start_emits: true, ..self }.with_needed_inputs()
+    }
+
+    /// With [`jumps`](Self::jumps): the most that the runs which a result leaves out may weigh, as a share of the rest. It is
+    /// from 1e-100 to 0.01, and 1e-12 by default. A higher one is faster, above all over gaps and in forecasts.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Structure { tolerance: Some(tolerance), ..self }
+    }
+
     /// The first observation comes from the start itself, as in an HMM, so `T` observations take `T - 1`
     /// steps. Otherwise the start emits nothing.
     pub fn start_emits(self) -> Self {
@@ -134,7 +180,42 @@ impl Structure {
     }
 
     pub(crate) fn all_formulas(&self) -> impl Iterator<Item = &Formula> {
-        self.start_formulas.iter().chain(&self.formulas)
+        self.formulas_of_start().chain(self.formulas_of_steps())
+    }
+
+    pub(crate) fn formulas_of_start(&self) -> impl Iterator<Item = &Formula> {
+        self.start_formulas.iter().chain(self.jump.iter().flat_map(|jump| &jump.start.arguments))
+    }
+
+    pub(crate) fn formulas_of_steps(&self) -> impl Iterator<Item = &Formula> {
+        self.formulas.iter().chain(self.jump.iter().flat_map(|jump| &jump.step.arguments))
+    }
+
+    /// The share that a sum may leave out, in a model with jumps.
+    pub(crate) fn allowed(&self) -> Option<f64> {
+        self.jump.as_ref().map(|_| self.tolerance.unwrap_or(TOLERANCE))
+    }
+
+    /// What does not go with its jumps, or with its having none.
+    fn jump_fault(&self) -> Option<&'static str> {
+        Some(match self.allowed() {
+            None => {
+                return self.tolerance.map(|_| "only a model that has them takes a `tolerance`");
+            }
+            Some(tolerance) if !(1e-100..=0.01).contains(&tolerance) => {
+                "the `tolerance` must be from 1e-100 to 0.01"
+            }
+            _ if self.moves != (0..=0) || self.capacity.is_some() => {
+                "they go with neither `moves` nor a capacity"
+            }
+            _ if self.is_continuous || self.stops || self.dead_ends => {
+                "they go with none of `continuous`, `stops` and `dead_ends`"
+            }
+            _ if self.reads_counter() => {
+                "only their laws may read the counter; give the states' weights `zones`"
+            }
+            _ => return None,
+        })
     }
 
     /// Whether a formula makes each level differ from the next.
@@ -163,7 +244,7 @@ impl Structure {
     }
 
     pub(crate) fn has_counter(&self) -> bool {
-        self.moves != (0..=0) || self.firsts.len() > 1
+        self.moves != (0..=0) || self.firsts.len() > 1 || self.jump.is_some()
     }
 
     /// The highest counter that a step can lead to.
@@ -175,6 +256,9 @@ impl Structure {
     pub(super) fn zones_to_top(&self, readings: usize) -> Result<Vec<Range<usize>>> {
         if self.states == 0 {
             return Err(Error::invalid("states", "a model needs at least one"));
+        }
+        if let Some(reason) = self.jump_fault() {
+            return Err(Error::invalid("jumps", reason));
         }
         if self.moves.is_empty() {
             return Err(Error::invalid("moves", "the range is empty"));

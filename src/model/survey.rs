@@ -9,7 +9,7 @@ use super::rules::{Question, Rules, Values};
 use super::structure::Structure;
 use super::terms::Terms;
 use super::words::Configuration;
-use crate::emission::Formulas;
+use crate::emission::Readings;
 use crate::formula::Named;
 use crate::{Error, Result, Row};
 
@@ -18,7 +18,7 @@ impl Rules {
         dynamics: Arc<dyn Dynamics>,
         structure: Structure,
         layout: Layout,
-        law: Option<Formulas>,
+        law: Option<Readings>,
     ) -> Result<Self> {
         let zones = structure.zones_to_top(1 + layout.labels)?;
         if structure.start_rows > layout.chain_rows() {
@@ -28,18 +28,23 @@ impl Rules {
             return Err(Error::invalid("start_emits", "only steps can read labels"));
         }
         let names =
-            Named::of(structure.all_formulas().chain(law.iter().flat_map(|law| &law.arguments)));
+            Named::of(structure.all_formulas().chain(law.iter().flat_map(Readings::formulas)));
         law.iter().try_for_each(|law| law.check(&names))?;
         let fault = |own: &crate::Formula| own.fault(structure.states).or_else(|| names.fault(own));
         if let Some(reason) = structure.all_formulas().find_map(fault) {
             return Err(Error::invalid("the structure's formulas", reason));
         }
+        if let Some(reason) =
+            structure.jump.as_ref().and_then(|jump| jump.fault(&names, structure.states))
+        {
+            return Err(Error::invalid("jumps", reason));
+        }
         let reads_counter =
-            structure.reads_counter() || law.as_ref().is_some_and(Formulas::reads_counter);
+            structure.reads_counter() || law.as_ref().is_some_and(Readings::reads_counter);
         if reads_counter && !structure.has_counter() {
             return Err(Error::invalid("a formula", "it reads the counter, and an HMM has none"));
         }
-        let is_packed = reads_counter || structure.is_continuous;
+        let is_packed = (reads_counter || structure.is_continuous) && structure.jump.is_none();
         if is_packed && layout.labels > 0 {
             let reason = "they go with neither continuous time nor a formula of the counter";
             return Err(Error::invalid("labels", reason));
@@ -61,6 +66,13 @@ impl Rules {
             ends_have_parameters: false,
         };
         rules.find_emitters();
+        if rules.structure.jump.is_some() && (rules.law.is_none() || rules.emission_zones.len() > 1)
+        {
+            return Err(Error::invalid(
+                "jumps",
+                "the emission must be a `Law`, and an emitter must not depend on the counter",
+            ));
+        }
         rules.find_ends();
         rules.join_zones();
         Ok(rules)

@@ -5,6 +5,7 @@ use super::rules::Question;
 use super::terms::{Term, Terms};
 use super::words::Configuration;
 use crate::emission::inputs_at;
+use crate::law::Distribution;
 use crate::{Emission, Error, Result, Sequence};
 
 /// The configurations of a run, one after each observation.
@@ -118,6 +119,12 @@ impl<'p, E: Emission> Walker<'p, E> {
         inputs: &[f64],
     ) -> Result<(&Terms, &[Term])> {
         let (rules, terms) = (&self.process.rules, self.steps(from, inputs)?);
+        // A step that ends in a draw changes only the state.
+        let to = if rules.structure.jump.is_some() {
+            Configuration { counter: from.counter, ..to }
+        } else {
+            to
+        };
         let (change, symbol) =
             (to.counter as i128 - from.counter as i128, symbol.filter(|_| rules.layout.labels > 0));
         let key = |term: &Term| (term.state, i128::from(term.change), symbol.and(term.symbol));
@@ -127,6 +134,49 @@ impl<'p, E: Emission> Walker<'p, E> {
             .take_while(|term| key(term) == (to.state, change, symbol))
             .count();
         Ok((terms, &terms.list[first..][..count]))
+    }
+
+    /// In a model with jumps, the law of the counter in `state` after a step from a counter, or else at the start. It comes
+    /// with the level of a draw of 0.
+    pub fn jump(
+        &mut self,
+        from: Option<usize>,
+        state: usize,
+        inputs: &[f64],
+    ) -> Result<Option<(usize, Distribution)>> {
+        let (process, Some(jump)) = (self.process, &self.process.structure().jump) else {
+            return Ok(None);
+        };
+        let (base, law) = match from {
+            Some(_) => (0, &jump.step),
+            None => (self.starts(inputs)?.list[0].counter, &jump.start),
+        };
+        Ok(Some((base, law.one(&process.named, inputs, (state, from.unwrap_or(0)))?)))
+    }
+
+    /// The log-probability of a run's draws; 0 in a model with no jumps.
+    pub fn score_jumps(
+        &mut self,
+        path: &Path,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+    ) -> Result<f64> {
+        let mut total = 0.0;
+        for position in 0..path.states.len() {
+            let (from, to) = (path.before(position).map(|from| from.counter), path.at(position));
+            let Some((base, law)) = self.jump(from, to.state, inputs_at(sequence, position))?
+            else {
+                break;
+            };
+            total += to
+                .counter
+                .checked_sub(base)
+                .map_or(f64::NEG_INFINITY, |value| law.log_density(value as f64));
+            // The law need not be valid where no run can be.
+            if total == f64::NEG_INFINITY {
+                break;
+            }
+        }
+        Ok(total)
     }
 
     /// Shows `visit` the terms that could have made the start, each step and the end of a run that is
@@ -148,13 +198,16 @@ impl<'p, E: Emission> Walker<'p, E> {
             return Ok(());
         }
         let first = path.before(0).unwrap_or_else(|| path.at(0));
+        let has_jumps = process.structure().jump.is_some();
         let terms = self.starts(inputs_at(sequence, 0))?;
         let mut places = terms.list.chunk_by(|a, b| (a.state, a.counter) == (b.state, b.counter));
         visit(
             Part::Start,
             terms,
             places
-                .find(|all| (all[0].state, all[0].counter) == (first.state, first.counter))
+                .find(|all| {
+                    all[0].state == first.state && (has_jumps || all[0].counter == first.counter)
+                })
                 .unwrap_or_default(),
         );
         let has_terms = !process.structure().is_continuous;

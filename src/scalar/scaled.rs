@@ -52,6 +52,66 @@ impl Scaled {
     }
 }
 
+/// Operations with no branch, so that a loop of them is vectorised.
+impl Scaled {
+    /// The range of exponents that floats [`under`](Self::under) one exponent can keep apart in a product.
+    pub(crate) const LAYER: f64 = 300.0;
+    /// A float whose last bits are a whole number that is added to it.
+    const MAGIC: f64 = (1u64 << FRACTION_BITS) as f64;
+
+    #[inline(always)]
+    pub(crate) fn exponent(self) -> f64 {
+        self.exponent
+    }
+
+    #[inline(always)]
+    pub(crate) fn mantissa(self) -> f64 {
+        self.mantissa
+    }
+
+    /// `value * 2^exponent`, for a `value` that is normal or 0.
+    #[inline(always)]
+    pub(crate) fn with_exponent(value: f64, exponent: f64) -> Self {
+        let bits = value.to_bits();
+        let own = f64::from_bits(bits >> FRACTION_BITS | Self::MAGIC.to_bits())
+            - (Self::MAGIC + BIAS as f64);
+        let mantissa = f64::from_bits(bits & ((1 << FRACTION_BITS) - 1) | 1f64.to_bits());
+        if value > 0.0 { Scaled { exponent: exponent + own, mantissa } } else { Self::ZERO }
+    }
+
+    /// The number over `2^top`, where its exponent is no higher; 0 if that is under 2⁻¹⁰⁰⁰.
+    #[inline(always)]
+    pub(crate) fn under(self, top: f64) -> f64 {
+        let gap = self.exponent - top;
+        let gap = if gap > -1000.0 { gap } else { -(BIAS as f64) };
+        self.mantissa
+            * f64::from_bits((gap + (Self::MAGIC + BIAS as f64)).to_bits() << FRACTION_BITS)
+    }
+
+    #[inline(always)]
+    pub(crate) fn product(self, other: Self) -> Self {
+        Self::with_exponent(self.mantissa * other.mantissa, self.exponent + other.exponent)
+    }
+
+    /// The sum of the number and `value * 2^exponent`, or if `MAX` the higher of them.
+    #[inline(always)]
+    pub(crate) fn including<const MAX: bool>(self, value: f64, exponent: f64) -> Self {
+        let other = Self::with_exponent(value, exponent);
+        let top = if self.exponent > other.exponent { self.exponent } else { other.exponent };
+        let (a, b) = (self.under(top), other.under(top));
+        Self::with_exponent(
+            if !MAX {
+                a + b
+            } else if a > b {
+                a
+            } else {
+                b
+            },
+            top,
+        )
+    }
+}
+
 #[cfg(feature = "serde")]
 impl Scaled {
     /// The mantissa and the power of two; both 0 for zero.

@@ -19,7 +19,8 @@ use std::ops::Range;
 use super::forward::{clear_outside, multiply};
 use super::grid::{Grid, View};
 use super::job::{Job, gather};
-use super::links::{Carriers, Core};
+use super::jumps::Landings;
+use super::links::{Carriers, Core, Span};
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{RESCALE, Store};
 use super::weights::Edges;
@@ -35,13 +36,19 @@ pub(crate) struct Sums<C> {
     pub edges: Edges<C>,
     /// Expected visits, laid out like the evidence.
     pub visits: Grid<C>,
+    /// What takes their place where the counter is drawn from a law.
+    pub landings: Landings,
 }
 
 impl<C: Scalar> Sums<C> {
     /// Sums that start from `floor`, for bundles with the weights and evidence of `job`.
     pub fn new(job: &Job<C>, floor: C) -> Self {
         let visits = Grid::zero(job.evidence.rows.rows(), job.weights.frame.states);
-        Sums { edges: job.weights.edges.map(|_| floor.clone()), visits }
+        Sums {
+            edges: job.weights.edges.map(|_| floor.clone()),
+            visits,
+            landings: Landings::default(),
+        }
     }
 }
 
@@ -120,26 +127,47 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         while let [rest @ .., mask] = masks
             && mask.time == time
         {
-            job.mask(mask, levels, backward);
+            job.mask(mask, (levels, lanes), backward);
             masks = rest;
         }
-        let visits = pass.sums.as_mut().map(|sums| &mut sums.visits.quads[..]);
-        let mut mass = absorb(a, shape, job, (time, levels), forward, backward, visits);
-        if a.rescales() && time.is_multiple_of(RESCALE) {
-            let mut highest = &factors[(time / RESCALE - 1) * lanes];
-            for (lane, factor) in
-                factors[(time / RESCALE - 1) * lanes..][..lanes].iter().enumerate()
-            {
-                multiply(a, shape, levels, lane, backward, factor);
-                highest = if factor > highest { factor } else { highest };
-            }
-            // The factor also multiplies the floors that were just added.
-            mass = a.mul_add(&mass, &a.splat(highest), a.add(a.splat(highest), &mass));
-        }
-        sensitivity = a.add(sensitivity, &mass);
-
-        let (span, table) = (shape.span(window, time), job.table(time));
+        let (mut span, table) = (shape.span(window, time), job.table(time));
         at -= shape.column(span.from);
+        if const { !A::UNROLLS }
+            && let Some(jumping) = &job.jumps
+        {
+            let moved = job.moved(false, table, span.from, &cells[at..][..shape.column(span.from)]);
+            let landings = pass.sums.as_mut().map(|sums| &mut sums.landings);
+            let landing = job.jump_back(
+                (jumping, time),
+                (span.from, &moved),
+                (levels, forward, backward),
+                landings,
+            );
+            // One state moves nowhere.
+            if frame.states == 1 {
+                before[..landing.len()].clone_from_slice(&landing);
+                std::mem::swap(&mut after, &mut before);
+                continue;
+            }
+            after[..landing.len()].clone_from_slice(&landing);
+            span = Span::staying(span.from);
+        } else {
+            let visits = pass.sums.as_mut().map(|sums| &mut sums.visits.quads[..]);
+            let mut mass = absorb(a, shape, job, (time, levels), forward, backward, visits);
+            if a.rescales() && time.is_multiple_of(RESCALE) {
+                let mut highest = &factors[(time / RESCALE - 1) * lanes];
+                for (lane, factor) in
+                    factors[(time / RESCALE - 1) * lanes..][..lanes].iter().enumerate()
+                {
+                    multiply(a, shape, levels, lane, backward, factor);
+                    highest = if factor > highest { factor } else { highest };
+                }
+                // The factor also multiplies the floors that were just added.
+                mass = a.mul_add(&mass, &a.splat(highest), a.add(a.splat(highest), &mass));
+            }
+            sensitivity = a.add(sensitivity, &mass);
+        }
+
         let Carriers { core, links, replaced: [replaced, _] } = shape.carriers(&mut links, span);
         let matrix = |block: usize| frame.matrix(table, block) * shape.size.matrix();
         clear_outside(a, shape, replaced, &mut before[..shape.column(span.from)]);

@@ -90,7 +90,9 @@ impl<C: Scalar> Beyond<C> {
             let back = out.clone() * border.returns.get(table, cell).clone();
             total::<G>([own.clone(), back * job.evidence.rows.get(code, cell).clone()].into_iter())
         });
-        masks.iter().for_each(|mask| job.mask(mask, Levels::new(0..1), &mut self.inside.quads));
+        masks
+            .iter()
+            .for_each(|mask| job.mask(mask, (Levels::new(0..1), 1), &mut self.inside.quads));
         let states = frame.packed.unwrap_or(1);
         let above = || frame.states / states..=usize::MAX - 1;
         let may_stay = |state| masks.iter().all(|mask| mask.known.allows_any(state, above()));

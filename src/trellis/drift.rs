@@ -43,7 +43,7 @@ pub(super) struct FarChain<'a, G: Engine> {
 impl<'a, G: Engine> FarChain<'a, G> {
     /// The job has one lane, and steps after `time`.
     pub fn new(engine: &'a G, job: &Job<'a, G::Cell>, time: usize, limits: &'a Limits) -> Self {
-        let Job { weights, evidence, bundle: old } = *job;
+        let Job { weights, evidence, bundle: old, .. } = *job;
         let length = old.band.length - time;
         let is_plain = old.inputs.is_empty() && evidence.readings.is_empty();
         let lanes = if is_plain { (length / (2 * STRIDE)).clamp(1, PIECES) } else { 1 };
@@ -109,7 +109,7 @@ impl<'a, G: Engine> FarChain<'a, G> {
     /// The logarithm of the mass of all runs, at the start and after each [`STRIDE`].
     pub fn profile(&mut self, slope: f64) -> Result<Vec<f64>> {
         let (weights, mut store) = (&self.weights(slope), Store::default());
-        let job = Job { weights, evidence: &self.evidence, bundle: &self.bundle };
+        let job = Job { weights, evidence: &self.evidence, bundle: &self.bundle, jumps: None };
         store.forward(self.engine, &job, Keep::None, self.limits)?;
         self.steps += self.bundle.codes.len();
         let (ends, strides) = (&self.bundle.ends, self.bundle.band.length.div_ceil(STRIDE));

@@ -126,6 +126,9 @@ impl Engine for Best {
     const MAX: bool = true;
 
     fn forward(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
+        if job.jumps.is_some() {
+            return Plain::<Log, true>::NEW.forward(job, store, steps);
+        }
         dispatch!(self.instructions, simd, QUADS => {
             forward(BestVectors::<_, QUADS> { simd }, job, store, steps)
         });

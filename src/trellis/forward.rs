@@ -9,9 +9,14 @@
 //! `d` is a level, and `i` and `j` are states. The sum is over the blocks whose zone has the level
 //! `d - change`, in the table that the step's inputs and symbol choose. `B` is the evidence of the
 //! observation, and `K` is 0 where what is known of the run rules a cell out, and otherwise 1.
+//!
+//! Where the counter is drawn from a law, the blocks change only the state. The sum is then taken through
+//! [that law](super::jumps) before it meets the evidence.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use super::bundle::Mask;
 use super::grid::Grid;
 use super::job::{Job, gather};
 use super::links::{Carriers, Core, Links, Span};
@@ -111,7 +116,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             while let [mask, rest @ ..] = masks
                 && mask.time == time
             {
-                job.mask(mask, span.to, after);
+                job.mask(mask, (span.to, shape.lanes()), after);
                 (masks, held) = (rest, ColumnInRegisters::new(a, shape, after));
             }
         }
@@ -141,23 +146,71 @@ impl<S: Scalar> Job<'_, S> {
             (Span { from, to, outside: Outside::Dropped }, Grid::zero(to.count, frame.states));
         let (a, links) = (Plain::<S>::NEW, &mut Links::new(&frame.blocks));
         step(a, shape, self, (1, table, span), &before.quads, &mut after.quads, links);
-        self.bundle.masks.iter().for_each(|mask| self.mask(mask, to, &mut after.quads));
+        self.bundle.masks.iter().for_each(|mask| self.mask(mask, (to, 1), &mut after.quads));
         after
+    }
+
+    /// The shape of a column on some levels, whose lanes all have the bundle's one sequence.
+    fn shape_of(&self, levels: Levels, column: &[Quad<S>]) -> Shape<0, ANY> {
+        let lanes = column.len() / (levels.count * self.weights.frame.quads());
+        Shape { size: Size(self.weights.frame.states), lanes, band: self.bundle.band }
+    }
+
+    /// Such a column after a step with jumps, on the levels `to`.
+    pub(super) fn advance(
+        &self,
+        a: impl Arithmetic<Cell = S>,
+        (time, table): (usize, usize),
+        (from, before): (Levels, &[Quad<S>]),
+        to: Levels,
+    ) -> Vec<Quad<S>> {
+        let (shape, span) =
+            (self.shape_of(from, before), Span { from, to, outside: Outside::Dropped });
+        let (mut after, links) =
+            (vec![Quad::zero(); shape.column(to)], &mut Links::new(&self.weights.frame.blocks));
+        step(a, shape, self, (time, table, span), before, &mut after, links);
+        for mask in self.bundle.masks_in(time..time + 1) {
+            (0..shape.lanes).for_each(|lane| {
+                self.mask(&Mask { lane, ..mask.clone() }, (to, shape.lanes), &mut after)
+            });
+        }
+        after
+    }
+
+    /// Such a column once its states have moved, and before its counter is drawn.
+    pub(super) fn moved<'c>(
+        &self,
+        is_max: bool,
+        table: usize,
+        levels: Levels,
+        column: &'c [Quad<S>],
+    ) -> Cow<'c, [Quad<S>]> {
+        if self.weights.frame.states == 1 {
+            return column.into();
+        }
+        let (shape, when) = (self.shape_of(levels, column), (table, Span::staying(levels)));
+        let (mut moved, links) = (column.to_vec(), &mut Links::new(&self.weights.frame.blocks));
+        if is_max {
+            carry(Plain::<S, true>::NEW, shape, self, when, column, &mut moved, links);
+        } else {
+            carry(Plain::<S>::NEW, shape, self, when, column, &mut moved, links);
+        }
+        moved.into()
     }
 }
 
-/// One step of the recurrence, without `K`.
+/// The sum over the blocks.
 #[inline(always)]
-fn step<A: Arithmetic, const N: usize, const FORM: u8>(
+fn carry<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    (time, table, span): (usize, usize, Span),
+    (table, span): (usize, Span),
     before: &[Quad<A::Cell>],
     after: &mut [Quad<A::Cell>],
     links: &mut Links,
 ) {
-    let (frame, quads, level) = (&job.weights.frame, shape.quads(), shape.level());
+    let (frame, level) = (&job.weights.frame, shape.level());
     let Carriers { core, links, replaced: [_, replaced] } = shape.carriers(links, span);
     let matrix = |block: usize| {
         &job.weights.edges.steps.quads[frame.matrix(table, block) * shape.size.matrix()..]
@@ -174,6 +227,27 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
         let (source, target) = (&before[link.source * level..], &mut after[link.target * level..]);
         product(a, shape.size, link.levels * shape.lanes(), source, matrix, target, link.accum);
     }
+}
+
+/// One step of the recurrence, without `K`.
+#[inline(always)]
+fn step<A: Arithmetic, const N: usize, const FORM: u8>(
+    a: A,
+    shape: Shape<N, FORM>,
+    job: &Job<A::Cell>,
+    (time, table, span): (usize, usize, Span),
+    before: &[Quad<A::Cell>],
+    after: &mut [Quad<A::Cell>],
+    links: &mut Links,
+) {
+    if const { !A::UNROLLS }
+        && let Some(jumping) = &job.jumps
+    {
+        let moved = job.moved(A::MAX, table, span.from, &before[..shape.column(span.from)]);
+        return job.jump((jumping, A::MAX), (time, table), (span.from, &moved), (span.to, after));
+    }
+    carry(a, shape, job, (table, span), before, after, links);
+    let (quads, level) = (shape.quads(), shape.level());
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
     for (zone, levels) in shape.zones(&job.evidence.zones, span.to) {
         let rows = &job.evidence.rows.quads[zone * job.evidence.codes * quads..];

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::band::{Band, Narrowing};
 use super::bundle::{Bundle, End, Mask};
 use super::grid::Grid;
+use super::jumps::Jumping;
 use super::weights::Weights;
 use super::window::Levels;
 use crate::Result;
@@ -74,6 +75,8 @@ pub(crate) struct Job<'a, C> {
     pub weights: &'a Weights<C>,
     pub evidence: &'a Evidence<C>,
     pub bundle: &'a Bundle,
+    /// Where the counter is drawn from a law. That has the evidence too.
+    pub jumps: Option<Jumping<'a>>,
 }
 
 impl<C: Scalar> Job<'_, C> {
@@ -121,9 +124,14 @@ impl<C: Scalar> Job<'_, C> {
 
     /// Sets the cells of a column that a mask rules out to zero.
     #[cold]
-    pub(super) fn mask(&self, mask: &Mask, levels: Levels, column: &mut [Quad<C>]) {
+    pub(super) fn mask(
+        &self,
+        mask: &Mask,
+        (levels, lanes): (Levels, usize),
+        column: &mut [Quad<C>],
+    ) {
         let rows = column.chunks_exact_mut(self.weights.frame.quads()).skip(mask.lane);
-        for (level, row) in (levels.first..).zip(rows.step_by(self.bundle.lanes)) {
+        for (level, row) in (levels.first..).zip(rows.step_by(lanes)) {
             let cells = row.iter_mut().flat_map(|quad| &mut quad.0).enumerate();
             let is_out = |(counter, state)| !mask.known.allows(state, counter);
             for (_, cell) in

@@ -5,6 +5,7 @@ use super::budget::Budget;
 use super::bundle::Bundle;
 use super::engine::{Engine, Floored};
 use super::job::Job;
+use super::jumps::sweep;
 use super::limits::Limits;
 use super::narrow::{Allowance, narrow};
 use super::rung::{Proof, Rung, Rungs};
@@ -60,6 +61,10 @@ impl Ladder<'_> {
         keep: Keep,
         allowance: Allowance,
     ) -> Result<()> {
+        if let Some(jumping) = &job.jumps {
+            self.rungs.insert(Rung::Windowed);
+            return sweep::<G>((job, jumping), store, (keep, allowance), self.limits);
+        }
         if let Some(budget) = self.budget::<G>(job.bundle, job.weights.frame.states, keep)
             && narrow(engine, job, store, allowance, budget)?
         {

@@ -51,6 +51,11 @@ pub(super) struct Span {
 }
 
 impl Span {
+    /// A step between two columns of the same levels.
+    pub fn staying(levels: Levels) -> Self {
+        Span { from: levels, to: levels, outside: Outside::Dropped }
+    }
+
     /// The step into column `time`.
     #[inline(always)]
     pub fn new(window: &Window, band: &Band, time: usize) -> Self {

@@ -21,6 +21,7 @@ mod fold;
 mod forward;
 mod grid;
 mod job;
+mod jumps;
 mod ladder;
 mod limits;
 mod links;
@@ -51,6 +52,9 @@ pub(crate) use engine::{Best, Engine, Floored};
 pub(crate) use floor::{FLOOR, NEGLIGIBLE, rounded_up};
 pub(crate) use grid::{Grid, View};
 pub(crate) use job::{Evidence, Job};
+pub(crate) use jumps::{
+    Draw, Front, HIGHEST, Jumping, Jumps, Landings, Laws, MOST_LEVELS, Seen, Stride,
+};
 pub(crate) use ladder::Ladder;
 pub use limits::Limits;
 pub(crate) use limits::{PLAIN_COST, vectors, work};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::backtrace::Backtrace;
+use super::backtrace::{Backtrace, Predecessor};
 use super::backward::{BackwardPass, Sums, Visitor};
 use super::bundle::Bundle;
 use super::cursor::Cursor;
@@ -157,10 +157,38 @@ impl<C: Scalar> Store<C> {
         engine: &impl Engine<Cell = C>,
         job: &Job<C>,
     ) -> Vec<Backtrace> {
+        if job.jumps.is_some() {
+            return self.walk_back(engine, job, 1, |cells| Cursor::best(cells));
+        }
         let mut backtraces: Vec<Backtrace> =
             job.bundle.ends.iter().map(|end| Backtrace::new(end.time, 0, 0)).collect();
         self.rewind(engine, job, |store, steps| {
             engine.backtrace(job, store, steps, &mut backtraces)
+        });
+        backtraces
+    }
+
+    /// After a forward pass over one lane that kept its columns, `count` paths from its end. `choose` picks each cell.
+    pub fn walk_back(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        count: usize,
+        mut choose: impl FnMut(&[Predecessor<C>]) -> &Predecessor<C>,
+    ) -> Vec<Backtrace> {
+        let (mut backtraces, mut cells) = (Vec::new(), Vec::new());
+        self.trace(engine, job, |cursor| {
+            if cursor.time == job.bundle.band.length {
+                cursor.endings(&mut cells);
+                for _ in 0..count {
+                    let Predecessor { row, state, .. } = *choose(&cells);
+                    backtraces.push(Backtrace::new(cursor.time, row, state));
+                }
+            }
+            for backtrace in backtraces.iter_mut().filter(|_| cursor.time > 0) {
+                cursor.sources(backtrace.row, backtrace.state, &mut cells);
+                backtrace.step_back(cursor.time, choose(&cells));
+            }
         });
         backtraces
     }
@@ -181,11 +209,27 @@ impl<C: Scalar> Store<C> {
                 let span = Span::new(window, band, time);
                 let (column, links) = (view(at), all_links.ordered(span));
                 at -= span.from.count * job.level();
-                visit(&Cursor { job, time, levels: span.to, column, before: view(at), links });
+                visit(&Cursor {
+                    job,
+                    time,
+                    levels: span.to,
+                    column,
+                    before: view(at),
+                    from: span.from,
+                    links,
+                });
             }
             if steps.start == 1 {
                 let (levels, column) = (window.levels(band, 0), view(0));
-                visit(&Cursor { job, time: 0, levels, column, before: view(0), links: &[] });
+                visit(&Cursor {
+                    job,
+                    time: 0,
+                    levels,
+                    column,
+                    before: view(0),
+                    from: levels,
+                    links: &[],
+                });
             }
         });
     }

@@ -52,6 +52,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             check_inputs(process, 0, 0, inputs)?;
         }
         let reason = match () {
+            _ if structure.jump.is_some() => {
+                "its counter is drawn from a law; take a far `forecast`"
+            }
             _ if structure.stops => "its runs stop",
             _ if process.max_counter.is_some() => {
                 "its `max_counter` rejects runs; remove it, or make it a capacity"

@@ -7,7 +7,7 @@ use rand::RngExt;
 use crate::infer::detail::{Detail, band};
 use crate::infer::stage::Stage;
 use crate::scalar::{has_range, is_precise, sum};
-use crate::trellis::{Band, Beyond, Bundle, Grid, Job, Levels, Mask, Plain, Tails};
+use crate::trellis::{Band, Beyond, Bundle, Front, Grid, Job, Levels, Mask, Plain, Stride, Tails};
 use crate::{Configuration, Emission, Error, Known, Result, Scalar, Scaled, random};
 
 /// The mass of each level of a column.
@@ -94,6 +94,38 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         };
         bound.step(on, when, &column, |own| *own = job.step(when.1, 0, own, Levels::new(0..1)));
         Ok((bound, added))
+    }
+
+    /// In a model with jumps, the front after the step. `before` is the start, if there is no front yet.
+    pub fn jump(
+        &self,
+        front: Option<&Front>,
+        before: &Grid<S>,
+        depth: f64,
+    ) -> Result<Option<Front>> {
+        if self.stage.jumps.is_none() {
+            return Ok(None);
+        }
+        let bundle = self.bundle(before, self.stage.observed.values.len());
+        let (job, limits) = (&self.stage.scaled(&bundle)?, &self.stage.evaluator.limits);
+        let front =
+            front.map_or_else(|| Cow::Owned(Front::new(&before.map(S::to_scaled))), Cow::Borrowed);
+        let (table, position) = (self.table(job), self.position);
+        let take = |jumping| {
+            Stride {
+                job,
+                jumping,
+                is_max: false,
+                time: 1,
+                table,
+                depth: -depth,
+                sequence: 0,
+                position,
+                limits,
+            }
+            .take(&front)
+        };
+        job.jumps.as_ref().map(take).transpose()
     }
 
     fn bundle(&self, before: &Grid<S>, code: usize) -> Bundle {

@@ -13,6 +13,8 @@ use crate::{Emission, Error, Known, Limits, MaxCounter, Model, Process, Result, 
 
 /// A level is dropped if it is this many nats under the tolerance, which leaves room for the sum over all steps.
 const MARGIN: f64 = 50.0;
+/// The same with jumps, where each nat costs far more.
+const JUMP_MARGIN: f64 = 14.0;
 /// How often the depth is doubled for a stream whose start is forgotten. What was dropped there may be the trouble.
 const MOST_ROUNDS: i32 = 8;
 
@@ -20,7 +22,7 @@ const MOST_ROUNDS: i32 = 8;
 ///
 /// A filter knows no final length, so **it conditions on no acceptance**: final states and the final
 /// counter play no part. Its distribution is a column of the [forward table](Evaluator::forward),
-/// normalised. Where the dynamics takes inputs, it has none before the first push, as the start needs those.
+/// normalised. Where the dynamics takes inputs or has jumps, it has none before the first push.
 ///
 /// It drops the top levels of the counter that hold next to nothing, so a stable queue is followed for ever at a
 /// constant cost a step. It carries a bound on what it dropped through all later evidence. If that passes the
@@ -64,13 +66,14 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             return Err(Error::invalid("max_counter", "a stream has no length to take half of"));
         }
         let (process, recent) = (Arc::new(model.process().clone()), Recent::new());
+        let tolerance = process.structure().allowed().unwrap_or(NEGLIGIBLE);
         Ok(Filter {
             state: State::new(&Evaluator::sharing(&process, recent.of(&[])))?,
             process,
             recent,
             history: History(Default::default()),
             most_history: 50_000,
-            tolerance: if rounds_off::<S>() { NEGLIGIBLE } else { 0.0 },
+            tolerance: if rounds_off::<S>() { tolerance } else { 0.0 },
             caution: 1.0,
             calm_from: 0,
             limits: Limits::default(),
@@ -78,7 +81,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     }
 
     /// The most that the runs which it leaves out may weigh, as a share of the rest. No probability is off by
-    /// more. The default is 1e-18, or 0 for a scalar that has more digits than that. With 0 it keeps every level, and a
+    /// more. The default is 1e-18, or the model's [own](crate::Structure::tolerance) if it has jumps, or 0 for a scalar that has more digits than that. With 0 it keeps every level, and a
     /// step costs in proportion to the steps so far. It holds from the next push on.
     ///
     /// # Errors
@@ -111,11 +114,12 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         Evaluator::sharing(&self.process, lowered).limits(self.limits)
     }
 
-    fn next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
+    pub(super) fn next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
+        let margin = if self.process.structure().jump.is_some() { JUMP_MARGIN } else { MARGIN };
         self.state.next(
             &self.evaluator(self.steps(), &step.inputs),
             step,
-            self.caution * (self.tolerance.ln() - MARGIN),
+            self.caution * (self.tolerance.ln() - margin),
         )
     }
 
@@ -225,14 +229,16 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
 
     /// The probability of one configuration now.
     pub fn probability(&self, state: usize, counter: usize) -> S {
-        let is_inside = state < self.process.states() && counter < self.state.column.rows();
-        if is_inside { self.state.column.get(counter, state).clone() } else { S::zero() }
+        let row = counter.wrapping_sub(self.state.first());
+        let is_inside = state < self.process.states() && row < self.state.column.rows();
+        if is_inside { self.state.column.get(row, state).clone() } else { S::zero() }
     }
 
     /// The state and the counter now.
     pub fn belief(&self) -> Belief {
         let values = |masses: Vec<S>| masses.iter().map(S::value).collect::<Vec<f64>>();
-        let mut counters = values(level_masses(&self.state.column));
+        let mut counters = vec![0.0; self.state.first()];
+        counters.extend(values(level_masses(&self.state.column)));
         counters.truncate(counters.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1));
         Belief {
             states: values(masses_by(&self.state.column, self.process.states(), |at| at.state)),

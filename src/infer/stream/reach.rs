@@ -2,13 +2,13 @@
 
 use super::advance::{Advance, level_masses};
 use super::filter::Filter;
-use super::state::{checked_inputs, first_column, step_work};
+use super::state::{Step, checked_inputs, first_column, step_work};
 use crate::emission::Observed;
 use crate::infer::packing::Packing;
 use crate::infer::stage::Stage;
 use crate::scalar::sum;
 use crate::trellis::Grid;
-use crate::{Emission, Error, Result, Scalar};
+use crate::{Emission, Error, Known, Result, Scalar};
 
 /// Takes the levels from `level` up off a column, and gives their mass.
 fn split_off<S: Scalar>(column: &mut Grid<S>, level: usize) -> S {
@@ -19,7 +19,7 @@ fn split_off<S: Scalar>(column: &mut Grid<S>, level: usize) -> S {
 
 impl<E: Emission, S: Scalar> Filter<E, S> {
     /// The probability that the counter is at `level` or above, now or at any time in the next `steps` steps. In
-    /// continuous time that includes the moments between observations.
+    /// continuous time that includes the moments between observations. With jumps it is right to within the filter's tolerance.
     ///
     /// ```
     /// use hpoca::prelude::*;
@@ -57,6 +57,9 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         steps: usize,
         row: &dyn Fn(usize) -> &'i [f64],
     ) -> Result<f64> {
+        if self.process.structure().jump.is_some() {
+            return self.chance_by_jumps(level, steps, row);
+        }
         // A packed column is dear, and a run that gets to a level has got to every lower one.
         for lower in
             [192, 384, 768].into_iter().filter(|&own| self.process.rules.is_packed && own < level)
@@ -68,6 +71,37 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             }
         }
         self.chance_within(level, steps, row)
+    }
+
+    /// It is 1 less the chance of staying under the level, and so is only right to within the tolerance.
+    fn chance_by_jumps<'i>(
+        &self,
+        level: usize,
+        steps: usize,
+        row: &dyn Fn(usize) -> &'i [f64],
+    ) -> Result<f64> {
+        let (mut under, known) = (self.clone(), vec![Known::counters(..level)]);
+        let mut staying =
+            under.state.front.as_mut().map_or(1.0, |front| front.keep_under(level).value());
+        let levels = level.min(self.state.column.rows());
+        self.limits.allow_cells(steps as f64 * step_work(&self.process, levels as f64))?;
+        for step in 0..steps {
+            // Under this, 1 less it is 1.
+            if staying < 1e-17 {
+                break;
+            }
+            match under.next(&Step {
+                observation: None,
+                inputs: row(step).into(),
+                known: known.clone(),
+            }) {
+                Ok(Some(next)) => (staying, under.state) = (staying * next.last.kept.value(), next),
+                Ok(None) | Err(Error::Impossible { .. }) => staying = 0.0,
+                Err(error) => return Err(error),
+            }
+        }
+        // Rounding may take the mass a little over 1.
+        Ok((1.0 - staying).abs())
     }
 
     fn chance_within<'i>(

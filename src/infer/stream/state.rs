@@ -10,7 +10,7 @@ use crate::infer::evaluator::Evaluator;
 use crate::infer::inputs::Inputs;
 use crate::infer::stage::Stage;
 use crate::scalar::{is_precise, sum};
-use crate::trellis::{Beyond, Grid, PLAIN_COST, Tails, work};
+use crate::trellis::{Beyond, Front, Grid, Levels, PLAIN_COST, Tails, work};
 use crate::{Emission, Error, Failure, Known, Model, Process, Result, Scalar, Scaled};
 
 /// A column is not trimmed to fewer levels than this above the first of the last zone.
@@ -26,8 +26,10 @@ pub(super) struct Step<T> {
 
 #[derive(Clone, Debug)]
 pub(super) struct State<S> {
-    /// It sums to 1. It is empty while the start waits for its inputs.
+    /// It sums to 1. It is empty while the start waits for its inputs or its draw.
     pub column: Grid<S>,
+    /// With jumps: the column's window, and the bound on the rest. The column then starts at that window's first level.
+    pub front: Option<Front>,
     /// The column again, with outliers' densities rounded another way; `None` while that changes nothing.
     shadow: Option<Grid<S>>,
     /// The bound on the runs that were dropped from the column's top; `None` if none were.
@@ -89,6 +91,9 @@ pub(super) fn checked_inputs<E: Emission>(
 pub(super) fn step_work<E: Emission>(process: &Process<E>, levels: f64) -> f64 {
     const SETTING_UP: f64 = 256.0;
     let structure = process.structure();
+    if structure.jump.is_some() {
+        return work(levels, structure.states, 0) * (levels / 4.0 + PLAIN_COST) + SETTING_UP;
+    }
     let changes = if process.rules.is_packed {
         levels as usize
     } else {
@@ -100,13 +105,16 @@ pub(super) fn step_work<E: Emission>(process: &Process<E>, levels: f64) -> f64 {
 impl<S: Scalar> State<S> {
     pub fn new<E: Emission>(evaluator: &Evaluator<E, S>) -> Result<Self> {
         let column = match evaluator.process().structure().inputs {
-            0 => first_column(evaluator, &Inputs::default())?,
+            0 if evaluator.process().structure().jump.is_none() => {
+                first_column(evaluator, &Inputs::default())?
+            }
             _ => Grid::zero(0, evaluator.process().states()),
         };
         let (kept, overflow, left_out) = (Scaled::ZERO, Scaled::ZERO, Scaled::ZERO);
         let last = Masses { offset: 0.0, kept, overflow, left_out };
         Ok(State {
             column,
+            front: None,
             shadow: None,
             bound: None,
             beyond: None,
@@ -123,9 +131,14 @@ impl<S: Scalar> State<S> {
         self.column.rows() * (1 + usize::from(self.bound.is_some()))
     }
 
+    /// The level of the column's first row.
+    pub fn first(&self) -> usize {
+        self.front.as_ref().map_or(0, |front| front.levels.first)
+    }
+
     /// Whether any runs may have been dropped.
     pub fn has_dropped(&self) -> bool {
-        self.bound.is_some() || self.beyond.is_some()
+        self.bound.is_some() || self.beyond.is_some() || self.front.is_some()
     }
 
     /// The state after a step, less the top levels that are each under `exp(depth)` of its mass. `None` if
@@ -154,8 +167,45 @@ impl<S: Scalar> State<S> {
             if stage.asks_for_more(step.known.iter()) {
                 return Ok(None);
             }
-            self.after(Advance { stage, known: &step.known, position }, before, depth)
+            let advance = Advance { stage, known: &step.known, position };
+            match advance.jump(self.front.as_ref(), before, depth)? {
+                Some(front) => self.landed(front).map(Some),
+                None => self.after(advance, before, depth),
+            }
         })
+    }
+
+    /// [`next`](Self::next) in a model with jumps, once its front has taken the step.
+    fn landed(&self, front: Front) -> Result<Option<Self>> {
+        let (kept, position) = (front.kept, self.steps);
+        if kept.is_zero() {
+            let failure = Failure::NoRunSurvives { position };
+            return if front.all.is_zero() {
+                Err(Error::Impossible { sequence: 0, failure })
+            } else {
+                Ok(None)
+            };
+        }
+        let front = front.normalised();
+        let (Levels { first, count }, states) = (front.levels, self.column.states());
+        // Only a cell that is far under any tolerance can be too small for the scalar.
+        let cell = |row, state| {
+            Some(S::from_scaled(front.get(first + row, state))).filter(|own| !own.is_lost())
+        };
+        Ok(Some(State {
+            column: Grid::from_fn(count, states, |row, state| {
+                cell(row, state).unwrap_or_else(S::zero)
+            }),
+            shadow: None,
+            bound: None,
+            beyond: None,
+            reach: 0,
+            steps: position + 1,
+            log_probability: self.log_probability + kept.ln(),
+            overflow: 0.0,
+            last: Masses { offset: 0.0, kept, overflow: Scaled::ZERO, left_out: front.all },
+            front: Some(front),
+        }))
     }
 
     /// [`next`](Self::next) on one stage; `None` if that is a packed one from which over `exp(depth)` leaves.
@@ -226,6 +276,7 @@ impl<S: Scalar> State<S> {
             self.overflow + (1.0 - self.overflow) * (overflow / (overflow + kept)).value();
         Ok(Some(Some(State {
             column,
+            front: None,
             shadow,
             bound,
             beyond,

@@ -1,0 +1,59 @@
+//! What a pass with jumps asks of its model, and what it gives back.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::formula::Span;
+use crate::kernel::LANES;
+use crate::law::{Count, Moments};
+use crate::{Error, Scaled};
+
+/// The law that one step draws the counter from in one state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Draw {
+    /// For a start, the counter that the draw is added to.
+    pub start: Option<usize>,
+    /// A start's first row among the weights, or a step's table.
+    pub row: usize,
+    pub state: usize,
+}
+
+impl Draw {
+    /// The level of a draw of 0.
+    pub fn base(self) -> usize {
+        self.start.unwrap_or(0)
+    }
+}
+
+/// The densities of one observation in one state, on some levels.
+pub(crate) struct Seen {
+    pub densities: Vec<Scaled>,
+    /// Whether no higher level has more than the last.
+    pub is_falling: bool,
+    /// The levels at which the law is not valid. Their density is 1.
+    pub invalid: Vec<usize>,
+}
+
+pub(crate) trait Laws {
+    /// The first draw that has the same laws as this one.
+    fn alike(&self, draw: Draw) -> Draw;
+    /// Its law at each of some levels, or `None` where that is not valid.
+    fn counts(&self, draw: Draw, levels: Range<usize>) -> Vec<Option<Count>>;
+    /// For each side, a law whose tail there bounds those of all these levels.
+    fn outermost(&self, draw: Draw, levels: Span) -> [Count; 2];
+    fn seen(&self, code: usize, state: usize, levels: Range<usize>) -> Seen;
+    /// The logarithm of a bound on an observation's density over some levels.
+    fn highest(&self, code: usize, state: usize, levels: Span) -> f64;
+    /// What is wrong with a draw's law at a level, or with an observation's.
+    fn draw_fault(&self, draw: Draw, level: usize) -> Error;
+    fn seen_fault(&self, code: usize, state: usize, level: usize) -> Error;
+}
+
+/// What backward passes found of the draws and of the observations.
+#[derive(Debug, Default)]
+pub(crate) struct Landings {
+    /// By draw and the first of some levels that it was made from.
+    pub drawn: BTreeMap<(Draw, usize), [Moments; LANES]>,
+    /// A code, a state and a level, and the posterior of each level from there on.
+    pub seen: Vec<(usize, usize, usize, Vec<f64>)>,
+}

@@ -1,0 +1,98 @@
+//! The entries out of 32 neighbouring levels.
+//!
+//! The generating function `G` of a [`Count`] with `N` trials of chance `w = 1 - q` and Poisson arrivals of mean `λ` has
+//! `(q + w s) G' = (N w + λ (q + w s)) G`. So its probabilities have
+//!
+//! ```text
+//! q (k + 1) p[k+1] = (w (N - k) + λ q) p[k] + λ w p[k-1]
+//! ```
+//!
+//! Up to `k = N + λ q / w` this is followed upwards, and beyond that downwards, so that it only ever adds. A negative
+//! binomial of size `r` has `(k + 1) p[k+1] = (r + k) p[k] mean / (mean + r)`.
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+use num_traits::One;
+
+use crate::kernel::{Entries, LANES, Lane, Recurrence, Tile};
+use crate::law::Count;
+use crate::{Scalar, Scaled};
+
+/// The law of each lane, if it has one.
+pub(super) type Strip = [Option<Count>; LANES];
+
+/// The last value that a law is followed upwards to.
+fn turn(count @ &Count { trials, chance, mean, .. }: &Count) -> f64 {
+    match count.has_successes() {
+        false => f64::INFINITY,
+        true if chance == 1.0 => -1.0,
+        true => (trials + mean * (1.0 - chance) / chance).floor(),
+    }
+}
+
+fn upwards(count @ &Count { trials, chance, mean, size }: &Count, value: f64) -> Option<Lane> {
+    let last = Some(turn(count)).filter(|&last| value <= last && count.certain().is_none())?;
+    let (ln, arrivals) = count.split(value);
+    let plain = Lane {
+        slope: 0.0,
+        pivot: 0.0,
+        offset: mean,
+        back: 0.0,
+        last,
+        entry: Scaled::from_ln(ln),
+        before: 0.0,
+    };
+    Some(if size.is_finite() {
+        Lane { slope: mean / (mean + size), pivot: -size, offset: 0.0, ..plain }
+    } else if count.has_successes() {
+        let (odds, before) =
+            (chance / (1.0 - chance), if mean > 0.0 { arrivals / mean } else { 0.0 });
+        Lane { slope: -odds, pivot: trials, back: mean * odds, before, ..plain }
+    } else {
+        plain
+    })
+}
+
+fn downwards(count @ &Count { trials, chance, mean, .. }: &Count, value: f64) -> Option<Lane> {
+    let last = Some((turn(count) + 1.0).max(trials)).filter(|&last| value >= last && mean > 0.0)?;
+    // The arrivals that a value is expected to have are `mean p[value - 1] / p[value]`.
+    let ((ln, arrivals), against) = (count.split(value + 1.0), (1.0 - chance) / chance);
+    let entry = Scaled::from_ln(ln + arrivals.ln() - mean.ln());
+    Some(Lane {
+        slope: mean.recip(),
+        pivot: trials,
+        offset: -against,
+        back: against / mean,
+        last,
+        entry,
+        before: mean / arrivals,
+    })
+}
+
+/// Shows `visit` tiles that add up to the entries into some values.
+#[inline(always)]
+pub(super) fn tiles<V: Simd>(
+    simd: V,
+    strip: &Strip,
+    values: Range<usize>,
+    visit: &mut impl FnMut(Tile),
+) {
+    for is_upwards in [true, false] {
+        let mut done = 0;
+        while done < values.len() {
+            let first = if is_upwards { values.start + done } else { values.end - 1 - done };
+            let lane = if is_upwards { upwards } else { downwards };
+            let lanes = strip.iter().map(|count| lane(count.as_ref()?, first as f64));
+            done += Recurrence::new(is_upwards, lanes).run(simd, first, values.len() - done, visit);
+        }
+    }
+    for (lane, count) in strip.iter().enumerate() {
+        let certain = count.and_then(|count| count.certain()).map(|value| value as usize);
+        if let Some(first) = certain.filter(|value| values.contains(value)) {
+            let mut scales = [Scaled::ZERO; LANES];
+            scales[lane] = Scaled::one();
+            visit(Tile { first, scales: &scales, rows: &[Entries([1.0; LANES])] });
+        }
+    }
+}
