@@ -14,9 +14,7 @@ use super::lower::Use;
 use super::packing::{Packing, Sources};
 use crate::emission::Observed;
 use crate::model::{Term, Terms};
-use crate::trellis::{
-    Bundle, Entries, Evidence, Grid, Job, Jumping, Jumps, MOST_LEVELS, Weights, rounded_up,
-};
+use crate::trellis::{Bundle, Entries, Evidence, Grid, Job, Jumping, Jumps, Weights, rounded_up};
 use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled};
 
 /// A window of this many levels is cheap, and so is never refused for being wider than a fit expects.
@@ -127,7 +125,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
                 laws,
                 evaluator.instructions,
                 tolerance,
-                most.clamp(ALWAYS, MOST_LEVELS),
+                (most.max(ALWAYS), &evaluator.limits),
             ));
         } else if process.layout().has_densities() {
             densities = Densities::new((process, sources), observed, centres)?;

@@ -51,7 +51,7 @@ macro_rules! dispatch {
             const $quads: usize = 2;
             return $body;
         }
-        dispatch!($wanted, $simd, $quads => $body)
+        crate::kernel::dispatch!($wanted, $simd, $quads => $body)
     }};
     ($wanted:expr, $simd:ident, $quads:ident => $body:expr) => {{
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -72,3 +72,16 @@ macro_rules! dispatch {
 }
 
 pub(crate) use dispatch;
+
+/// Evaluates `$body` in a function of its own that has the instruction set `$wanted`, whose token is `$simd`.
+macro_rules! vectorised {
+    ($wanted:expr, $simd:ident => $body:expr) => {
+        crate::kernel::dispatch!($wanted, true, $simd, _QUADS => fearless_simd::Simd::vectorize(
+            $simd,
+            #[inline(always)]
+            || $body,
+        ))
+    };
+}
+
+pub(super) use vectorised;

@@ -9,6 +9,7 @@
 
 use fearless_simd::{Simd, SimdBase, f64x8};
 
+use super::instructions::{InstructionSet, vectorised};
 use super::tile::{Entries, LANES, LENGTH, Tile, VECTORS, load, store};
 use crate::scalar::Scaled;
 
@@ -28,6 +29,15 @@ pub(crate) struct Lane {
     /// Its entry here, and the one before over that.
     pub entry: Scaled,
     pub before: f64,
+}
+
+/// Room for one tile.
+pub(crate) struct Room(Vec<Entries>);
+
+impl Default for Room {
+    fn default() -> Self {
+        Room(vec![Entries([0.0; LANES]); LENGTH])
+    }
 }
 
 /// All lanes, which go the same way.
@@ -83,8 +93,13 @@ impl Recurrence {
 
     /// Fills `rows` in the order of their targets, where the recurrence is at `first`. Gives each lane's latest entry and
     /// the one before, over that at `first`.
+    #[inline(never)]
+    fn fill(&self, set: InstructionSet, first: f64, rows: &mut [Entries]) -> [[f64; LANES]; 2] {
+        vectorised!(set, simd => self.fill_on(simd, first, rows))
+    }
+
     #[inline(always)]
-    fn fill<V: Simd>(&self, simd: V, first: f64, rows: &mut [Entries]) -> [[f64; LANES]; 2] {
+    fn fill_on<V: Simd>(&self, simd: V, first: f64, rows: &mut [Entries]) -> [[f64; LANES]; 2] {
         let (mut inverses, splat) = ([0.0; LENGTH], |value: f64| f64x8::splat(simd, value));
         for (at, inverse) in inverses.iter_mut().enumerate() {
             *inverse = 1.0 / (first + at as i32 as f64 + 1.0);
@@ -136,27 +151,40 @@ impl Recurrence {
         found
     }
 
+    /// Moves on to the target `next`, given what [`fill`](Self::fill) found.
+    #[inline(never)]
+    fn advance(&mut self, set: InstructionSet, next: f64, [latest, before]: &[[f64; LANES]; 2]) {
+        vectorised!(set, _simd => {
+            for at in 0..LANES {
+                let goes_on = self.direction * next <= self.last[at];
+                let factor = if goes_on { latest[at] * self.entries[at].mantissa() } else { 0.0 };
+                self.entries[at] = Scaled::with_exponent(factor, self.entries[at].exponent());
+                self.before[at] = before[at] / latest[at];
+            }
+        })
+    }
+
     /// Shows `visit` tiles for `count` targets from `first` on, and gives how many those have. It stops short where
-    /// even neighbours are too far apart.
-    #[inline(always)]
-    pub fn run<V: Simd>(
+    /// even neighbours are too far apart. The tiles are made in `rows`.
+    pub fn run(
         &mut self,
-        simd: V,
+        (set, rows): (InstructionSet, &mut Room),
         first: usize,
         count: usize,
-        visit: &mut impl FnMut(Tile),
+        visit: &mut dyn FnMut(Tile),
     ) -> usize {
-        let (mut rows, mut done) = ([Entries([0.0; LANES]); LENGTH], 0);
+        let mut done = 0;
         while done < count {
             let k = first as f64 + self.direction * done as f64;
             let left = (self.end - self.direction * k + 1.0).min((count - done) as f64);
             if left < 1.0 {
                 return count;
             }
-            let rows = &mut rows[..self.length.min(left as usize)];
-            let [latest, before] = self.fill(simd, k, rows);
-            let is_sound =
-                latest.iter().fold(true, |all, own| all & (1.0 / RANGE <= *own) & (*own <= RANGE));
+            let rows = &mut rows.0[..self.length.min(left as usize)];
+            let found = &self.fill(set, k, rows);
+            let is_sound = found[0]
+                .iter()
+                .fold(true, |all, own| all & (1.0 / RANGE <= *own) & (*own <= RANGE));
             if !is_sound && rows.len() > 1 {
                 self.length = rows.len() / 2;
                 continue;
@@ -168,12 +196,7 @@ impl Recurrence {
             if !is_sound {
                 break;
             }
-            for at in 0..LANES {
-                let goes_on = self.direction * k + rows.len() as f64 <= self.last[at];
-                let factor = if goes_on { latest[at] * self.entries[at].mantissa() } else { 0.0 };
-                self.entries[at] = Scaled::with_exponent(factor, self.entries[at].exponent());
-                self.before[at] = before[at] / latest[at];
-            }
+            self.advance(set, k + self.direction * rows.len() as f64, found);
             self.length = (self.length + 8).min(LENGTH);
         }
         done

@@ -5,6 +5,7 @@
 
 use fearless_simd::{Simd, SimdBase, SimdInto, f64x8};
 
+use super::instructions::{InstructionSet, vectorised};
 use crate::scalar::Scaled;
 
 /// The sources of a tile, and the most targets.
@@ -22,7 +23,8 @@ pub(crate) struct Entries(pub [f64; LANES]);
 #[derive(Clone, Copy)]
 pub(crate) struct Tile<'a> {
     pub first: usize,
-    pub scales: &'a [Scaled; LANES],
+    /// There is one for each lane. Loops over a slice are vectorised, where those over an array are unrolled.
+    pub scales: &'a [Scaled],
     pub rows: &'a [Entries],
 }
 
@@ -44,6 +46,21 @@ pub(super) fn store<V: Simd>(vectors: [f64x8<V>; VECTORS], cells: &mut [f64; LAN
     }
 }
 
+/// A row times some weights, summed as far as one register.
+#[inline(always)]
+fn dot<V: Simd, const MAX: bool>(simd: V, row: &Entries, weights: [f64x8<V>; VECTORS]) -> f64x8<V> {
+    let row = load(simd, &row.0);
+    let mut sums = row[0] * weights[0];
+    for k in 1..VECTORS {
+        sums = if MAX {
+            simd.max_f64x8(sums, row[k] * weights[k])
+        } else {
+            simd.mul_add_f64x8(row[k], weights[k], sums)
+        };
+    }
+    sums
+}
+
 /// Some numbers as floats under a shared exponent, in as many layers as their range needs. That is nearly always one.
 struct Layers<'a> {
     numbers: &'a [Scaled],
@@ -55,24 +72,18 @@ impl Layers<'_> {
     /// Puts the next layer into `floats`, and gives its exponent.
     #[inline(always)]
     fn next(&mut self, floats: &mut [f64]) -> Option<f64> {
-        // Whole numbers are compared, as the compiler may take those in any order.
-        let order = |exponent: f64| {
-            let bits = exponent.to_bits() as i64;
-            bits ^ (bits >> 63 & i64::MAX)
-        };
-        let (ceiling, none) = (self.ceiling, order(f64::NEG_INFINITY));
-        if ceiling == f64::NEG_INFINITY {
+        let (ceiling, none) = (self.ceiling, f64::NEG_INFINITY);
+        if ceiling == none {
             return None;
         }
-        let mut top = none;
-        for number in self.numbers {
-            top =
-                top.max(if number.exponent() < ceiling { order(number.exponent()) } else { none });
-        }
+        let top = Scaled::top(
+            self.numbers
+                .iter()
+                .map(|own| if own.exponent() < ceiling { own.exponent() } else { none }),
+        );
         if top == none {
             return None;
         }
-        let top = f64::from_bits(order(f64::from_bits(top as u64)) as u64);
         let (floor, mut is_left) = (top - Scaled::LAYER, false);
         for (float, number) in floats.iter_mut().zip(self.numbers) {
             let exponent = number.exponent();
@@ -84,7 +95,7 @@ impl Layers<'_> {
     }
 }
 
-impl<'a> Tile<'a> {
+impl Tile<'_> {
     /// The part of it that leads to some targets.
     #[inline(always)]
     pub fn within(self, targets: &std::ops::Range<usize>) -> Option<Self> {
@@ -101,8 +112,30 @@ impl<'a> Tile<'a> {
     }
 
     /// `targets[row] += Σ_lane sources[lane] entry[row][lane]`, with maxima for the sums if `MAX`.
+    #[inline(never)]
+    pub fn spread<const MAX: bool>(
+        &self,
+        set: InstructionSet,
+        sources: &[Scaled; LANES],
+        targets: &mut [Scaled],
+    ) {
+        vectorised!(set, simd => self.spread_on::<_, MAX>(simd, sources, targets))
+    }
+
+    /// `sums[k][lane] += Σ_row entry[row][lane] targets[row] factors[k][row]`. No factor is negative.
+    #[inline(never)]
+    pub fn gather<const K: usize>(
+        self,
+        set: InstructionSet,
+        targets: &[Scaled],
+        factors: [&[f64]; K],
+        sums: [&mut [Scaled]; K],
+    ) {
+        vectorised!(set, simd => self.gather_on(simd, targets, factors, sums))
+    }
+
     #[inline(always)]
-    pub fn spread<V: Simd, const MAX: bool>(
+    fn spread_on<V: Simd, const MAX: bool>(
         self,
         simd: V,
         sources: &[Scaled; LANES],
@@ -112,22 +145,18 @@ impl<'a> Tile<'a> {
         for (number, scale) in numbers.iter_mut().zip(self.scales) {
             *number = number.product(*scale);
         }
-        let (mut layers, mut weights) =
-            (Layers { numbers: &numbers, ceiling: f64::INFINITY }, [0.0; LANES]);
+        let (mut layers, mut weights) = (
+            Layers { numbers: &numbers[..self.scales.len()], ceiling: f64::INFINITY },
+            [0.0; LANES],
+        );
         while let Some(exponent) = layers.next(&mut weights) {
             let (weights, mut totals) = (load(simd, &weights), [0.0; LENGTH]);
-            for (rows, totals) in self.rows.chunks(8).zip(totals.as_chunks_mut::<8>().0) {
-                let mut sums = [f64x8::splat(simd, 0.0); 8];
+            let ((eights, rest), (wholes, _)) =
+                (self.rows.as_chunks::<8>(), totals.as_chunks_mut::<8>());
+            for (rows, totals) in eights.iter().zip(wholes) {
+                let mut sums = [weights[0]; 8];
                 for at in 0..8 {
-                    let row = load(simd, &rows[at.min(rows.len() - 1)].0);
-                    sums[at] = row[0] * weights[0];
-                    for k in 1..VECTORS {
-                        sums[at] = if MAX {
-                            simd.max_f64x8(sums[at], row[k] * weights[k])
-                        } else {
-                            simd.mul_add_f64x8(row[k], weights[k], sums[at])
-                        };
-                    }
+                    sums[at] = dot::<V, MAX>(simd, &rows[at], weights);
                 }
                 // Three rounds of adding neighbours leave each row's total in its own place.
                 for half in [4, 2, 1] {
@@ -138,20 +167,24 @@ impl<'a> Tile<'a> {
                 }
                 *totals = sums[0].into();
             }
+            for (row, total) in rest.iter().zip(&mut totals[8 * eights.len()..]) {
+                let sums = dot::<V, MAX>(simd, row, weights);
+                *total =
+                    if MAX { simd.reduce_max_f64x8(sums) } else { simd.reduce_sum_f64x8(sums) };
+            }
             for (target, &total) in targets[..self.rows.len()].iter_mut().zip(&totals) {
                 *target = target.including::<MAX>(total, exponent);
             }
         }
     }
 
-    /// `sums[k][lane] += Σ_row entry[row][lane] targets[row] factors[k][row]`. No factor is negative.
     #[inline(always)]
-    pub fn gather<V: Simd, const K: usize>(
+    fn gather_on<V: Simd, const K: usize>(
         self,
         simd: V,
         targets: &[Scaled],
         factors: [&[f64]; K],
-        sums: [&mut [Scaled; LANES]; K],
+        sums: [&mut [Scaled]; K],
     ) {
         let count = self.rows.len();
         let (mut layers, mut weights) =
@@ -178,7 +211,7 @@ impl<'a> Tile<'a> {
             for k in 0..K {
                 let mut cells = [0.0; LANES];
                 store(totals[k], &mut cells);
-                for ((sum, total), scale) in sums[k].iter_mut().zip(cells).zip(self.scales) {
+                for ((sum, total), scale) in sums[k].iter_mut().zip(&cells).zip(self.scales) {
                     *sum = sum
                         .including::<false>(total * scale.mantissa(), exponent + scale.exponent());
                 }

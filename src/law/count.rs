@@ -5,6 +5,7 @@ use rand::Rng;
 use super::binomial::Binomial;
 use super::negative_binomial::NegativeBinomial;
 use super::poisson::Poisson;
+use super::search::first_past;
 
 /// The successes in some trials, plus some *arrivals*. The arrivals are Poisson if their size is infinite, and
 /// otherwise negative binomial, in which case there are no trials.
@@ -26,6 +27,25 @@ pub(crate) enum Side {
 
 impl Side {
     pub const BOTH: [Side; 2] = [Side::Below, Side::Above];
+}
+
+/// The sum of the terms after one of 1 at `mode`, towards `last`, and that of each times its distance. `ratio` gives the next
+/// term over this one, and falls.
+#[inline]
+fn sum_outwards(mode: f64, last: f64, ratio: impl Fn(f64) -> f64) -> [f64; 2] {
+    let (step, steps) = ((last - mode).signum(), (last - mode).abs());
+    let (mut done, mut term, mut sums) = (0.0, 1.0, [0.0; 2]);
+    while done < steps && term > 1e-18 {
+        // Two at a time, which halves the wait for each product.
+        let [near, far] = [ratio(mode + step * done), ratio(mode + step * (done + 1.0))];
+        let both = if done + 1.0 < steps { near * far } else { 0.0 };
+        sums = [
+            sums[0] + term * (near + both),
+            sums[1] + term * (near * (done + 1.0) + both * (done + 2.0)),
+        ];
+        (done, term) = (done + 2.0, term * both);
+    }
+    sums
 }
 
 impl Count {
@@ -68,22 +88,14 @@ impl Count {
         let odds = chance / (1.0 - chance) / mean;
         // The term of one more success, over that of these. It falls, so the terms are summed from the highest outwards.
         let ratio = |own: f64| odds * ((trials - own) * (value - own) / (own + 1.0));
-        let (mut mode, mut high) = (0.0, trials.min(value));
-        while mode < high {
-            let middle = (0.5 * (mode + high)).floor();
-            if ratio(middle) > 1.0 { mode = middle + 1.0 } else { high = middle }
-        }
-        let (mut total, mut all_arrivals) = (1.0, value - mode);
-        for (step, last) in [(1.0, trials.min(value)), (-1.0, 0.0)] {
-            let (mut own, mut term) = (mode, 1.0);
-            while own != last && term > 1e-18 {
-                term *= if step > 0.0 { ratio(own) } else { ratio(own - 1.0).recip() };
-                own += step;
-                (total, all_arrivals) = (total + term, all_arrivals + term * (value - own));
-            }
-        }
+        let most = trials.min(value);
+        let mode = first_past(0..most as usize, |own| ratio(own as f64) <= 1.0) as f64;
+        let fall = |own: f64| own / (odds * (trials - own + 1.0) * (value - own + 1.0));
+        let ([above, more], [below, fewer]) =
+            (sum_outwards(mode, most, ratio), sum_outwards(mode, 0.0, fall));
+        let total = 1.0 + above + below;
         let highest = Binomial { trials, chance }.log_probability(mode) + arrivals(value - mode);
-        (highest + total.ln(), all_arrivals / total)
+        (highest + total.ln(), value - mode + (fewer - more) / total)
     }
 
     pub fn sample(&self, rng: &mut dyn Rng) -> f64 {

@@ -7,6 +7,7 @@ mod moments;
 mod negative_binomial;
 mod normal;
 mod poisson;
+mod search;
 
 pub(crate) use binomial::Binomial;
 pub(crate) use count::{Count, Side};
@@ -15,3 +16,4 @@ pub(crate) use moments::Moments;
 pub(crate) use negative_binomial::NegativeBinomial;
 pub(crate) use normal::{LARGEST, Normal};
 pub(crate) use poisson::Poisson;
+pub(crate) use search::first_past;

@@ -93,6 +93,31 @@ impl Scaled {
         Self::with_exponent(self.mantissa * other.mantissa, self.exponent + other.exponent)
     }
 
+    /// The highest of some exponents. They are compared as whole numbers, which the compiler may take in any order.
+    #[inline(always)]
+    pub(crate) fn top(exponents: impl Iterator<Item = f64>) -> f64 {
+        let order = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
+        let mut top = order(f64::NEG_INFINITY.to_bits() as i64);
+        for exponent in exponents {
+            top = top.max(order(exponent.to_bits() as i64));
+        }
+        f64::from_bits(order(top) as u64)
+    }
+
+    /// The sum of some products, in which no addition waits for the one before to be normalised.
+    #[inline]
+    pub(crate) fn dot(pairs: impl Iterator<Item = (Self, Self)> + Clone) -> Self {
+        let exponents = pairs.clone().map(|(a, b)| a.exponent + b.exponent);
+        let top = exponents.fold(f64::NEG_INFINITY, |top, own| if own > top { own } else { top });
+        Self::with_exponent(pairs.map(|(a, b)| a.under(top - b.exponent) * b.mantissa).sum(), top)
+    }
+
+    /// The same for a plain sum.
+    #[inline]
+    pub(crate) fn total(terms: impl Iterator<Item = Self> + Clone) -> Self {
+        Self::dot(terms.map(|term| (term, Self::one())))
+    }
+
     /// The sum of the number and `value * 2^exponent`, or if `MAX` the higher of them.
     #[inline(always)]
     pub(crate) fn including<const MAX: bool>(self, value: f64, exponent: f64) -> Self {

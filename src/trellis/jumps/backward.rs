@@ -10,15 +10,14 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
 use num_traits::Zero;
 
 use super::forward::{in_strips, sources, strand, values};
 use super::laws::{Draw, Landings};
 use super::matrix::{Jumping, Part};
-use crate::kernel::{Entries, InstructionSet, LANES, Quad, Tile, WIDTH, dispatch};
+use super::smooth::Values;
+use crate::kernel::{Entries, LANES, Quad, Tile, WIDTH};
 use crate::law::{Moments, NegativeBinomial};
-use crate::scalar::sum;
 use crate::trellis::job::Job;
 use crate::trellis::window::Levels;
 use crate::{Scalar, Scaled};
@@ -97,8 +96,11 @@ impl Jumping<'_> {
         let reach = if super::Jumps::is_low(draw, &sources(draw, from), &values) {
             f64::INFINITY
         } else {
-            let total = sum(forward.iter().zip(&backward).map(|(a, b)| *a * *b));
-            UNSEEN + (sum(moved.iter().copied()) * sum(weights.iter().copied())).ln() - total.ln()
+            let total = Scaled::dot(forward.iter().copied().zip(backward.iter().copied()));
+            UNSEEN
+                + (Scaled::total(moved.iter().copied()) * Scaled::total(weights.iter().copied()))
+                    .ln()
+                - total.ln()
         };
         if let Some(landings) = landings.as_mut().filter(|_| code > 0) {
             landings.seen.push((code, state, to.first, visits));
@@ -112,116 +114,119 @@ impl Jumping<'_> {
             weights: &weights,
             reach: reach.min(f64::INFINITY),
         };
-        dispatch!(self.jumps.instructions, true, simd, _QUADS => simd.vectorize(
-            #[inline(always)]
-            || self.retreat_on(simd, retreat, landings),
-        ))
+        self.gather(retreat, landings)
     }
 
-    #[inline(always)]
-    fn retreat_on<V: Simd>(
-        &self,
-        simd: V,
-        retreat: &Retreat,
-        mut landings: Option<&mut Landings>,
-    ) -> Vec<Scaled> {
-        let Retreat { draw, from, moved, ref values, weights, reach } = *retreat;
-        let (mut landing, ones) = (vec![Scaled::ZERO; moved.len()], &[1.0; 2 * LANES][..]);
-        let (numbers, mut rises) =
-            (Vec::from_iter(values.clone().map(|value| value as f64)), Rises::default());
-        self.jumps.for_strips(
-            draw,
-            (sources(draw, from), values),
-            #[inline(always)]
-            |first, part: &Part| {
-                let mut counts = part.strip().iter().flatten();
-                let has_both =
-                    counts.clone().any(|count| count.mean > 0.0 && count.has_successes());
-                let size = counts.next().map_or(f64::INFINITY, |count| count.size);
-                let has_sizes = landings.is_some() && size.is_finite();
-                let is_even = has_sizes && counts.all(|count| count.size == size);
-                if is_even {
-                    rises.fill(size, values);
+    fn gather(&self, retreat: &Retreat, mut landings: Option<&mut Landings>) -> Vec<Scaled> {
+        let Retreat { draw, from, moved, ref values, reach, .. } = *retreat;
+        let (mut landing, all) = (vec![Scaled::ZERO; moved.len()], &mut Values::new(values));
+        let mut weighed = (0.0, [Vec::new(), Vec::new()]);
+        self.jumps.for_parts((draw, true), (sources(draw, from), values), |first, part| {
+            let (counts, at) = (part.counts(), first - from.first / LANES * LANES);
+            let (wanted, landing) =
+                (self.jumps.in_reach(part, values, reach), &mut landing[at..][..counts.len()]);
+            // The sums for the values, and those for the arrivals or else the rises.
+            let mut sums =
+                vec![Scaled::ZERO; if landings.is_some() { 2 * counts.len() } else { 0 }];
+            let (of_values, others) =
+                sums.split_at_mut(if landings.is_some() { counts.len() } else { 0 });
+            if let Part::Fresh(_, Some(smooth)) = part {
+                if landings.is_some() && weighed.0 != smooth.size {
+                    let times = |factors: &[f64]| {
+                        retreat
+                            .weights
+                            .iter()
+                            .zip(factors)
+                            .map(|(g, own)| Scaled::with_exponent(g.mantissa() * own, g.exponent()))
+                            .collect()
+                    };
+                    weighed = (smooth.size, all.with_rises(smooth.size).map(times));
                 }
-                let (mut sums, mut uneven) = ([[Scaled::ZERO; LANES]; 4], None);
-                self.jumps.for_tiles(
-                    simd,
-                    (part, values, reach),
-                    #[inline(always)]
-                    |tile: Tile| {
-                        let ([draws, all, arrivals, risen], at) =
-                            (&mut sums, tile.first - values.start);
-                        if is_even {
-                            return tile.gather(
-                                simd,
-                                &weights[at..],
-                                [ones, &numbers[at..], &rises.all[at..]],
-                                [draws, all, risen],
-                            );
-                        }
-                        tile.gather(simd, &weights[at..], [ones, &numbers[at..]], [draws, all]);
-                        let extra = match () {
-                            _ if has_sizes => {
-                                let rows =
-                                    uneven.get_or_insert_with(|| Uneven::new(part)).times(tile);
-                                Some((Tile { rows, ..tile }, at, risen))
-                            }
-                            _ => {
-                                (has_both && landings.is_some()).then_some((tile, at + 1, arrivals))
-                            }
-                        };
-                        if let Some((tile, at, sums)) = extra {
-                            tile.gather(simd, &weights[at..], [ones], [sums]);
-                        }
-                    },
-                );
-                let at = first - from.first / LANES * LANES;
-                landing[at..][..LANES].copy_from_slice(&sums[0]);
-                let Some(landings) = &mut landings else { return };
+                smooth.for_blocks((self.jumps.instructions, all, true), wanted, |series, block| {
+                    let strands = [
+                        (retreat.weights, &mut *landing),
+                        (&weighed.1[0], of_values),
+                        (&weighed.1[1], others),
+                    ];
+                    for (weights, sums) in strands.into_iter().filter(|own| !own.1.is_empty()) {
+                        series.spread(self.jumps.instructions, &weights[block.clone()], sums);
+                    }
+                });
+            } else {
+                self.gather_tiles((retreat, all), part, wanted, [landing, of_values, others]);
+            }
+            let Some(landings) = &mut landings else { return };
+            for (strip, first) in (first..first + counts.len()).step_by(LANES).enumerate() {
                 let all = landings
                     .drawn
                     .entry((draw, first))
                     .or_insert_with(|| [Moments::default(); LANES]);
-                for (lane, (moments, mass)) in
-                    all.iter_mut().zip(&moved[at..]).enumerate().filter(|(_, own)| !own.1.is_zero())
-                {
-                    let Some(count) = part.strip()[lane] else { continue };
-                    let [draws, values, _, rises] =
-                        sums.each_ref().map(|sums| mass.product(sums[lane]).value());
-                    let arrivals = if count.has_successes() {
-                        (*mass * sums[2][lane] * count.mean.to_scaled()).value()
-                    } else {
-                        values
+                for (lane, moments) in (strip * LANES..).zip(all) {
+                    let (mass, Some(count)) = (moved[at + lane], &counts[lane]) else { continue };
+                    if mass.is_zero() {
+                        continue;
+                    }
+                    let [draws, values] =
+                        [landing[lane], of_values[lane]].map(|sum| mass.product(sum).value());
+                    let other = |factor: f64| {
+                        mass.product(others[lane]).product(factor.to_scaled()).value()
                     };
-                    *moments += Moments { draws, values, arrivals, rises };
+                    *moments += match count.has_successes() {
+                        true => Moments { draws, values, arrivals: other(count.mean), rises: 0.0 },
+                        false => Moments { draws, values, arrivals: values, rises: other(1.0) },
+                    };
                 }
-            },
-        );
+            }
+        });
         landing
     }
-}
 
-/// The negative binomial's [`rise`](NegativeBinomial::rise) at each value, for one size.
-#[derive(Default)]
-struct Rises {
-    size: f64,
-    all: Vec<f64>,
-}
-
-impl Rises {
-    fn fill(&mut self, size: f64, values: &Range<usize>) {
-        if self.size != size {
-            let mut rise = NegativeBinomial::rise(size, values.start as f64);
-            let next = |value: usize| {
-                let next = rise + (size + value as f64).recip();
-                std::mem::replace(&mut rise, next)
-            };
-            (self.size, self.all) = (size, values.clone().map(next).collect());
-        }
+    /// Adds to the sums of one strip. The last two are empty if they are not wanted.
+    fn gather_tiles(
+        &self,
+        (retreat, all): (&Retreat, &mut Values),
+        part: &Part,
+        wanted: Range<usize>,
+        [draws, values, others]: [&mut [Scaled]; 3],
+    ) {
+        let (set, ones, mut counts) =
+            (self.jumps.instructions, &[1.0; 2 * LANES][..], part.counts().iter().flatten());
+        let has_both = counts.clone().any(|count| count.mean > 0.0 && count.has_successes());
+        let size = counts
+            .next()
+            .map(|count| count.size)
+            .filter(|size| size.is_finite() && !others.is_empty());
+        let even = size.filter(|&size| counts.all(|count| count.size == size));
+        let [numbers, rises] = match even {
+            Some(size) => all.with_rises(size),
+            None => [&all.points[..], &[]],
+        };
+        let mut uneven = size.filter(|_| even.is_none()).map(|_| Uneven::new(part));
+        self.jumps.for_tiles(part, wanted, &mut |tile| {
+            let at = tile.first - retreat.values.start;
+            let weights = &retreat.weights[at..];
+            if values.is_empty() {
+                return tile.gather(set, weights, [ones], [draws]);
+            }
+            if even.is_some() {
+                return tile.gather(
+                    set,
+                    weights,
+                    [ones, &numbers[at..], &rises[at..]],
+                    [draws, values, others],
+                );
+            }
+            tile.gather(set, weights, [ones, &numbers[at..]], [draws, values]);
+            if let Some(uneven) = &mut uneven {
+                Tile { rows: uneven.times(tile), ..tile }.gather(set, weights, [ones], [others]);
+            } else if has_both {
+                tile.gather(set, &weights[1..], [ones], [others]);
+            }
+        });
     }
 }
 
-/// The same where each lane has its own size.
+/// The negative binomial's [`rise`](NegativeBinomial::rise), where each lane has its own size.
 struct Uneven {
     sizes: [f64; LANES],
     /// Those at a value.
@@ -232,12 +237,11 @@ struct Uneven {
 
 impl Uneven {
     fn new(part: &Part) -> Self {
-        let sizes = part.strip().map(|count| count.map_or(1.0, |count| count.size));
+        let sizes = std::array::from_fn(|lane| part.counts()[lane].map_or(1.0, |count| count.size));
         Uneven { sizes, rises: [0.0; LANES], value: None, rows: Vec::new() }
     }
 
     /// A tile's entries, each times its rise.
-    #[inline(always)]
     fn times(&mut self, tile: Tile) -> &[Entries] {
         if self.value.replace(tile.first + tile.rows.len()) != Some(tile.first) {
             self.rises = self.sizes.map(|size| NegativeBinomial::rise(size, tile.first as f64));

@@ -7,6 +7,7 @@ use num_traits::Zero;
 use super::forward::sources;
 use super::laws::{Draw, Laws};
 use super::matrix::Jumps;
+use super::smooth::smooth_size;
 use crate::kernel::LANES;
 use crate::law::{Count, Side};
 use crate::trellis::window::Levels;
@@ -61,14 +62,18 @@ impl<'a> Exits<'a> {
             let sources = sources(*draw, self.from);
             for first in (sources.start / LANES * LANES..sources.end).step_by(LANES) {
                 let kept = self.jumps.kept(*draw, first);
-                let tails = kept.tails(end);
-                for level in first.max(sources.start)..(first + LANES).min(sources.end) {
-                    let masses = &masses[level - self.from.first];
-                    if kept.strip[level - first].is_none() && !masses[0].is_zero() {
-                        return Err(self.jumps.laws.draw_fault(*draw, level));
-                    }
-                    add(&mut sums, masses, tails[level - first]);
+                let levels = first.max(sources.start)..(first + LANES).min(sources.end);
+                let masses = &masses[levels.start - self.from.first..levels.end - self.from.first];
+                let is_lawless = |&(level, masses): &(usize, &Pair)| {
+                    kept.strip[level - first].is_none() && !masses[0].is_zero()
+                };
+                if let Some((level, _)) = levels.clone().zip(masses).find(is_lawless) {
+                    return Err(self.jumps.laws.draw_fault(*draw, level));
                 }
+                let tails = masses.iter().zip(&kept.tails(end)[levels.start - first..]);
+                sums = [0, 1].map(|at| {
+                    sums[at] + Scaled::dot(tails.clone().map(|(masses, tail)| (masses[at], *tail)))
+                });
             }
         }
         Ok(sums)
@@ -107,6 +112,19 @@ impl<'a> Exits<'a> {
         }
         self.groups.get_or_init(|| groups);
         Ok(())
+    }
+
+    /// Whether each state's laws are of one size, which [may be smooth](smooth_size).
+    pub fn is_smooth(&self) -> bool {
+        let sizes = self
+            .groups
+            .get()
+            .into_iter()
+            .flatten()
+            .map(|group| smooth_size(&group.outermost[Side::Above as usize]));
+        let mut sizes = Vec::from_iter(sizes);
+        sizes.dedup();
+        sizes.len() <= self.states.len() && !sizes.contains(&None)
     }
 
     /// Each group, with the logarithm of its share that lands under `edge`, or else at it or above.

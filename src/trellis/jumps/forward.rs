@@ -8,30 +8,29 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
 use num_traits::Zero;
 
 use super::laws::Draw;
-use super::matrix::Jumping;
-use crate::kernel::{InstructionSet, LANES, Quad, Tile, WIDTH, dispatch};
+use super::matrix::{Jumping, Part};
+use super::smooth::Values;
+use crate::kernel::{LANES, Quad, WIDTH};
 use crate::trellis::job::Job;
 use crate::trellis::window::Levels;
 use crate::{Scalar, Scaled};
 
 /// The cells of one state and one lane of a column, from its first level up.
+#[inline]
 pub(super) fn strand<C: Scalar>(
     column: &[Quad<C>],
     (level, at): (usize, usize),
-) -> impl Iterator<Item = Scaled> {
+) -> impl Iterator<Item = Scaled> + Clone {
     column.chunks_exact(level).map(move |cells| Quad::cell(cells, at).to_scaled())
 }
 
 /// A strand from the first level of a strip to the last of one.
 pub(super) fn in_strips(levels: Levels, strand: impl Iterator<Item = Scaled>) -> Vec<Scaled> {
-    let mut all = Vec::with_capacity(levels.count + 2 * LANES);
-    all.resize(levels.first % LANES, Scaled::ZERO);
-    all.extend(strand);
-    all.resize(all.len().next_multiple_of(LANES), Scaled::ZERO);
+    let mut all = vec![Scaled::ZERO; (levels.first % LANES + levels.count).next_multiple_of(LANES)];
+    all[levels.first % LANES..].iter_mut().zip(strand).for_each(|(own, cell)| *own = cell);
     all
 }
 
@@ -85,7 +84,6 @@ impl<C: Scalar> Job<'_, C> {
     ) {
         let (frame, level) = (&self.weights.frame, after.len() / to.count);
         let (moved, code) = (&moved[..from.count * level], self.bundle.codes[time - 1] as usize);
-        after.fill(Quad::zero());
         for state in 0..frame.states {
             let places = (state..level * WIDTH).step_by(frame.quads() * WIDTH);
             let strands: Vec<_> =
@@ -114,61 +112,43 @@ impl Jumping<'_> {
         &self,
         draw: Draw,
         is_max: bool,
-        strands: (Levels, &[Vec<Scaled>]),
-        to: Levels,
-    ) -> Vec<Scaled> {
-        dispatch!(self.jumps.instructions, true, simd, _QUADS => simd.vectorize(
-            #[inline(always)]
-            || self.land_on(simd, draw, is_max, strands, to),
-        ))
-    }
-
-    #[inline(always)]
-    fn land_on<V: Simd>(
-        &self,
-        simd: V,
-        draw: Draw,
-        is_max: bool,
         (from, strands): (Levels, &[Vec<Scaled>]),
         to: Levels,
     ) -> Vec<Scaled> {
         let (mut landed, values) =
             (vec![Scaled::ZERO; strands.len() * to.count], &values(draw, to));
-        self.jumps.for_strips(
-            draw,
-            (sources(draw, from), values),
-            #[inline(always)]
-            |first, part| {
-                let number = first / LANES - from.first / LANES;
-                if strands
-                    .iter()
-                    .flat_map(|strand| &strand[number * LANES..][..LANES])
-                    .all(Scaled::is_zero)
-                {
-                    return;
+        let (set, mut all) = (self.jumps.instructions, None);
+        // Where a draw's first value is among the levels.
+        let skipped = to.count - values.len();
+        self.jumps.for_parts((draw, !is_max), (sources(draw, from), values), |first, part| {
+            let at = first - from.first / LANES * LANES;
+            let sources = || strands.iter().map(|strand| &strand[at..][..part.counts().len()]);
+            if sources().flatten().all(Scaled::is_zero) {
+                return;
+            }
+            let wanted = self.jumps.in_reach(part, values, self.reach);
+            if let Part::Fresh(_, Some(smooth)) = part {
+                let all = all.get_or_insert_with(|| Values::new(values));
+                return smooth.for_blocks((set, all, false), wanted, |series, block| {
+                    for (sources, landed) in sources().zip(landed.chunks_exact_mut(to.count)) {
+                        series.spread(set, sources, &mut landed[skipped..][block.clone()]);
+                    }
+                });
+            }
+            self.jumps.for_tiles(part, wanted, &mut |tile| {
+                for (sources, landed) in sources().zip(landed.chunks_exact_mut(to.count)) {
+                    let (sources, targets) = (
+                        &sources.as_chunks().0[0],
+                        &mut landed[skipped + tile.first - values.start..],
+                    );
+                    if is_max {
+                        tile.spread::<true>(set, sources, targets)
+                    } else {
+                        tile.spread::<false>(set, sources, targets)
+                    }
                 }
-                self.jumps.for_tiles(
-                    simd,
-                    (part, values, self.reach),
-                    #[inline(always)]
-                    |tile: Tile| {
-                        for (strand, landed) in
-                            strands.iter().zip(landed.chunks_exact_mut(to.count))
-                        {
-                            let (sources, targets) = (
-                                &strand.as_chunks().0[number],
-                                &mut landed[draw.base() + tile.first - to.first..],
-                            );
-                            if is_max {
-                                tile.spread::<V, true>(simd, sources, targets)
-                            } else {
-                                tile.spread::<V, false>(simd, sources, targets)
-                            }
-                        }
-                    },
-                );
-            },
-        );
+            });
+        });
         landed
     }
 }

@@ -26,12 +26,13 @@ use std::ops::Range;
 use num_traits::{One, Zero};
 
 use super::exits::{Exits, Pair};
-use super::forward::sources;
+use super::forward::{sources, strand};
 use super::laws::Seen;
 use super::matrix::{Jumping, Jumps, LOW, NOTCH};
-use super::place::{HIGHEST, Placing, Sight};
+use super::place::{HIGHEST, MOST_LEVELS, MOST_SMOOTH, Placing, Sight};
 use crate::kernel::{Plain, Quad, WIDTH};
-use crate::law::Side;
+use crate::law::{Count, Side};
+use crate::scalar::sum;
 use crate::trellis::bundle::Mask;
 use crate::trellis::grid::Grid;
 use crate::trellis::job::Job;
@@ -99,10 +100,12 @@ impl Landing {
     }
 }
 
+#[inline(always)]
 fn lower(a: Scaled, b: Scaled) -> Scaled {
     if b < a { b } else { a }
 }
 
+#[inline(always)]
 fn higher(a: Scaled, b: Scaled) -> Scaled {
     if b > a { b } else { a }
 }
@@ -162,14 +165,25 @@ impl Front {
     pub fn keep_under(&mut self, level: usize) -> Scaled {
         let (quads, rows) = (2 * self.quads(), self.levels.rows_of(0..level).end);
         self.cells[rows * quads..].fill(Quad::zero());
-        let kept = self
-            .cells
-            .chunks_exact(quads)
-            .fold(Scaled::ZERO, |sum, level| sum + self.masses(level)[0]);
+        let kept = self.total(0);
         if !kept.is_zero() {
             *self = Front { kept, ..self.clone() }.normalised();
         }
         kept
+    }
+
+    /// The cells of one lane in one state.
+    #[inline]
+    fn strand(&self, lane: usize, state: usize) -> impl Iterator<Item = Scaled> + Clone {
+        strand(&self.cells, (2 * self.quads(), lane * self.quads() * WIDTH + state))
+    }
+
+    fn total(&self, lane: usize) -> Scaled {
+        sum((0..self.states).map(|state| Scaled::total(self.strand(lane, state))))
+    }
+
+    fn highest(&self) -> Scaled {
+        (0..self.states).flat_map(|state| self.strand(0, state)).fold(Scaled::ZERO, higher)
     }
 
     /// The sums of `a` and of `e` in one level's quads.
@@ -244,7 +258,7 @@ impl Stride<'_> {
         sight: &Sight,
     ) -> Result<Option<Landing>> {
         let (sources, base) = (sources(exits.states[0].0, front.levels), exits.base());
-        let mut end = (sources.end - base + 2).next_multiple_of(NOTCH);
+        let mut end = (sources.end - base + NOTCH - 1).next_multiple_of(NOTCH);
         let mut most = front.kept * Scaled::from_ln(-self.depth);
         while Jumps::is_low(exits.states[0].0, &sources, &(0..end))
             && sources.start - base < LOW / 4
@@ -270,7 +284,9 @@ impl Stride<'_> {
     fn anywhere(&self, front: &Front, exits: &Exits, sight: &Sight) -> Result<Landing> {
         exits.group()?;
         let (placing, mut tries) = (Placing::new(exits, sight), 0);
-        let (mut kept, most) = (placing.estimate + front.miss, self.jumping.jumps.most_levels);
+        let most = if !self.is_max && exits.is_smooth() { MOST_SMOOTH } else { MOST_LEVELS };
+        let (mut kept, most) =
+            (placing.estimate + front.miss, most.min(self.jumping.jumps.most_levels));
         loop {
             let window = placing.window(kept - self.depth);
             if window.len() > most || window.end > HIGHEST {
@@ -287,7 +303,6 @@ impl Stride<'_> {
             // This is infinite if the surprise is NaN.
             let reach = (self.depth + surprise + (window.len() as f64).ln()).min(f64::INFINITY);
             let mut landing = self.land(front, sight, window, (leaving, reach))?;
-            self.limits.allow_cells(self.jumping.work())?;
             let found = landing.front.kept.ln();
             tries += 1;
             if (landing.is_within(self.depth)
@@ -314,6 +329,9 @@ impl Stride<'_> {
         window: Range<usize>,
         (leaving, reach): ([Pair; 2], f64),
     ) -> Result<Landing> {
+        self.limits.allow_bytes(
+            16.0 * (window.len() * front.quads() * size_of::<Quad<Scaled>>()) as f64,
+        )?;
         let seen: Vec<Seen> = (0..front.states)
             .map(|state| sight.laws.seen(sight.code, state, window.clone()))
             .collect();
@@ -325,6 +343,7 @@ impl Stride<'_> {
         } else {
             job.advance(Plain::<Scaled>::NEW, when, (front.levels, &front.cells), to)
         };
+        self.limits.allow_cells(self.jumping.work())?;
         let mut next = Front { levels: to, cells, kept: Scaled::ZERO, ..*front };
         for (state, seen) in seen.iter().enumerate() {
             if let Some(&level) =
@@ -333,13 +352,7 @@ impl Stride<'_> {
                 return Err(sight.laws.seen_fault(sight.code, state, level));
             }
         }
-        let cells =
-            next.rows().flat_map(|row| (0..front.states).map(|state| *Quad::cell(row, state)));
-        next.kept =
-            cells.fold(
-                Scaled::ZERO,
-                |all, cell| if self.is_max { higher(all, cell) } else { all + cell },
-            );
+        next.kept = if self.is_max { next.highest() } else { next.total(0) };
 
         let below =
             if to.first == 0 { Scaled::ZERO } else { bound(sight.beyond(Side::Below, to.first)) };
@@ -384,7 +397,7 @@ impl Stride<'_> {
             Vec::from_iter(draws.map(|(draw, _)| sight.laws.outermost(*draw, spans[side as usize])))
         });
         let returning = |first: f64, last: f64| {
-            let share = |[least, most]: &[crate::law::Count; 2]| {
+            let share = |[least, most]: &[Count; 2]| {
                 least.tail(Side::Below, last).min(most.tail(Side::Above, first))
             };
             let side = |at: usize| {
@@ -404,7 +417,13 @@ impl Stride<'_> {
                 for (state, seen) in seen.iter().enumerate() {
                     let (cell, density) =
                         (&mut level[quads + state / WIDTH].0[state % WIDTH], seen.densities[row]);
-                    *cell = lower(*cell + added * density, cap * density);
+                    *cell = lower(
+                        cell.including::<false>(
+                            added.mantissa() * density.mantissa(),
+                            added.exponent() + density.exponent(),
+                        ),
+                        cap.product(density),
+                    );
                 }
             }
         }
@@ -415,10 +434,7 @@ impl Stride<'_> {
         next.outside = [0, 1].map(|at| {
             beyond[at] * (leaving[at][0] + lower(front.all, leaving[at][1] + across[at]))
         });
-        let parts = next
-            .cells
-            .chunks_exact(2 * quads)
-            .fold(next.outside[0] + next.outside[1], |sum, level| sum + next.masses(level)[1]);
+        let parts = next.total(1) + next.outside[0] + next.outside[1];
         next.all = lower((cap + dropped) * beyond.into_iter().fold(highest, higher) + lost, parts);
         next
     }

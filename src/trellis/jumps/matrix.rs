@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use fearless_simd::Simd;
-
 use super::laws::{Draw, Laws, Seen};
-use super::strip::{self, Strip};
-use crate::kernel::{Entries, InstructionSet, LANES, Tile};
-use crate::law::{Count, Side};
+use super::smooth::Smooth;
+use super::strip;
+use crate::kernel::{Entries, InstructionSet, LANES, Room, Tile};
+use crate::law::{Count, Side, first_past};
 use crate::trellis::job::Evidence;
+use crate::trellis::limits::Limits;
 use crate::trellis::weights::Weights;
 use crate::{Scalar, Scaled};
 
@@ -22,9 +22,12 @@ pub(super) const NOTCH: usize = 8;
 /// The most rows of tiles that are kept, which is 32 MiB.
 const MOST_KEPT: usize = 1 << 17;
 
+/// What a row of a tile counts as against [`Limits::cells`].
+pub(super) const ROW: f64 = (LANES / 4) as f64;
+
 /// A strip of low counts.
 pub(super) struct Kept {
-    pub strip: Strip,
+    pub strip: [Option<Count>; LANES],
     /// Each lane's bound on the values from each notch up.
     tails: [OnceCell<Box<[Scaled; LANES]>>; LOW / NOTCH + 1],
     /// The tiles of all values under some end, and that end.
@@ -33,7 +36,7 @@ pub(super) struct Kept {
 
 struct KeptTile {
     first: usize,
-    scales: [Scaled; LANES],
+    scales: Vec<Scaled>,
     rows: Vec<Entries>,
 }
 
@@ -53,10 +56,13 @@ pub(crate) struct Jumps<L: ?Sized = dyn Laws> {
     /// The most levels that a window may have, and the most that one has had.
     pub(super) most_levels: usize,
     pub widest: Cell<usize>,
-    /// The rows of tiles that have been used, and those that are kept.
+    /// The rows of tiles that this pass has used. Past the most, a product stops short, and the pass fails.
     pub(super) used: Cell<f64>,
+    most_used: f64,
+    /// The rows that are kept.
     held: Cell<usize>,
     kept: RefCell<BTreeMap<(Draw, usize), Rc<Kept>>>,
+    room: RefCell<Room>,
     pub laws: L,
 }
 
@@ -79,35 +85,43 @@ impl std::fmt::Debug for Jumping<'_> {
     }
 }
 
-/// The least number in a range at which `is_past` holds, if it holds from there on; else the range's end.
-pub(super) fn first_past(range: Range<usize>, is_past: impl Fn(usize) -> bool) -> usize {
-    let Range { mut start, mut end } = range;
-    while start < end {
-        let middle = start.midpoint(end);
-        if is_past(middle) { end = middle } else { start = middle + 1 }
-    }
-    start
-}
-
-/// The laws of one strip of a step, and the values that it is wanted for.
+/// Some of a step's sources.
 pub(super) enum Part<'a> {
     Kept(Rc<Kept>),
-    Fresh(&'a Strip),
+    Fresh(&'a [Option<Count>], Option<Smooth>),
 }
 
 impl Part<'_> {
-    pub fn strip(&self) -> &Strip {
+    /// The law of each of its levels.
+    pub fn counts(&self) -> &[Option<Count>] {
         match self {
             Part::Kept(kept) => &kept.strip,
-            Part::Fresh(strip) => strip,
+            Part::Fresh(counts, _) => counts,
         }
     }
 }
 
 impl<L> Jumps<L> {
-    pub fn new(laws: L, instructions: InstructionSet, tolerance: f64, most_levels: usize) -> Self {
-        let (widest, used, held, kept) = Default::default();
-        Jumps { instructions, tolerance, most_levels, widest, used, held, kept, laws }
+    pub fn new(
+        laws: L,
+        instructions: InstructionSet,
+        tolerance: f64,
+        (most_levels, limits): (usize, &Limits),
+    ) -> Self {
+        let (widest, used, held, kept, room) = Default::default();
+        let most_used = limits.cells as f64 / ROW;
+        Jumps {
+            instructions,
+            tolerance,
+            most_levels,
+            widest,
+            used,
+            most_used,
+            held,
+            kept,
+            room,
+            laws,
+        }
     }
 }
 
@@ -145,81 +159,93 @@ impl Jumps<dyn Laws + '_> {
         all.entry((draw, first)).or_insert_with(new).clone()
     }
 
-    /// Shows `visit` the first level of each strip that has some of the `sources`, with its laws.
-    #[inline(always)]
-    pub(super) fn for_strips(
+    /// Shows `visit` the parts that have some `sources`, each with its first level. A part is one strip, unless it is smooth,
+    /// as those of a sum may be.
+    pub(super) fn for_parts(
         &self,
-        draw: Draw,
+        (draw, is_sum): (Draw, bool),
         (sources, values): (Range<usize>, &Range<usize>),
         mut visit: impl FnMut(usize, &Part),
     ) {
         let is_low = Self::is_low(draw, &sources, values);
         let fresh = if is_low { Vec::new() } else { self.strips(draw, sources.clone()) };
-        for (number, first) in
-            (sources.start / LANES * LANES..sources.end).step_by(LANES).enumerate()
-        {
+        let (mut first, mut rest) = (sources.start / LANES * LANES, &fresh[..]);
+        while first < sources.end && self.used.get() <= self.most_used {
             let part = if is_low {
                 Part::Kept(self.kept(draw, first))
             } else {
-                Part::Fresh(&fresh.as_chunks().0[number])
+                let (smooth, counts) =
+                    (is_sum.then(|| Smooth::of(rest.as_chunks().0)).flatten(), rest);
+                rest = &rest[smooth.as_ref().map_or(LANES, Smooth::levels)..];
+                Part::Fresh(&counts[..counts.len() - rest.len()], smooth)
             };
             visit(first, &part);
+            first += part.counts().len();
         }
     }
 
-    /// Shows `visit` tiles that add up to a strip's entries into some values. It may leave out the two ends at which each
-    /// lane's entries sum to under `exp(-reach)`.
-    #[inline(always)]
-    pub(super) fn for_tiles<V: Simd>(
-        &self,
-        simd: V,
-        (part, values, reach): (&Part, &Range<usize>, f64),
-        mut visit: impl FnMut(Tile),
-    ) {
-        match part {
-            Part::Kept(kept) => {
-                self.fill(simd, kept, values.end);
-                self.used.set(self.used.get() + values.len() as f64);
-                for KeptTile { first, scales, rows } in &kept.tiles.borrow().0 {
-                    if let Some(tile) = (Tile { first: *first, scales, rows }).within(values) {
-                        visit(tile);
-                    }
-                }
+    /// Those of some values that are not in a tail of under `exp(-reach)` at every level of a part.
+    pub(super) fn in_reach(&self, part: &Part, values: &Range<usize>, reach: f64) -> Range<usize> {
+        let mut values = values.clone();
+        if let Part::Fresh(counts, _) = part {
+            let outer = |side| {
+                counts
+                    .iter()
+                    .flatten()
+                    .copied()
+                    .reduce(|a, b| a.outer(b, side))
+                    .unwrap_or(Count::NOTHING)
+            };
+            let [least, most] = Side::BOTH.map(outer);
+            let is_past = |value: usize| least.tail(Side::Below, value as f64) > -reach;
+            if !is_past(values.start) {
+                values.start = first_past(values.clone(), is_past);
             }
-            Part::Fresh(strip) => {
-                let values = in_reach(strip, values, reach);
-                self.used.set(self.used.get() + (values.len() + LOW) as f64);
-                strip::tiles(simd, strip, values, &mut visit);
+            let is_past = |value: usize| most.tail(Side::Above, value as f64) <= -reach;
+            if is_past(values.end) {
+                values.end = first_past(values.clone(), is_past);
+            }
+            // A strip's first entries cost as much as a few hundred rows.
+            self.used.set(self.used.get() + 2.0 * LOW as f64);
+        }
+        self.used.set(self.used.get() + values.len() as f64);
+        values
+    }
+
+    /// Shows `visit` tiles that add up to the entries from a strip into some values.
+    pub(super) fn for_tiles(&self, part: &Part, values: Range<usize>, visit: &mut dyn FnMut(Tile)) {
+        let Part::Kept(kept) = part else {
+            return strip::tiles(
+                (self.instructions, &mut self.room.borrow_mut()),
+                part.counts(),
+                values,
+                visit,
+            );
+        };
+        self.fill(kept, values.end);
+        for KeptTile { first, scales, rows } in &kept.tiles.borrow().0 {
+            if let Some(tile) = (Tile { first: *first, scales, rows }).within(&values) {
+                visit(tile);
             }
         }
     }
 
     /// Makes sure that a strip has its tiles up to `end`.
-    #[inline(always)]
-    fn fill<V: Simd>(&self, simd: V, kept: &Kept, end: usize) {
+    fn fill(&self, kept: &Kept, end: usize) {
         let (tiles, filled) = &mut *kept.tiles.borrow_mut();
         if *filled < end {
             *filled = (end + NOTCH).next_multiple_of(LANES);
             tiles.clear();
             let mut keep = |Tile { first, scales, rows }: Tile| {
                 self.held.set(self.held.get() + rows.len() + 2);
-                tiles.push(KeptTile { first, scales: *scales, rows: rows.to_vec() });
+                tiles.push(KeptTile { first, scales: scales.to_vec(), rows: rows.to_vec() });
             };
-            simd.vectorize(
-                #[inline(always)]
-                || strip::tiles(simd, &kept.strip, 0..*filled, &mut keep),
+            strip::tiles(
+                (self.instructions, &mut self.room.borrow_mut()),
+                &kept.strip,
+                0..*filled,
+                &mut keep,
             );
         }
     }
-}
-
-/// Those of some values that are not in a tail of under `exp(-reach)` in every lane.
-fn in_reach(strip: &Strip, values: &Range<usize>, reach: f64) -> Range<usize> {
-    let outer = |side| strip.iter().flatten().copied().reduce(|a, b| a.outer(b, side));
-    let (Some(least), Some(most)) = (outer(Side::Below), outer(Side::Above)) else { return 0..0 };
-    let is_past = |value: usize| least.tail(Side::Below, value as f64) > -reach;
-    let first =
-        if is_past(values.start) { values.start } else { first_past(values.clone(), is_past) };
-    let is_past = |value: usize| most.tail(Side::Above, value as f64) <= -reach;
-    first..if is_past(values.end) { first_past(first..values.end, is_past) } else { values.end }
 }

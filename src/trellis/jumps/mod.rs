@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `laws.rs` | what a pass asks of the model, and what it gives back |
 //! | `strip.rs`, `matrix.rs` | the tiles of 32 sources, and which of them are kept |
+//! | `smooth.rs` | the strips whose products need no tiles |
 //! | `forward.rs`, `backward.rs` | the products that the recurrences call |
 //! | `exits.rs`, `place.rs` | the mass that a step takes out of a window, and the choice of that window |
 //! | `front.rs` | one step, with the bound on all that was left out |
@@ -19,6 +20,7 @@ mod front;
 mod laws;
 mod matrix;
 mod place;
+mod smooth;
 mod strip;
 mod sweep;
 

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::exits::Exits;
 use super::laws::Laws;
-use super::matrix::first_past;
-use crate::law::Side;
+use crate::law::{Side, first_past};
 use crate::trellis::bundle::Mask;
 
-/// The most levels of a window, and the highest counter.
+/// The most levels of a window, the most where its products are smooth, and the highest counter.
 pub(crate) const MOST_LEVELS: usize = 1 << 17;
+pub(super) const MOST_SMOOTH: usize = 1 << 21;
 pub(crate) const HIGHEST: usize = 1_000_000_000;
 
 /// What one step sees.

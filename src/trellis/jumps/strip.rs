@@ -12,15 +12,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
 use num_traits::One;
 
-use crate::kernel::{Entries, LANES, Lane, Recurrence, Tile};
+use crate::kernel::{Entries, InstructionSet, LANES, Lane, Recurrence, Room, Tile};
 use crate::law::Count;
 use crate::{Scalar, Scaled};
-
-/// The law of each lane, if it has one.
-pub(super) type Strip = [Option<Count>; LANES];
 
 /// The last value that a law is followed upwards to.
 fn turn(count @ &Count { trials, chance, mean, .. }: &Count) -> f64 {
@@ -71,12 +67,11 @@ fn downwards(count @ &Count { trials, chance, mean, .. }: &Count, value: f64) ->
 }
 
 /// Shows `visit` tiles that add up to the entries into some values.
-#[inline(always)]
-pub(super) fn tiles<V: Simd>(
-    simd: V,
-    strip: &Strip,
+pub(super) fn tiles(
+    (set, room): (InstructionSet, &mut Room),
+    strip: &[Option<Count>],
     values: Range<usize>,
-    visit: &mut impl FnMut(Tile),
+    visit: &mut dyn FnMut(Tile),
 ) {
     for is_upwards in [true, false] {
         let mut done = 0;
@@ -84,7 +79,12 @@ pub(super) fn tiles<V: Simd>(
             let first = if is_upwards { values.start + done } else { values.end - 1 - done };
             let lane = if is_upwards { upwards } else { downwards };
             let lanes = strip.iter().map(|count| lane(count.as_ref()?, first as f64));
-            done += Recurrence::new(is_upwards, lanes).run(simd, first, values.len() - done, visit);
+            done += Recurrence::new(is_upwards, lanes).run(
+                (set, room),
+                first,
+                values.len() - done,
+                visit,
+            );
         }
     }
     for (lane, count) in strip.iter().enumerate() {

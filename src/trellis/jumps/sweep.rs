@@ -4,8 +4,9 @@
 use num_traits::{One, Zero};
 
 use super::front::{Front, Stride};
-use super::matrix::{Jumping, LOW};
-use crate::kernel::{LANES, Quad};
+use super::matrix::{Jumping, LOW, ROW};
+use super::place::MOST_LEVELS;
+use crate::kernel::Quad;
 use crate::trellis::engine::Engine;
 use crate::trellis::grid::Grid;
 use crate::trellis::job::Job;
@@ -26,7 +27,7 @@ const WHOLE: usize = 256 << 20;
 impl Jumping<'_> {
     /// That of all passes so far, as [`Limits::cells`] counts it.
     pub(super) fn work(&self) -> f64 {
-        self.jumps.used.get() * (LANES / 4) as f64
+        self.jumps.used.get() * ROW
     }
 }
 
@@ -71,11 +72,8 @@ fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
         let room = allowed + (0.1 + 0.9 * time as f64 / length as f64).ln();
         let excess = share(accepted.unwrap_or(next.kept)) - room;
         if next.all.is_zero() || excess <= 0.0 || (is_bridged && accepted.is_none()) {
-            fronts.push((
-                time,
-                next.clone(),
-                accepted.map_or(left_out, |mass| left_out.max(share(mass))),
-            ));
+            let left_out = accepted.map_or(left_out, |mass| left_out.max(share(mass)));
+            fronts.push((time, next, left_out));
             fronts.retain(|own| own.0 == 0 || time - own.0 < 4 << own.0.trailing_zeros());
             continue;
         }
@@ -91,7 +89,7 @@ fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
         let deeper = (0.6 * excess + 3.0)
             .clamp(if back > 4 * (gap + 2) { 0.25 * so_far } else { 0.0 }, 3.0 * so_far);
         if so_far > DEEPEST {
-            let most = first.jumping.jumps.most_levels;
+            let most = first.jumping.jumps.most_levels.min(MOST_LEVELS);
             return Err(Error::Spread { sequence: first.sequence, position: time - 1, most });
         }
         // What builds up slowly will go on doing so.
