@@ -30,6 +30,8 @@ pub struct Law<T = f64> {
     pub(crate) readings: Readings,
     /// Those of the formulas, with the values that the model gave them.
     pub(crate) named: Named,
+    /// How many inputs the formulas read.
+    pub(super) needs: usize,
     /// What it was [`given`](crate::Emission::given), and what it is [`at`](Self::at).
     pub(super) inputs: Vec<f64>,
     pub(super) counter: Option<usize>,
@@ -124,7 +126,8 @@ impl<T> Law<T> {
     ) -> Self {
         let readings = Readings(readings);
         let named = Named::of(readings.formulas());
-        Law { readings, named, inputs: Vec::new(), counter: None, reading, count, observe }
+        let needs = readings.formulas().map(Formula::inputs).max().unwrap_or(0);
+        Law { readings, named, needs, inputs: Vec::new(), counter: None, reading, count, observe }
     }
 
     /// The law of the first reading, which is the only one of a number.

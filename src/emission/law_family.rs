@@ -6,8 +6,8 @@ use rand::Rng;
 
 use super::family::{Emission, Summary};
 use super::law::Law;
+use crate::Result;
 use crate::law::LARGEST;
-use crate::{Formula, Result};
 
 impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
     type Observation = T;
@@ -39,7 +39,7 @@ impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
     }
 
     fn inputs(&self) -> usize {
-        self.readings.formulas().map(Formula::inputs).max().unwrap_or(0)
+        self.needs
     }
 
     fn given(&self, inputs: &[f64]) -> Result<Self> {

@@ -185,7 +185,7 @@ impl<'a> JumpLaws<'a> {
             let mut pulls = vec![Pull::default(); shape.len()];
             for (row, value, emitter, levels) in seen {
                 let (visits, members) = levels.fold((0.0, 0.0), |(all, members), (level, own)| {
-                    (all + own, members + own * level as f64)
+                    (all + own, members + own * level as i64 as f64)
                 });
                 let chance = chances.value.get(row, emitter);
                 let (gradient, information) =
@@ -233,19 +233,21 @@ fn thin(counts: &[(f64, f64)], first: usize, densities: &mut [Scaled]) -> bool {
     under.fill(Scaled::ZERO);
     let seed =
         |&(count, chance): &(f64, f64)| Binomial { trials: least, chance }.probability(count);
-    let (mut own, mut ratio) =
-        (counts.iter().map(seed).fold(Scaled::one(), Scaled::product), f64::INFINITY);
-    let missed: f64 = counts.iter().map(|own| 1.0 - own.1).product();
-    for (at, density) in rest.iter_mut().enumerate() {
-        let trials = least + at as i32 as f64 + 1.0;
-        let [over, under] = counts
-            .iter()
-            .fold([missed, 1.0], |[over, under], own| [over * trials, under * (trials - own.0)]);
-        ratio = over / under;
-        (*density, own) =
-            (density.product(own), Scaled::with_exponent(own.mantissa() * ratio, own.exponent()));
+    let (seed, missed) = (
+        counts.iter().map(seed).fold(Scaled::one(), Scaled::product),
+        counts.iter().map(|own| 1.0 - own.1).product::<f64>(),
+    );
+    let mut ratios = vec![missed; rest.len()];
+    for &(count, _) in counts.iter().filter(|own| own.0 > 0.0) {
+        for (at, ratio) in (1..).zip(&mut ratios) {
+            let trials = least + f64::from(at);
+            *ratio *= trials / (trials - count);
+        }
     }
-    ratio <= 1.0
+    rest.iter_mut()
+        .zip(seed.running(ratios.iter().copied()))
+        .for_each(|(density, own)| *density = density.product(own));
+    ratios.last().is_some_and(|&last| last <= 1.0)
 }
 
 impl Laws for JumpLaws<'_> {

@@ -110,12 +110,12 @@ impl Count {
     /// one way, and a smaller size raises it everywhere.
     #[inline]
     pub fn outer(self, other: Count, side: Side) -> Count {
-        let outer = if side == Side::Above { f64::max } else { f64::min };
+        let outer = |a: f64, b: f64| if (a > b) == (side == Side::Above) { a } else { b };
         Count {
             trials: outer(self.trials, other.trials),
             chance: outer(self.chance, other.chance),
             mean: outer(self.mean, other.mean),
-            size: self.size.min(other.size),
+            size: if self.size < other.size { self.size } else { other.size },
         }
     }
 

@@ -31,7 +31,7 @@ pub(super) struct Data<'a, E: Emission, Q, S> {
     settings: &'a Settings,
     /// The given model, with its emission adapted to the data.
     pub template: Process<E>,
-    sequences: &'a [Q],
+    pub sequences: &'a [Q],
     /// The weight of each sequence.
     weights: Vec<f64>,
     /// All observations, where the emission has densities.

@@ -11,6 +11,7 @@ mod estimate;
 mod estimates;
 mod expect;
 mod fit;
+mod guess;
 mod information;
 mod lbfgs;
 mod maximise;

@@ -15,8 +15,8 @@ use super::expect::Precision;
 use super::outcome::Progress;
 use super::problem::Point;
 use super::run::{Run, TrainingProblem};
-use super::scale;
 use super::starts::Start;
+use super::{guess, scale};
 use crate::emission::Formulas;
 use crate::formula::Named;
 use crate::{Emission, Error, Group, Model, Process, Result, Scalar, Sequence};
@@ -98,6 +98,7 @@ impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd,
         };
         let paced =
             adopt(&template, scale::of_rates(&template.silent(), &self.data.rows(), &unset));
+        let paced = adopt(&paced, guess::of_jumps(&paced, self.data.sequences, &unset));
         let scaled = adopt(&paced, scale::of_law(&paced, &self.data.observed, &unset));
 
         let is_blind =

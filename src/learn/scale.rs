@@ -20,7 +20,7 @@ const TOP: usize = 15;
 const RATES: [f64; 2] = [0.5, 0.1];
 
 /// Damped Newton steps in the `free` parameters, until they gain under a nat.
-fn settle(
+pub(super) fn settle(
     mut named: Named,
     is_free: &[bool],
     add: &dyn Fn(&Named, &mut Slopes) -> Result<()>,
@@ -82,7 +82,10 @@ pub(super) fn of_law<E: Emission>(
     for group in [Group::Initial, Group::Transitions] {
         model.named_in(group).for_each(|index| is_own[index] = false);
     }
-    let Some(law) = model.emission.law() else { return Ok(model.named.clone()) };
+    // With jumps it is the counter that is brought to scale.
+    let Some(law) = model.emission.law().filter(|_| model.structure().jump.is_none()) else {
+        return Ok(model.named.clone());
+    };
     let top = if law.readings.reads_counter() { model.structure().top().min(TOP) } else { 0 };
     let (states, levels) = (law.states(), top + 1);
     let places: &Vec<_> =

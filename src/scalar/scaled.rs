@@ -93,6 +93,22 @@ impl Scaled {
         Self::with_exponent(self.mantissa * other.mantissa, self.exponent + other.exponent)
     }
 
+    /// The number, and then its products with more and more of some ratios, which are within 1e±200 or 0. It has an item for
+    /// each ratio.
+    #[inline]
+    pub(crate) fn running(self, ratios: impl Iterator<Item = f64>) -> impl Iterator<Item = Self> {
+        let Scaled { mut exponent, mut mantissa } = self;
+        ratios.map(move |ratio| {
+            let own = Self::with_exponent(mantissa, exponent);
+            // This is rare, and must be a branch, so that the next product does not wait for it.
+            if !(1e-100..1e100).contains(&mantissa) {
+                Scaled { exponent, mantissa } = std::hint::black_box(own);
+            }
+            mantissa *= ratio;
+            own
+        })
+    }
+
     /// The highest of some exponents. They are compared as whole numbers, which the compiler may take in any order.
     #[inline(always)]
     pub(crate) fn top(exponents: impl Iterator<Item = f64>) -> f64 {

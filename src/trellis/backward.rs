@@ -137,19 +137,14 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         {
             let moved = job.moved(false, table, span.from, &cells[at..][..shape.column(span.from)]);
             let landings = pass.sums.as_mut().map(|sums| &mut sums.landings);
-            let landing = job.jump_back(
-                (jumping, time),
-                (span.from, &moved),
-                (levels, forward, backward),
-                landings,
-            );
+            let into = (&mut before[..moved.len()], landings);
+            job.jump_back((jumping, time), (span.from, &moved), (levels, forward, backward), into);
             // One state moves nowhere.
             if frame.states == 1 {
-                before[..landing.len()].clone_from_slice(&landing);
                 std::mem::swap(&mut after, &mut before);
                 continue;
             }
-            after[..landing.len()].clone_from_slice(&landing);
+            after[..moved.len()].clone_from_slice(&before[..moved.len()]);
             span = Span::staying(span.from);
         } else {
             let visits = pass.sums.as_mut().map(|sums| &mut sums.visits.quads[..]);

@@ -156,25 +156,30 @@ impl<S: Scalar> Job<'_, S> {
         Shape { size: Size(self.weights.frame.states), lanes, band: self.bundle.band }
     }
 
-    /// Such a column after a step with jumps, on the levels `to`.
+    /// Takes such a column through a step with jumps. The padding of `after` stays as it is.
     pub(super) fn advance(
         &self,
         a: impl Arithmetic<Cell = S>,
         (time, table): (usize, usize),
         (from, before): (Levels, &[Quad<S>]),
-        to: Levels,
-    ) -> Vec<Quad<S>> {
+        (to, after): (Levels, &mut [Quad<S>]),
+    ) {
         let (shape, span) =
             (self.shape_of(from, before), Span { from, to, outside: Outside::Dropped });
-        let (mut after, links) =
-            (vec![Quad::zero(); shape.column(to)], &mut Links::new(&self.weights.frame.blocks));
-        step(a, shape, self, (time, table, span), before, &mut after, links);
+        step(
+            a,
+            shape,
+            self,
+            (time, table, span),
+            before,
+            after,
+            &mut Links::new(&self.weights.frame.blocks),
+        );
         for mask in self.bundle.masks_in(time..time + 1) {
             (0..shape.lanes).for_each(|lane| {
-                self.mask(&Mask { lane, ..mask.clone() }, (to, shape.lanes), &mut after)
+                self.mask(&Mask { lane, ..mask.clone() }, (to, shape.lanes), after)
             });
         }
-        after
     }
 
     /// Such a column once its states have moved, and before its counter is drawn.

@@ -39,17 +39,17 @@ struct Retreat<'a> {
 }
 
 impl<C: Scalar> Job<'_, C> {
-    /// The backward column on the levels `from`, as it is once the states have moved. `forward` and `backward` are the
+    /// Fills `before` with the backward column on the levels `from`, as it is once the states have moved. `forward` and `backward` are the
     /// columns after the step.
     pub(in crate::trellis) fn jump_back(
         &self,
         (jumping, time): (&Jumping, usize),
         (from, moved): (Levels, &[Quad<C>]),
         (to, forward, backward): (Levels, &[Quad<C>], &[Quad<C>]),
-        mut landings: Option<&mut Landings>,
-    ) -> Vec<Quad<C>> {
+        (before, mut landings): (&mut [Quad<C>], Option<&mut Landings>),
+    ) {
         let (level, code) = (self.weights.frame.quads(), self.bundle.codes[time - 1] as usize);
-        let mut before = vec![Quad::zero(); from.count * level];
+        before.fill(Quad::zero());
         for state in 0..self.weights.frame.states {
             let [forward, backward] =
                 [forward, backward].map(|column| Vec::from_iter(strand(column, (level, state))));
@@ -66,7 +66,6 @@ impl<C: Scalar> Job<'_, C> {
                 cells[state / WIDTH].0[state % WIDTH] = C::from_scaled(*cell);
             }
         }
-        before
     }
 }
 

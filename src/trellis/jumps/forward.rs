@@ -24,7 +24,8 @@ pub(super) fn strand<C: Scalar>(
     column: &[Quad<C>],
     (level, at): (usize, usize),
 ) -> impl Iterator<Item = Scaled> + Clone {
-    column.chunks_exact(level).map(move |cells| Quad::cell(cells, at).to_scaled())
+    let cells = column.get(at / WIDTH..).unwrap_or_default().iter().step_by(level);
+    cells.map(move |quad| quad.0[at % WIDTH].to_scaled())
 }
 
 /// A strand from the first level of a strip to the last of one.

@@ -27,8 +27,9 @@ use num_traits::{One, Zero};
 
 use super::exits::{Exits, Pair};
 use super::forward::{sources, strand};
+use super::kept::{LOW, NOTCH};
 use super::laws::Seen;
-use super::matrix::{Jumping, Jumps, LOW, NOTCH};
+use super::matrix::{Jumping, Jumps};
 use super::place::{HIGHEST, MOST_LEVELS, MOST_SMOOTH, Placing, Sight};
 use crate::kernel::{Plain, Quad, WIDTH};
 use crate::law::{Count, Side};
@@ -42,6 +43,8 @@ use crate::{Error, Result, Scalar, Scaled};
 
 /// A window may lose this many nats more than it was meant to.
 const SLACK: f64 = 3.0;
+/// The nats by which the evidence above low counts is first taken to be under that of the kept runs.
+const HOPE: f64 = 6.0;
 /// How often a window in which no run lands is widened.
 const MOST_TRIES: usize = 8;
 /// `R` is worked out at about this many levels, and only if taking it as 1 would add this much more than a window loses.
@@ -53,7 +56,7 @@ const NOTABLE: f64 = 1e3;
 pub(crate) struct Front {
     pub levels: Levels,
     /// `[level][lane][state]`, with `a` in the first lane and `e` in the second.
-    cells: Vec<Quad<Scaled>>,
+    pub(super) cells: Vec<Quad<Scaled>>,
     states: usize,
     outside: [Scaled; 2],
     pub all: Scaled,
@@ -172,47 +175,60 @@ impl Front {
         kept
     }
 
-    /// The cells of one lane in one state.
+    /// The cells of one lane in one state, in some rows.
     #[inline]
-    fn strand(&self, lane: usize, state: usize) -> impl Iterator<Item = Scaled> + Clone {
-        strand(&self.cells, (2 * self.quads(), lane * self.quads() * WIDTH + state))
+    fn strand(
+        &self,
+        lane: usize,
+        state: usize,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = Scaled> + Clone {
+        let level = 2 * self.quads();
+        strand(
+            &self.cells[rows.start * level..rows.end * level],
+            (level, lane * self.quads() * WIDTH + state),
+        )
     }
 
-    fn total(&self, lane: usize) -> Scaled {
-        sum((0..self.states).map(|state| Scaled::total(self.strand(lane, state))))
+    fn total_in(&self, lane: usize, rows: Range<usize>) -> Scaled {
+        sum((0..self.states).map(|state| Scaled::total(self.strand(lane, state, rows.clone()))))
     }
 
-    fn highest(&self) -> Scaled {
-        (0..self.states).flat_map(|state| self.strand(0, state)).fold(Scaled::ZERO, higher)
+    pub(super) fn total(&self, lane: usize) -> Scaled {
+        self.total_in(lane, 0..self.levels.count)
     }
 
-    /// The sums of `a` and of `e` in one level's quads.
-    #[inline]
-    fn masses(&self, level: &[Quad<Scaled>]) -> Pair {
-        let lane = |first: usize| {
-            (1..self.states)
-                .fold(level[first].0[0], |sum, state| sum + *Quad::cell(&level[first..], state))
-        };
-        [lane(0), lane(self.quads())]
+    pub(super) fn highest(&self) -> Scaled {
+        (0..self.states)
+            .flat_map(|state| self.strand(0, state, 0..self.levels.count))
+            .fold(Scaled::ZERO, higher)
     }
 
     /// Moves the levels at either end outside, while `a` there sums to `faint` at most.
-    fn trim(&mut self, faint: Scaled) {
+    pub(super) fn trim(&mut self, faint: Scaled) {
         let (level, mut rows) = (2 * self.quads(), 0..self.levels.count);
+        // A cell that is over this is not faint, and one under it cannot overflow.
+        let (top, mut gone) = (faint.exponent() + 1.0, [0..0, 0..0]);
         for side in Side::BOTH {
-            let mut gone = [Scaled::ZERO; 2];
+            let (mut room, before) = (faint.under(top), rows.clone());
             while rows.len() > 1 {
-                let row = if side == Side::Below { rows.start } else { rows.end - 1 };
-                let masses = self.masses(&self.cells[row * level..]);
-                if gone[0] + masses[0] > faint {
+                let row = &self.cells
+                    [level * if side == Side::Below { rows.start } else { rows.end - 1 }..];
+                for cell in (0..self.states).map(|state| Quad::cell(row, state)) {
+                    room -= if cell.exponent() > top { f64::INFINITY } else { cell.under(top) };
+                }
+                if room < 0.0 {
                     break;
                 }
-                gone = [gone[0] + masses[0], gone[1] + masses[1]];
                 _ = if side == Side::Below { rows.next() } else { rows.next_back() };
             }
-            self.all = self.all + gone[0];
-            self.outside[side as usize] =
-                lower(self.outside[side as usize] + gone[0] + gone[1], self.all);
+            gone[side as usize] =
+                if side == Side::Below { before.start..rows.start } else { rows.end..before.end };
+        }
+        for (side, gone) in gone.into_iter().enumerate().filter(|own| !own.1.is_empty()) {
+            let [kept, bound] = [0, 1].map(|lane| self.total_in(lane, gone.clone()));
+            self.all = self.all + kept;
+            self.outside[side] = lower(self.outside[side] + kept + bound, self.all);
         }
         self.cells.truncate(rows.end * level);
         self.cells.drain(..rows.start * level);
@@ -258,8 +274,8 @@ impl Stride<'_> {
         sight: &Sight,
     ) -> Result<Option<Landing>> {
         let (sources, base) = (sources(exits.states[0].0, front.levels), exits.base());
-        let mut end = (sources.end - base + NOTCH - 1).next_multiple_of(NOTCH);
-        let mut most = front.kept * Scaled::from_ln(-self.depth);
+        let mut end = (sources.end - base + NOTCH).next_multiple_of(NOTCH);
+        let mut most = front.kept * Scaled::from_ln(HOPE * f64::from(sight.code > 0) - self.depth);
         while Jumps::is_low(exits.states[0].0, &sources, &(0..end))
             && sources.start - base < LOW / 4
         {
@@ -276,7 +292,7 @@ impl Stride<'_> {
                 }
                 most = landing.front.kept * Scaled::from_ln(-self.depth) / landing.beyond[1];
             }
-            end += NOTCH * (1 + end / 64);
+            end += NOTCH * (1 + end / 32);
         }
         Ok(None)
     }
@@ -338,11 +354,14 @@ impl Stride<'_> {
         let job =
             Job { jumps: Some(Jumping { reach, seen: Some(&seen), ..*self.jumping }), ..*self.job };
         let (to, when) = (Levels::new(window), (self.time, self.table));
-        let cells = if self.is_max {
-            job.advance(Plain::<Scaled, true>::NEW, when, (front.levels, &front.cells), to)
+        let mut cells = self.jumping.jumps.spare.borrow_mut().pop().unwrap_or_default();
+        cells.resize(2 * to.count * front.quads(), Quad::zero());
+        let (before, after) = ((front.levels, &front.cells[..]), (to, &mut cells[..]));
+        if self.is_max {
+            job.advance(Plain::<Scaled, true>::NEW, when, before, after);
         } else {
-            job.advance(Plain::<Scaled>::NEW, when, (front.levels, &front.cells), to)
-        };
+            job.advance(Plain::<Scaled>::NEW, when, before, after);
+        }
         self.limits.allow_cells(self.jumping.work())?;
         let mut next = Front { levels: to, cells, kept: Scaled::ZERO, ..*front };
         for (state, seen) in seen.iter().enumerate() {

@@ -1,52 +1,26 @@
 //! The matrix of a draw, a strip at a time. Low counts recur, so their tiles are kept; the rest are made as they are used.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::kept::{Kept, LOW};
 use super::laws::{Draw, Laws, Seen};
 use super::smooth::Smooth;
 use super::strip;
-use crate::kernel::{Entries, InstructionSet, LANES, Room, Tile};
+use crate::Scaled;
+use crate::kernel::{InstructionSet, LANES, Quad, Room, Tile};
 use crate::law::{Count, Side, first_past};
 use crate::trellis::job::Evidence;
 use crate::trellis::limits::Limits;
 use crate::trellis::weights::Weights;
-use crate::{Scalar, Scaled};
 
-/// The counts under this are low.
-pub(super) const LOW: usize = 256;
-/// A window of low counts ends at a multiple of this.
-pub(super) const NOTCH: usize = 8;
 /// The most rows of tiles that are kept, which is 32 MiB.
 const MOST_KEPT: usize = 1 << 17;
 
 /// What a row of a tile counts as against [`Limits::cells`].
 pub(super) const ROW: f64 = (LANES / 4) as f64;
-
-/// A strip of low counts.
-pub(super) struct Kept {
-    pub strip: [Option<Count>; LANES],
-    /// Each lane's bound on the values from each notch up.
-    tails: [OnceCell<Box<[Scaled; LANES]>>; LOW / NOTCH + 1],
-    /// The tiles of all values under some end, and that end.
-    tiles: RefCell<(Vec<KeptTile>, usize)>,
-}
-
-struct KeptTile {
-    first: usize,
-    scales: Vec<Scaled>,
-    rows: Vec<Entries>,
-}
-
-impl Kept {
-    pub fn tails(&self, end: usize) -> &[Scaled; LANES] {
-        let tail = |count: Count| Scaled::from_ln(count.tail(Side::Above, end as f64));
-        self.tails[end / NOTCH]
-            .get_or_init(|| Box::new(self.strip.map(|count| count.map_or(Scaled::ZERO, tail))))
-    }
-}
 
 /// A model's laws for one shard, with what has been worked out from them.
 pub(crate) struct Jumps<L: ?Sized = dyn Laws> {
@@ -63,6 +37,8 @@ pub(crate) struct Jumps<L: ?Sized = dyn Laws> {
     held: Cell<usize>,
     kept: RefCell<BTreeMap<(Draw, usize), Rc<Kept>>>,
     room: RefCell<Room>,
+    /// The cells of fronts that are no longer needed.
+    pub(super) spare: RefCell<Vec<Vec<Quad<Scaled>>>>,
     pub laws: L,
 }
 
@@ -108,7 +84,7 @@ impl<L> Jumps<L> {
         tolerance: f64,
         (most_levels, limits): (usize, &Limits),
     ) -> Self {
-        let (widest, used, held, kept, room) = Default::default();
+        let (widest, used, held, kept, room, spare) = Default::default();
         let most_used = limits.cells as f64 / ROW;
         Jumps {
             instructions,
@@ -120,6 +96,7 @@ impl<L> Jumps<L> {
             held,
             kept,
             room,
+            spare,
             laws,
         }
     }
@@ -147,14 +124,8 @@ impl Jumps<dyn Laws + '_> {
             self.held.set(0);
         }
         let new = || {
-            let counts = self.laws.counts(draw, first..first + LANES);
             self.held.set(self.held.get() + LANES);
-            let tails = std::array::from_fn(|_| OnceCell::new());
-            Rc::new(Kept {
-                strip: std::array::from_fn(|lane| counts[lane]),
-                tails,
-                tiles: RefCell::default(),
-            })
+            Rc::new(Kept::new(&self.laws.counts(draw, first..first + LANES)))
         };
         all.entry((draw, first)).or_insert_with(new).clone()
     }
@@ -214,38 +185,12 @@ impl Jumps<dyn Laws + '_> {
 
     /// Shows `visit` tiles that add up to the entries from a strip into some values.
     pub(super) fn for_tiles(&self, part: &Part, values: Range<usize>, visit: &mut dyn FnMut(Tile)) {
-        let Part::Kept(kept) = part else {
-            return strip::tiles(
-                (self.instructions, &mut self.room.borrow_mut()),
-                part.counts(),
-                values,
-                visit,
-            );
-        };
-        self.fill(kept, values.end);
-        for KeptTile { first, scales, rows } in &kept.tiles.borrow().0 {
-            if let Some(tile) = (Tile { first: *first, scales, rows }).within(&values) {
-                visit(tile);
+        let room = (self.instructions, &mut *self.room.borrow_mut());
+        match part {
+            Part::Kept(kept) => {
+                self.held.set(self.held.get() + kept.for_tiles(room, values, visit))
             }
-        }
-    }
-
-    /// Makes sure that a strip has its tiles up to `end`.
-    fn fill(&self, kept: &Kept, end: usize) {
-        let (tiles, filled) = &mut *kept.tiles.borrow_mut();
-        if *filled < end {
-            *filled = (end + NOTCH).next_multiple_of(LANES);
-            tiles.clear();
-            let mut keep = |Tile { first, scales, rows }: Tile| {
-                self.held.set(self.held.get() + rows.len() + 2);
-                tiles.push(KeptTile { first, scales: scales.to_vec(), rows: rows.to_vec() });
-            };
-            strip::tiles(
-                (self.instructions, &mut self.room.borrow_mut()),
-                &kept.strip,
-                0..*filled,
-                &mut keep,
-            );
+            Part::Fresh(counts, _) => strip::tiles(room, counts, values, visit),
         }
     }
 }

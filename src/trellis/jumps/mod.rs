@@ -17,6 +17,7 @@ mod backward;
 mod exits;
 mod forward;
 mod front;
+mod kept;
 mod laws;
 mod matrix;
 mod place;

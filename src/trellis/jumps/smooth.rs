@@ -133,14 +133,10 @@ impl Values {
                     + size * (first / size).ln_1p()
                     + first * (size / first).ln_1p()
             };
-            let mut factor = if self.first == 0 { Scaled::one() } else { Scaled::from_ln(ln()) };
-            self.factors.extend(self.points.iter().map(|value| {
-                let next = Scaled::with_exponent(
-                    factor.mantissa() * ((value + size) / (value + 1.0)),
-                    factor.exponent(),
-                );
-                std::mem::replace(&mut factor, next)
-            }));
+            let factor = if self.first == 0 { Scaled::one() } else { Scaled::from_ln(ln()) };
+            self.factors.extend(
+                factor.running(self.points.iter().map(|value| (value + size) / (value + 1.0))),
+            );
         }
     }
 

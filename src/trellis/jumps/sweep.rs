@@ -4,7 +4,8 @@
 use num_traits::{One, Zero};
 
 use super::front::{Front, Stride};
-use super::matrix::{Jumping, LOW, ROW};
+use super::kept::LOW;
+use super::matrix::{Jumping, ROW};
 use super::place::MOST_LEVELS;
 use crate::kernel::Quad;
 use crate::trellis::engine::Engine;
@@ -13,7 +14,6 @@ use crate::trellis::job::Job;
 use crate::trellis::limits::Limits;
 use crate::trellis::narrow::Allowance;
 use crate::trellis::store::{Keep, Store, Total};
-use crate::trellis::window::Levels;
 use crate::{Error, Result, Scalar, Scaled};
 
 /// The nats by which what a window leaves out may gain on what it keeps, before any step is taken again.
@@ -48,6 +48,7 @@ struct Setback {
 /// Gives the logarithm of the share that is left out at any end, which is `allowed` at most.
 fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
     let (job, length) = (first.job, first.job.bundle.band.length);
+    let spare = &first.jumping.jumps.spare;
     let is_gap = |time: usize| {
         job.bundle.codes[time - 1] == 0 && job.bundle.masks_in(time..time + 1).is_empty()
     };
@@ -74,7 +75,8 @@ fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
         if next.all.is_zero() || excess <= 0.0 || (is_bridged && accepted.is_none()) {
             let left_out = accepted.map_or(left_out, |mass| left_out.max(share(mass)));
             fronts.push((time, next, left_out));
-            fronts.retain(|own| own.0 == 0 || time - own.0 < 4 << own.0.trailing_zeros());
+            let old = fronts.extract_if(1.., |own| time - own.0 >= 4 << own.0.trailing_zeros());
+            spare.borrow_mut().extend(old.map(|own| own.1.cells));
             continue;
         }
         let gap = (1..time).rev().take_while(|&time| is_gap(time)).count();
@@ -101,7 +103,9 @@ fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
         setback = Some(Setback { time, excess, back, deeper });
         first.limits.allow_cells(first.jumping.work())?;
     }
-    Ok(fronts.pop().map_or(f64::NEG_INFINITY, |own| own.2))
+    let left_out = fronts[fronts.len() - 1].2;
+    spare.replace(fronts.into_iter().skip(1).map(|own| own.1.cells).collect());
+    Ok(left_out)
 }
 
 /// Runs the forward pass, and leaves the store as any other does.
@@ -146,7 +150,7 @@ pub(in crate::trellis) fn sweep<G: Engine>(
         });
         starts.truncate(time);
         starts.push(first);
-        store.window.set(time..time + 1, |_| -> Levels { front.levels });
+        store.window.set(time..time + 1, |_| front.levels);
         let quads = || front.rows().flatten().map(|own| Quad(own.0.map(G::Cell::from_scaled)));
         store.checkpoints.truncate(time.div_ceil(span));
         if time.is_multiple_of(span) && time < bundle.band.length {
