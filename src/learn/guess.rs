@@ -9,8 +9,8 @@ use crate::formula::{Named, Place, Points};
 use crate::trellis::HIGHEST;
 use crate::{Emission, Group, Law, Process, Result, Sequence};
 
-/// Data with no reading over this is near enough to any model.
-const SMALL: f64 = 50.0;
+/// Counts up to this are near enough to any model.
+const SMALL: usize = 300;
 /// About the steps that are looked at.
 const SAMPLE: usize = 128;
 /// Each level that is tried is this many times the one before.
@@ -48,17 +48,29 @@ fn likeliest<T>(law: &Law<T>, named: &Named, observation: &T, row: &[f64]) -> Op
 }
 
 /// A model's values, with those that are `unset` and that only its jumps have fitted to the guesses.
-pub(super) fn of_jumps<E: Emission>(
+pub(super) fn of_jumps<'s, E: Emission, Q: Sequence<E::Observation>>(
     model: &Process<E>,
-    sequences: &[impl Sequence<E::Observation>],
+    sequences: &'s [Q],
     unset: &[bool],
 ) -> Result<Named> {
     let Some((jump, law)) = model.structure().jump.as_ref().zip(model.emission.law()) else {
         return Ok(model.named.clone());
     };
-    let mut seen =
-        sequences.iter().flat_map(Sequence::items).filter_map(|item| item.clone().into());
-    if seen.all(|own| law.numbers(&own).all(|(_, value)| value.abs() <= SMALL)) {
+    let highest = |sequence: &'s Q| {
+        let seen = sequence
+            .items()
+            .iter()
+            .enumerate()
+            .filter_map(|(at, item)| Some((item.clone().into()?, inputs_at(sequence, at))));
+        seen.map(|(own, row)| {
+            (law.numbers(&own).map(|own| own.1).fold(f64::MIN, f64::max), own, row)
+        })
+    };
+    let highest = sequences.iter().flat_map(highest).max_by(|a, b| a.0.total_cmp(&b.0));
+    if highest
+        .and_then(|(_, own, row)| likeliest(law, &model.named, &own, row))
+        .is_none_or(|level| level <= SMALL)
+    {
         return Ok(model.named.clone());
     }
     let mut guesses = Vec::new();

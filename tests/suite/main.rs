@@ -24,6 +24,8 @@ mod estimates;
 mod exact;
 mod faults;
 mod files;
+#[cfg(feature = "rayon")]
+mod jumps;
 mod learning;
 #[cfg(feature = "rayon")]
 mod long;
