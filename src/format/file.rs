@@ -16,7 +16,7 @@ use crate::{
     Tabular,
 };
 
-/// Model files. Every [`Tabular`] model or [`Queue`](crate::Queue) with a [`Stored`] emission has these methods, and the crate's own
+/// Model files. Every [`Tabular`] model, [`Queue`](crate::Queue) or [`Population`](crate::Population) with a [`Stored`] emission has these methods, and the crate's own
 /// also implement `Serialize` and `Deserialize` with the same format and the same checks.
 pub trait ModelFile: Model<Emission: Stored> {
     /// The text of the model's file. Reading it back gives the same bits.

@@ -15,6 +15,8 @@ mod names;
 #[cfg(feature = "pictures")]
 mod pictures;
 #[cfg(feature = "serde")]
+mod population;
+#[cfg(feature = "serde")]
 mod queue;
 mod reader;
 #[cfg(feature = "serde")]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::emissions::Stored;
 use super::file::{ModelFile, parse, to_json};
+use super::laws::own_parameters;
 use super::schema::{VERSION, check_version};
 use crate::formula::Named;
 use crate::model::words::words;
@@ -45,13 +46,6 @@ struct Switch {
     from: usize,
     to: usize,
     rate: Formula,
-}
-
-/// The named parameters that the emission's record does not hold.
-fn own_parameters<E: Stored>(queue: &Queue<E>) -> Named {
-    let is_own =
-        |name: &str| queue.emission().law().is_none_or(|law| law.named.find(name).is_none());
-    queue.process().named.only(is_own)
 }
 
 impl<R> Document<R> {

@@ -8,7 +8,7 @@ use super::densities::numbers;
 use super::inputs::Inputs;
 use crate::emission::{Distributions, Drawn, Formulas, Observed};
 use crate::formula::{Named, Place, Points, Pull, Shape, Slopes, Span, Valued};
-use crate::law::{Binomial, Count, Family, Side};
+use crate::law::{Binomial, Count, Envelope, Family};
 use crate::model::Jump;
 use crate::trellis::{Draw, Landings, Laws, Seen};
 use crate::{Emission, Error, Formula, Process, Result, Scalar, Scaled};
@@ -226,8 +226,8 @@ impl<'a> JumpLaws<'a> {
 }
 
 /// Multiplies the densities of some levels by the probability of some counts of their members, each with its chance. Gives
-/// whether that is falling at the last level, and so at all above it.
-fn thin(counts: &[(f64, f64)], first: usize, densities: &mut [Scaled]) -> bool {
+/// the next level's over the last one's, if it is falling there, and so at all levels above.
+fn thin(counts: &[(f64, f64)], first: usize, densities: &mut [Scaled]) -> Option<f64> {
     let least = counts.iter().fold(first as f64, |least, own| least.max(own.0));
     let (under, rest) = densities.split_at_mut((least as usize - first).min(densities.len()));
     under.fill(Scaled::ZERO);
@@ -247,13 +247,17 @@ fn thin(counts: &[(f64, f64)], first: usize, densities: &mut [Scaled]) -> bool {
     rest.iter_mut()
         .zip(seed.running(ratios.iter().copied()))
         .for_each(|(density, own)| *density = density.product(own));
-    ratios.last().is_some_and(|&last| last <= 1.0)
+    ratios.pop().filter(|&last| last <= 1.0)
 }
 
 impl Laws for JumpLaws<'_> {
     fn alike(&self, draw @ Draw { start, row, state }: Draw) -> Draw {
         let [row, state] = [row * usize::from(self.varies[0]), state * usize::from(self.varies[1])];
         if start.is_some() { draw } else { Draw { start, row, state } }
+    }
+
+    fn is_steady(&self) -> bool {
+        !self.varies[0]
     }
 
     fn counts(&self, draw: Draw, levels: Range<usize>) -> Vec<Option<Count>> {
@@ -266,20 +270,20 @@ impl Laws for JumpLaws<'_> {
         self.jump.step.where_valid(&self.points(rows, places)).map(|law| law?.count()).collect()
     }
 
-    fn outermost(&self, draw: Draw, levels: Span) -> [Count; 2] {
+    fn envelope(&self, draw: Draw, levels: Span) -> Envelope {
         let spans = self.jump.step.spans(
             self.named,
             row_of(self.inputs.step_inputs(), draw.row),
             draw.state,
             levels,
         );
-        Side::BOTH.map(|side| self.jump.step.family.outermost(spans, side))
+        self.jump.step.family.envelope(spans)
     }
 
     fn seen(&self, code: usize, state: usize, levels: Range<usize>) -> Seen {
         let mut seen = Seen {
             densities: vec![Scaled::one(); levels.len()],
-            is_falling: true,
+            fall: Some(1.0),
             invalid: Vec::new(),
         };
         let (mut counts, mut held) = ([(0.0, 0.0); TOGETHER], 0);
@@ -296,11 +300,15 @@ impl Laws for JumpLaws<'_> {
                         None => seen.invalid.push(level),
                     }
                 }
-                seen.is_falling = false;
+                seen.fall = None;
             }
             if held == TOGETHER || (held > 0 && made.peek().is_none()) {
-                seen.is_falling &=
+                let fall =
                     thin(&counts[..std::mem::take(&mut held)], levels.start, &mut seen.densities);
+                seen.fall = seen
+                    .fall
+                    .zip(fall)
+                    .map(|(a, b)| (a * b).max(f64::MIN_POSITIVE * f64::from(a.min(b) > 0.0)));
             }
         }
         seen

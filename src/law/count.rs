@@ -106,19 +106,6 @@ impl Count {
         Binomial { trials, chance }.sample(rng) + Poisson(mean).sample(rng) as f64
     }
 
-    /// A law whose [`tail`](Self::tail) on this side bounds those of both. Each argument moves the generating function
-    /// one way, and a smaller size raises it everywhere.
-    #[inline]
-    pub fn outer(self, other: Count, side: Side) -> Count {
-        let outer = |a: f64, b: f64| if (a > b) == (side == Side::Above) { a } else { b };
-        Count {
-            trials: outer(self.trials, other.trials),
-            chance: outer(self.chance, other.chance),
-            mean: outer(self.mean, other.mean),
-            size: if self.size < other.size { self.size } else { other.size },
-        }
-    }
-
     /// The logarithm of a bound on the probability of a value and of all beyond it. It is Chernoff's: the least of
     /// `G(s) / s^value` over `s` on that side of 1, where `G` is the generating function.
     pub fn tail(&self, side: Side, value: f64) -> f64 {

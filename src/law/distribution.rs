@@ -3,7 +3,8 @@
 use rand::Rng;
 
 use super::binomial::Binomial;
-use super::count::{Count, Side};
+use super::count::Count;
+use super::envelope::Envelope;
 use super::moments::Moments;
 use super::negative_binomial::NegativeBinomial;
 use super::normal::{LARGEST, Normal};
@@ -78,19 +79,23 @@ impl Family {
         }
     }
 
-    /// A law whose [tail](Count::tail) on this side bounds those of all valid laws of counts with arguments in these
-    /// spans.
-    pub fn outermost(self, spans: [Span; ARGUMENTS], side: Side) -> Count {
-        let [a, b, c] = spans.map(|span| span[side as usize].max(0.0));
-        match self {
-            Family::Normal | Family::Poisson => Count { mean: a, ..Count::NOTHING },
-            Family::NegativeBinomial => {
-                Count { mean: a, size: spans[1][0].max(1e-30), ..Count::NOTHING }
+    /// That of all valid laws of counts with arguments in these spans.
+    pub fn envelope(self, spans @ [_, sizes, _]: [Span; ARGUMENTS]) -> Envelope {
+        let ends = [0, 1].map(|end| {
+            let [a, b, c] = spans.map(|span| span[end].max(0.0));
+            match self {
+                Family::Normal | Family::Poisson => Count { mean: a, ..Count::NOTHING },
+                Family::NegativeBinomial => {
+                    Count { mean: a, size: sizes[0].max(1e-30), ..Count::NOTHING }
+                }
+                Family::Binomial | Family::BinomialPlusPoisson => {
+                    Count { trials: a, chance: b.min(1.0), mean: c, ..Count::NOTHING }
+                }
             }
-            Family::Binomial | Family::BinomialPlusPoisson => {
-                Count { trials: a, chance: b.min(1.0), mean: c, ..Count::NOTHING }
-            }
-        }
+        });
+        let has_one_shape =
+            !ends[1].has_successes() && (self != Family::NegativeBinomial || sizes[0] == sizes[1]);
+        Envelope { ends, has_one_shape }
     }
 
     /// An upper bound on the log-density of a value, over all arguments within these spans.
@@ -102,11 +107,7 @@ impl Family {
             Family::Poisson => Poisson(mean).log_probability(value as u64),
             Family::Binomial => Binomial::highest([spans[0], spans[1]], value),
             Family::NegativeBinomial => NegativeBinomial::highest(mean, sizes, value),
-            Family::BinomialPlusPoisson => {
-                let [below, above] =
-                    Side::BOTH.map(|side| self.outermost(spans, side).tail(side, value));
-                below.min(above)
-            }
+            Family::BinomialPlusPoisson => self.envelope(spans).each([value; 2]),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod binomial;
 mod count;
 mod distribution;
+mod envelope;
 mod moments;
 mod negative_binomial;
 mod normal;
@@ -12,6 +13,7 @@ mod search;
 pub(crate) use binomial::Binomial;
 pub(crate) use count::{Count, Side};
 pub(crate) use distribution::{ARGUMENTS, Distribution, Family};
+pub(crate) use envelope::Envelope;
 pub(crate) use moments::Moments;
 pub(crate) use negative_binomial::NegativeBinomial;
 pub(crate) use normal::{LARGEST, Normal};

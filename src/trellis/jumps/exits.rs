@@ -1,15 +1,17 @@
 //! Bounds on the mass that a draw takes past a level.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
-use num_traits::Zero;
+use num_traits::{One, Zero};
 
 use super::forward::sources;
+use super::front::higher;
 use super::laws::{Draw, Laws};
 use super::matrix::Jumps;
-use super::smooth::smooth_size;
+use super::smooth::LARGEST;
 use crate::kernel::LANES;
-use crate::law::{Count, Side};
+use crate::law::{Count, Envelope, Side};
 use crate::trellis::window::Levels;
 use crate::{Result, Scalar, Scaled};
 
@@ -20,39 +22,55 @@ const GROUPS: usize = 48;
 pub(super) type Pair = [Scaled; 2];
 
 /// Neighbouring sources, taken as one.
-struct Group {
+pub(super) struct Group {
     masses: Pair,
     ln_kept: f64,
-    /// By side.
-    outermost: [Count; 2],
+    laws: Envelope,
 }
 
-/// A column that is about to be drawn from.
+/// A column that is about to be drawn from. Under max-product, its bounds are of single runs.
 pub(super) struct Exits<'a> {
     pub jumps: &'a Jumps<dyn Laws + 'a>,
     pub from: Levels,
+    pub is_max: bool,
     /// Each state's draw, and its masses at each level.
     pub states: Vec<(Draw, Vec<Pair>)>,
-    groups: OnceCell<Vec<Group>>,
+    /// Empty until they are [needed](Self::group).
+    pub groups: OnceCell<Vec<Group>>,
 }
 
-#[inline]
-fn add(sums: &mut Pair, masses: &Pair, share: Scaled) {
-    *sums = [sums[0] + masses[0] * share, sums[1] + masses[1] * share];
-}
-
-impl<'a> Exits<'a> {
-    pub fn new(
-        jumps: &'a Jumps<dyn Laws + 'a>,
-        from: Levels,
-        states: Vec<(Draw, Vec<Pair>)>,
-    ) -> Self {
-        Exits { jumps, from, states, groups: OnceCell::new() }
-    }
-
+impl Exits<'_> {
     /// The level of a draw of 0.
     pub fn base(&self) -> usize {
         self.states[0].0.base()
+    }
+
+    /// The sum of some masses, each times a share.
+    #[inline]
+    fn weigh<'m>(&self, terms: impl Iterator<Item = (&'m Pair, Scaled)> + Clone) -> Pair {
+        [0, 1].map(|at| {
+            let terms = terms.clone().map(|(masses, share)| (masses[at], share));
+            if self.is_max {
+                terms.map(|(mass, share)| mass * share).fold(Scaled::ZERO, higher)
+            } else {
+                Scaled::dot(terms)
+            }
+        })
+    }
+
+    /// Refuses a level that a run is at, and that has no law.
+    fn check(
+        &self,
+        draw: Draw,
+        first: usize,
+        counts: &[Option<Count>],
+        masses: &[Pair],
+    ) -> Result<()> {
+        let lawless = counts
+            .iter()
+            .zip(masses)
+            .position(|(count, masses)| count.is_none() && !masses[0].is_zero());
+        lawless.map_or(Ok(()), |at| Err(self.jumps.laws.draw_fault(draw, first + at)))
     }
 
     /// The masses whose draw is `end` or more, which is a notch among the low counts. Each source has its own bound.
@@ -61,18 +79,16 @@ impl<'a> Exits<'a> {
         for (draw, masses) in &self.states {
             let sources = sources(*draw, self.from);
             for first in (sources.start / LANES * LANES..sources.end).step_by(LANES) {
-                let kept = self.jumps.kept(*draw, first);
-                let levels = first.max(sources.start)..(first + LANES).min(sources.end);
-                let masses = &masses[levels.start - self.from.first..levels.end - self.from.first];
-                let is_lawless = |&(level, masses): &(usize, &Pair)| {
-                    kept.strip[level - first].is_none() && !masses[0].is_zero()
-                };
-                if let Some((level, _)) = levels.clone().zip(masses).find(is_lawless) {
-                    return Err(self.jumps.laws.draw_fault(*draw, level));
-                }
-                let tails = masses.iter().zip(&kept.tails(end)[levels.start - first..]);
+                let (kept, Range { start, end: last }) = (
+                    self.jumps.kept(*draw, first),
+                    first.max(sources.start)..(first + LANES).min(sources.end),
+                );
+                let masses = &masses[start - self.from.first..last - self.from.first];
+                self.check(*draw, start, &kept.strip[start - first..], masses)?;
+                let own =
+                    self.weigh(masses.iter().zip(kept.tails(end)[start - first..].iter().copied()));
                 sums = [0, 1].map(|at| {
-                    sums[at] + Scaled::dot(tails.clone().map(|(masses, tail)| (masses[at], *tail)))
+                    if self.is_max { higher(sums[at], own[at]) } else { sums[at] + own[at] }
                 });
             }
         }
@@ -84,47 +100,30 @@ impl<'a> Exits<'a> {
         let mut groups = Vec::new();
         for (draw, masses) in &self.states {
             let sources = sources(*draw, self.from);
-            let counts = self.jumps.laws.counts(*draw, sources.clone());
-            let (masses, size) =
-                (&masses[sources.start - self.from.first..], sources.len().div_ceil(GROUPS));
-            for (first, (counts, masses)) in
-                sources.step_by(size).zip(counts.chunks(size).zip(masses.chunks(size)))
-            {
-                let mut group: Option<Group> = None;
-                for (level, (count, masses)) in (first..).zip(counts.iter().zip(masses)) {
-                    match (*count, &mut group) {
-                        (None, _) if masses[0].is_zero() => {}
-                        (None, _) => return Err(self.jumps.laws.draw_fault(*draw, level)),
-                        (Some(count), None) => {
-                            group =
-                                Some(Group { masses: *masses, ln_kept: 0.0, outermost: [count; 2] })
-                        }
-                        (Some(count), Some(group)) => {
-                            group.masses =
-                                [group.masses[0] + masses[0], group.masses[1] + masses[1]];
-                            group.outermost = Side::BOTH
-                                .map(|side| group.outermost[side as usize].outer(count, side));
-                        }
-                    }
-                }
-                groups.extend(group.map(|group| Group { ln_kept: group.masses[0].ln(), ..group }));
+            let (counts, masses) = (
+                self.jumps.laws.counts(*draw, sources.clone()),
+                &masses[sources.start - self.from.first..],
+            );
+            self.check(*draw, sources.start, &counts, masses)?;
+            let size = sources.len().div_ceil(GROUPS);
+            for (counts, masses) in counts.chunks(size).zip(masses.chunks(size)) {
+                let Some(laws) = Envelope::of(counts) else { continue };
+                let masses =
+                    self.weigh(masses[..counts.len()].iter().map(|own| (own, Scaled::one())));
+                groups.push(Group { masses, ln_kept: masses[0].ln(), laws });
             }
         }
         self.groups.get_or_init(|| groups);
         Ok(())
     }
 
-    /// Whether each state's laws are of one size, which [may be smooth](smooth_size).
+    /// Whether the products are [smooth](super::smooth).
     pub fn is_smooth(&self) -> bool {
-        let sizes = self
-            .groups
+        self.groups
             .get()
             .into_iter()
             .flatten()
-            .map(|group| smooth_size(&group.outermost[Side::Above as usize]));
-        let mut sizes = Vec::from_iter(sizes);
-        sizes.dedup();
-        sizes.len() <= self.states.len() && !sizes.contains(&None)
+            .all(|group| group.laws.size().is_some_and(|size| size <= LARGEST))
     }
 
     /// Each group, with the logarithm of its share that lands under `edge`, or else at it or above.
@@ -134,14 +133,14 @@ impl<'a> Exits<'a> {
             .get()
             .into_iter()
             .flatten()
-            .map(move |group| (group, group.outermost[side as usize].tail(side, value)))
+            .map(move |group| (group, group.laws.tail(side, value)))
     }
 
     pub fn beyond(&self, side: Side, edge: usize) -> Pair {
-        let mut sums = [Scaled::ZERO; 2];
-        self.tails(side, edge)
-            .for_each(|(group, ln)| add(&mut sums, &group.masses, Scaled::from_ln(ln)));
-        sums
+        let shares = Vec::from_iter(
+            self.tails(side, edge).map(|(group, ln)| (&group.masses, Scaled::from_ln(ln))),
+        );
+        self.weigh(shares.iter().copied())
     }
 
     /// About the logarithm of the kept mass [`beyond`](Self::beyond) an edge.

@@ -1,4 +1,4 @@
-//! A strip of low counts, with its tiles and its tails. Steps with the same laws share it.
+//! A strip with its tiles, and with its tails among the low counts. Steps with the same laws share it.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
@@ -23,9 +23,9 @@ pub(super) struct Kept {
     pub strip: [Option<Count>; LANES],
     /// Each lane's bound on the values from each notch up.
     tails: [OnceCell<Box<[Scaled; LANES]>>; LOW / NOTCH + 1],
-    /// Those of all values under `filled`.
+    /// Those of the values from the first of `filled` to under the second.
     tiles: RefCell<Vec<Owned>>,
-    filled: Cell<usize>,
+    filled: Cell<(usize, usize)>,
     uses: Cell<usize>,
 }
 
@@ -85,25 +85,31 @@ impl Kept {
         visit: &mut dyn FnMut(Tile),
     ) -> usize {
         let (mut tiles, mut added) = (self.tiles.borrow_mut(), 0);
-        if self.filled.get() < values.end {
-            self.filled.set((values.end + 2 * NOTCH).next_multiple_of(LANES));
+        let (mut first, mut end) = self.filled.get();
+        if !values.is_empty() && (values.start < first || values.end > end) {
+            // It makes room for the next few windows, and forgets values that are far from them.
+            let margin = values.len() / 8 + 2 * NOTCH;
+            let (wanted, near) =
+                (values.start.saturating_sub(margin)..values.end + margin, values.len());
+            first = if end > 0 {
+                first.clamp(wanted.start.saturating_sub(near), wanted.start)
+            } else {
+                wanted.start
+            } / LANES
+                * LANES;
+            end = end.clamp(wanted.end, wanted.end + near).next_multiple_of(LANES);
+            self.filled.set((first, end));
             self.uses.set(0);
             tiles.clear();
-            strip::tiles(
-                room,
-                &self.strip,
-                0..self.filled.get(),
-                &mut |Tile { first, scales, rows }| {
-                    added += rows.len() + 2;
-                    tiles.push(Owned { first, scales: scales.into(), rows: rows.into() });
-                },
-            );
+            strip::tiles(room, &self.strip, first..end, &mut |Tile { first, scales, rows }| {
+                added += rows.len() + 2;
+                tiles.push(Owned { first, scales: scales.into(), rows: rows.into() });
+            });
         }
         if self.uses.replace(self.uses.get() + 1) == POPULAR
-            && let Some(sums) = (0..self.filled.get())
-                .step_by(LANES)
-                .map(|first| Owned::sum(&tiles, first))
-                .collect()
+            && tiles.iter().map(|tile| tile.rows.len() + LANES).sum::<usize>() > 2 * (end - first)
+            && let Some(sums) =
+                (first..end).step_by(LANES).map(|first| Owned::sum(&tiles, first)).collect()
         {
             *tiles = sums;
         }

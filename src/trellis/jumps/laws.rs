@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::formula::Span;
 use crate::kernel::LANES;
-use crate::law::{Count, Moments};
+use crate::law::{Count, Envelope, Moments};
 use crate::{Error, Scaled};
 
 /// The law that one step draws the counter from in one state.
@@ -28,8 +28,8 @@ impl Draw {
 /// The densities of one observation in one state, on some levels.
 pub(crate) struct Seen {
     pub densities: Vec<Scaled>,
-    /// Whether no higher level has more than the last.
-    pub is_falling: bool,
+    /// The most that any higher level has, over the last, if that is known.
+    pub fall: Option<f64>,
     /// The levels at which the law is not valid. Their density is 1.
     pub invalid: Vec<usize>,
 }
@@ -37,10 +37,11 @@ pub(crate) struct Seen {
 pub(crate) trait Laws {
     /// The first draw that has the same laws as this one.
     fn alike(&self, draw: Draw) -> Draw;
+    /// Whether every step has the same laws.
+    fn is_steady(&self) -> bool;
     /// Its law at each of some levels, or `None` where that is not valid.
     fn counts(&self, draw: Draw, levels: Range<usize>) -> Vec<Option<Count>>;
-    /// For each side, a law whose tail there bounds those of all these levels.
-    fn outermost(&self, draw: Draw, levels: Span) -> [Count; 2];
+    fn envelope(&self, draw: Draw, levels: Span) -> Envelope;
     fn seen(&self, code: usize, state: usize, levels: Range<usize>) -> Seen;
     /// The logarithm of a bound on an observation's density over some levels.
     fn highest(&self, code: usize, state: usize, levels: Span) -> f64;

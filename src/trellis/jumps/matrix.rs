@@ -1,4 +1,5 @@
-//! The matrix of a draw, a strip at a time. Low counts recur, so their tiles are kept; the rest are made as they are used.
+//! The matrix of a draw, a strip at a time. The tiles of low counts are kept, and those of laws that recur if they
+//! fit; the rest are made as they are used.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -11,7 +12,7 @@ use super::smooth::Smooth;
 use super::strip;
 use crate::Scaled;
 use crate::kernel::{InstructionSet, LANES, Quad, Room, Tile};
-use crate::law::{Count, Side, first_past};
+use crate::law::{Count, Envelope, Side, first_past};
 use crate::trellis::job::Evidence;
 use crate::trellis::limits::Limits;
 use crate::trellis::weights::Weights;
@@ -103,7 +104,7 @@ impl<L> Jumps<L> {
 }
 
 impl Jumps<dyn Laws + '_> {
-    /// Whether the strips from some levels to some values are kept.
+    /// Whether some levels and values are all low counts.
     pub(super) fn is_low(draw: Draw, sources: &Range<usize>, values: &Range<usize>) -> bool {
         sources.end.saturating_sub(draw.base()) <= LOW && values.end <= LOW
     }
@@ -140,15 +141,18 @@ impl Jumps<dyn Laws + '_> {
     ) {
         let is_low = Self::is_low(draw, &sources, values);
         let fresh = if is_low { Vec::new() } else { self.strips(draw, sources.clone()) };
+        let recurs = self.laws.is_steady()
+            && draw.start.is_none()
+            && 3 * sources.len() * values.len() < MOST_KEPT * LANES;
         let (mut first, mut rest) = (sources.start / LANES * LANES, &fresh[..]);
         while first < sources.end && self.used.get() <= self.most_used {
-            let part = if is_low {
+            let smooth = (is_sum && !is_low).then(|| Smooth::of(rest.as_chunks().0)).flatten();
+            let counts =
+                rest.split_off(..smooth.as_ref().map_or(LANES, Smooth::levels)).unwrap_or_default();
+            let part = if is_low || (recurs && smooth.is_none()) {
                 Part::Kept(self.kept(draw, first))
             } else {
-                let (smooth, counts) =
-                    (is_sum.then(|| Smooth::of(rest.as_chunks().0)).flatten(), rest);
-                rest = &rest[smooth.as_ref().map_or(LANES, Smooth::levels)..];
-                Part::Fresh(&counts[..counts.len() - rest.len()], smooth)
+                Part::Fresh(counts, smooth)
             };
             visit(first, &part);
             first += part.counts().len();
@@ -158,28 +162,21 @@ impl Jumps<dyn Laws + '_> {
     /// Those of some values that are not in a tail of under `exp(-reach)` at every level of a part.
     pub(super) fn in_reach(&self, part: &Part, values: &Range<usize>, reach: f64) -> Range<usize> {
         let mut values = values.clone();
-        if let Part::Fresh(counts, _) = part {
-            let outer = |side| {
-                counts
-                    .iter()
-                    .flatten()
-                    .copied()
-                    .reduce(|a, b| a.outer(b, side))
-                    .unwrap_or(Count::NOTHING)
-            };
-            let [least, most] = Side::BOTH.map(outer);
-            let is_past = |value: usize| least.tail(Side::Below, value as f64) > -reach;
+        if reach < f64::INFINITY
+            && let Some(laws) = Envelope::of(part.counts())
+        {
+            let is_past = |value: usize| laws.tail(Side::Below, value as f64) > -reach;
             if !is_past(values.start) {
                 values.start = first_past(values.clone(), is_past);
             }
-            let is_past = |value: usize| most.tail(Side::Above, value as f64) <= -reach;
+            let is_past = |value: usize| laws.tail(Side::Above, value as f64) <= -reach;
             if is_past(values.end) {
                 values.end = first_past(values.clone(), is_past);
             }
-            // A strip's first entries cost as much as a few hundred rows.
-            self.used.set(self.used.get() + 2.0 * LOW as f64);
         }
-        self.used.set(self.used.get() + values.len() as f64);
+        // A fresh strip's first entries cost as much as a few hundred rows.
+        let first = if matches!(part, Part::Fresh(..)) { 2 * LOW } else { 0 };
+        self.used.set(self.used.get() + (first + values.len()) as f64);
         values
     }
 

@@ -6,12 +6,11 @@
 //! | File | Its job |
 //! |---|---|
 //! | `laws.rs` | what a pass asks of the model, and what it gives back |
-//! | `strip.rs`, `matrix.rs` | the tiles of 32 sources, and which of them are kept |
-//! | `smooth.rs` | the strips whose products need no tiles |
+//! | `matrix.rs` | a step's sources in parts, which are strips of tiles (`strip.rs`, `kept.rs`) or need none (`smooth.rs`) |
 //! | `forward.rs`, `backward.rs` | the products that the recurrences call |
-//! | `exits.rs`, `place.rs` | the mass that a step takes out of a window, and the choice of that window |
-//! | `front.rs` | one step, with the bound on all that was left out |
-//! | `sweep.rs` | a whole pass, which goes back for more levels where that bound asks |
+//! | `front.rs`, `returns.rs` | a column with the bound on all that was left out, and that bound's proof |
+//! | `exits.rs`, `place.rs`, `stride.rs` | the mass that a step takes out of a window, the choice of that window, and the step |
+//! | `sweep.rs`, `setback.rs` | a whole pass, which goes back for more levels where the bound asks |
 
 mod backward;
 mod exits;
@@ -21,12 +20,16 @@ mod kept;
 mod laws;
 mod matrix;
 mod place;
+mod returns;
+mod setback;
 mod smooth;
+mod stride;
 mod strip;
 mod sweep;
 
-pub(crate) use front::{Front, Stride};
+pub(crate) use front::Front;
 pub(crate) use laws::{Draw, Landings, Laws, Seen};
 pub(crate) use matrix::{Jumping, Jumps};
 pub(crate) use place::{HIGHEST, MOST_LEVELS};
+pub(crate) use stride::Stride;
 pub(super) use sweep::sweep;

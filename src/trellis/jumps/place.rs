@@ -22,6 +22,10 @@ pub(super) struct Sight<'a> {
 }
 
 impl Sight<'_> {
+    pub fn is_gap(&self) -> bool {
+        self.code == 0 && self.masks.is_empty()
+    }
+
     /// The logarithm of a bound on the evidence under `edge`, or else at it and above.
     pub fn beyond(&self, side: Side, edge: usize) -> f64 {
         let levels = if side == Side::Below { 0..edge } else { edge..usize::MAX };
@@ -99,6 +103,7 @@ impl<'a> Placing<'a> {
             first_near(self.middle, self.step(), |level| self.lost(Side::Below, level + 1) > ln)
                 .min(self.middle);
         let end = first_near(self.middle, self.step(), |level| self.lost(Side::Above, level) <= ln);
-        first..end.max(first + 1)
+        // In a gap, the lowest levels cost little beside a wide window, and runs come back from there with ease.
+        (if self.sight.is_gap() && first < end / 16 { 0 } else { first })..end.max(first + 1)
     }
 }

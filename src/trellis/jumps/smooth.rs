@@ -15,10 +15,10 @@ use crate::law::{Count, NegativeBinomial};
 use crate::{Scalar, Scaled};
 
 /// A larger size would cost digits, and has short rows anyway.
-const LARGEST: f64 = 1000.0;
+pub(super) const LARGEST: f64 = 1000.0;
 
 /// The size of a law that may be smooth.
-pub(super) fn smooth_size(count: &Count) -> Option<f64> {
+fn smooth_size(count: &Count) -> Option<f64> {
     Some(count.size).filter(|&size| size <= LARGEST && count.mean > 0.0)
 }
 

@@ -3,10 +3,11 @@
 
 use num_traits::{One, Zero};
 
-use super::front::{Front, Stride};
-use super::kept::LOW;
+use super::front::Front;
 use super::matrix::{Jumping, ROW};
 use super::place::MOST_LEVELS;
+use super::setback::Depths;
+use super::stride::Stride;
 use crate::kernel::Quad;
 use crate::trellis::engine::Engine;
 use crate::trellis::grid::Grid;
@@ -16,11 +17,6 @@ use crate::trellis::narrow::Allowance;
 use crate::trellis::store::{Keep, Store, Total};
 use crate::{Error, Result, Scalar, Scaled};
 
-/// The nats by which what a window leaves out may gain on what it keeps, before any step is taken again.
-const MARGIN: f64 = 9.0;
-/// The share of the depth at which a wide gap is first crossed. A run that strays there must also come back.
-const IN_A_GAP: f64 = 0.6;
-const DEEPEST: f64 = 1e9;
 /// Columns of more bytes than this are computed again for the way back.
 const WHOLE: usize = 256 << 20;
 
@@ -34,17 +30,6 @@ impl Jumping<'_> {
 /// Is told each front with its time, in order but for going back. Gives the mass that each end at that time accepts.
 type Recorder<'a> = &'a mut dyn FnMut(usize, &Front) -> Result<Option<Scaled>>;
 
-/// The last time that the bound was too high.
-#[derive(Clone, Copy)]
-struct Setback {
-    time: usize,
-    /// By how many nats.
-    excess: f64,
-    /// How far the pass then went back, and how much deeper.
-    back: usize,
-    deeper: f64,
-}
-
 /// Gives the logarithm of the share that is left out at any end, which is `allowed` at most.
 fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
     let (job, length) = (first.job, first.job.bundle.band.length);
@@ -52,56 +37,36 @@ fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
     let is_gap = |time: usize| {
         job.bundle.codes[time - 1] == 0 && job.bundle.masks_in(time..time + 1).is_empty()
     };
-    let last_seen = (1..=length).rfind(|&time| !is_gap(time)).unwrap_or(0);
-    let mut depths = vec![(MARGIN + (length as f64).ln() - allowed).min(1e3); length + 1];
+    let mut depths = Depths::new(allowed, &Vec::from_iter((1..=length).map(is_gap)));
     let start = Front::new(&Grid::from_quads(job.weights.frame.states, job.first_column()));
     record(0, &start)?;
     // The latest front, and ever fewer of the earlier ones. Each has the most that was left out at any end so far.
-    let (mut fronts, mut setback) = (vec![(0, start, f64::NEG_INFINITY)], None::<Setback>);
-    while let Some(&(time, ref front, left_out)) = fronts.last().filter(|own| own.0 < length) {
-        let time = time + 1;
-        let is_bridged = is_gap(time) && time < last_seen;
-        let depth =
-            depths[time] * if is_bridged && front.levels.count > LOW { IN_A_GAP } else { 1.0 };
-        let next = Stride { time, table: job.table(time), depth, position: time - 1, ..first }
-            .take(front)?;
+    let mut fronts = vec![(0, start, f64::NEG_INFINITY)];
+    while let Some(&(position, ref front, left_out)) = fronts.last().filter(|own| own.0 < length) {
+        let (time, depth) = (position + 1, depths.at(position + 1, front.levels.count));
+        let next = Stride { time, table: job.table(time), depth, position, ..first }.take(front)?;
         let accepted = record(time, &next)?;
-        let share = |of: Scaled| {
-            if next.all.is_zero() { f64::NEG_INFINITY } else { next.all.ln() - of.ln() }
+        let share = if next.all.is_zero() {
+            f64::NEG_INFINITY
+        } else {
+            next.all.ln() - accepted.unwrap_or(next.kept).ln()
         };
+        depths.note(time, share);
         // Some room is left for the steps that are to come.
-        let room = allowed + (0.1 + 0.9 * time as f64 / length as f64).ln();
-        let excess = share(accepted.unwrap_or(next.kept)) - room;
-        if next.all.is_zero() || excess <= 0.0 || (is_bridged && accepted.is_none()) {
-            let left_out = accepted.map_or(left_out, |mass| left_out.max(share(mass)));
-            fronts.push((time, next, left_out));
+        let excess = share - allowed - (0.1 + 0.9 * time as f64 / length as f64).ln();
+        if next.all.is_zero() || excess <= 0.0 || (depths.is_bridged(time) && accepted.is_none()) {
+            fronts.push((
+                time,
+                next,
+                if accepted.is_some() { left_out.max(share) } else { left_out },
+            ));
             let old = fronts.extract_if(1.., |own| time - own.0 >= 4 << own.0.trailing_zeros());
             spare.borrow_mut().extend(old.map(|own| own.1.cells));
-            continue;
+        } else if let Some(earlier) = depths.deepen(time, excess) {
+            fronts.retain(|own| own.0 <= earlier);
+        } else {
+            return Err(Error::Spread { sequence: first.sequence, position, most: MOST_LEVELS });
         }
-        let gap = (1..time).rev().take_while(|&time| is_gap(time)).count();
-        let back = match setback.filter(|last| time <= last.time + last.back) {
-            Some(last) if time <= last.time && excess < last.excess - 0.25 * last.deeper => {
-                last.back
-            }
-            Some(last) => (4 * last.back).min(length),
-            None => gap + 2,
-        };
-        let so_far = depths[time.saturating_sub(back).max(1)];
-        let deeper = (0.6 * excess + 3.0)
-            .clamp(if back > 4 * (gap + 2) { 0.25 * so_far } else { 0.0 }, 3.0 * so_far);
-        if so_far > DEEPEST {
-            let most = first.jumping.jumps.most_levels.min(MOST_LEVELS);
-            return Err(Error::Spread { sequence: first.sequence, position: time - 1, most });
-        }
-        // What builds up slowly will go on doing so.
-        let ahead = if back > 4 * (gap + 2) { 2 * back } else { 0 };
-        depths[(time + 1).saturating_sub(back)..=(time + ahead).min(length)]
-            .iter_mut()
-            .for_each(|depth| *depth += deeper);
-        fronts.retain(|own| own.0 == 0 || own.0 + back <= time);
-        setback = Some(Setback { time, excess, back, deeper });
-        first.limits.allow_cells(first.jumping.work())?;
     }
     let left_out = fronts[fronts.len() - 1].2;
     spare.replace(fronts.into_iter().skip(1).map(|own| own.1.cells).collect());
