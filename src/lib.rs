@@ -68,6 +68,8 @@ pub mod manual {
     pub mod parameters {}
     #[doc = include_str!("../docs/queues.md")]
     pub mod queues {}
+    #[doc = include_str!("../docs/populations.md")]
+    pub mod populations {}
     #[doc = include_str!("../docs/mathematics.md")]
     pub mod mathematics {}
     #[doc = include_str!("../docs/numbers.md")]

@@ -76,15 +76,19 @@ def exact(cases: list[int], values: list[float]) -> float:
 def particle_model(cases: list[int], values: list[float]) -> Any:
     (outside, each), first = seasons(values, len(cases)), cases[0]
 
-    def start(key: RNGKey) -> StateDict:
+    def start(theta_: ParamDict, key: RNGKey, covars: CovarDict, t0: float) -> StateDict:
         mean = (first + 1) * (1 - REPORTED) / REPORTED
         return {"X": first + pypomp.random.fast_nbinomial(key, first + 1.0, mu=mean)}
 
-    def step(state: StateDict, theta: ParamDict, key: RNGKey, covars: CovarDict) -> StateDict:
+    def step(
+        state: StateDict, theta: ParamDict, key: RNGKey, covars: CovarDict, t: float, dt: float
+    ) -> StateDict:
         mean = covars["outside"] + covars["each"] * state["X"]
         return {"X": pypomp.random.fast_nbinomial(key, theta["size"], mu=mean)}
 
-    def density(seen: ObservationDict, state: StateDict) -> Any:
+    def density(
+        seen: ObservationDict, state: StateDict, theta: ParamDict, covars: CovarDict, t: float
+    ) -> Any:
         ln = jax.scipy.stats.binom.logpmf(seen["cases"], state["X"], REPORTED)
         return jnp.where(state["X"] >= seen["cases"], ln, -100.0)
 

@@ -63,10 +63,13 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         loop {
             let paths = self.ranked_in(engine, job, store, count, allowance)?;
             // No run outside the window may come near the last of them. A wider window can only better that one.
-            allowance = Allowance(Allowance::BEST.0 - shortfall(&paths, count));
-            if store.left_out <= allowance.0 {
+            let needed = Allowance::BEST.0 - shortfall(&paths, count);
+            if store.left_out <= needed {
                 return Ok(paths);
             }
+            // Too few runs ask for the whole band, and with jumps there is none.
+            let is_endless = needed == f64::NEG_INFINITY && job.jumps.is_some();
+            allowance = Allowance(if is_endless { 2.0 * store.left_out - 20.0 } else { needed });
         }
     }
 

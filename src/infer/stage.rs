@@ -17,9 +17,6 @@ use crate::model::{Term, Terms};
 use crate::trellis::{Bundle, Entries, Evidence, Grid, Job, Jumping, Jumps, Weights, rounded_up};
 use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled};
 
-/// A window of this many levels is cheap, and so is never refused for being wider than a fit expects.
-const ALWAYS: usize = 1024;
-
 pub(crate) struct Stage<'a, E: Emission, S> {
     pub evaluator: &'a Evaluator<'a, E, S>,
     pub process: &'a Process<E>,
@@ -121,12 +118,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         {
             let (laws, most) =
                 (JumpLaws::new((process, jump), observed, inputs)?, *evaluator.levels.end());
-            jumps = Some(Jumps::new(
-                laws,
-                evaluator.instructions,
-                tolerance,
-                (most.max(ALWAYS), &evaluator.limits),
-            ));
+            jumps = Some(Jumps::new(laws, evaluator.instructions, tolerance, most));
         } else if process.layout().has_densities() {
             densities = Densities::new((process, sources), observed, centres)?;
         }
@@ -195,7 +187,14 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     fn jumping(&self) -> Result<Option<Jumping<'_>>> {
         let Some(jumps) = &self.jumps else { return Ok(None) };
         let (weights, evidence) = (self.scaled_weights()?, self.scaled_evidence());
-        Ok(Some(Jumping { jumps, weights, evidence, reach: f64::INFINITY, seen: None }))
+        Ok(Some(Jumping {
+            jumps,
+            weights,
+            evidence,
+            reach: f64::INFINITY,
+            most_work: f64::INFINITY,
+            seen: None,
+        }))
     }
 
     /// The job for the vector pass on floats.

@@ -143,12 +143,14 @@ impl Count {
             true => {
                 // The root of `mean chance s² + middle s = value miss`.
                 let middle = (trials - value) * chance + mean * miss;
-                let root = (middle * middle + 4.0 * mean * chance * value * miss).sqrt();
+                let root = middle.hypot(2.0 * mean.sqrt() * (chance * value * miss).sqrt());
                 let s = if middle > 0.0 {
                     2.0 * value * miss / (middle + root)
                 } else {
-                    (root - middle) / (2.0 * mean * chance)
+                    0.5 * (root - middle) / mean / chance
                 };
+                // Any other `s` on that side of 1 gives a bound too.
+                let s = s.clamp(1e-300, 1e300);
                 trials * (miss + chance * s).ln() + mean * (s - 1.0) - value * s.ln()
             }
         };

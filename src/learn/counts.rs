@@ -22,7 +22,7 @@ pub struct Counts<E = Categorical, S = Scaled> {
     /// The model's named parameters, and what the sequences say of them.
     pub(crate) named: Named,
     pub(crate) slopes: Slopes,
-    /// The most levels that a packed column had.
+    /// The most levels that a packed column or a moving window had.
     pub(crate) levels: usize,
     /// The summed weight of the sequences of each length.
     pub(crate) lengths: BTreeMap<usize, f64>,

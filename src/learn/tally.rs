@@ -14,6 +14,9 @@ use crate::trellis::{
 };
 use crate::{Emission, Error, Log, Result, Scalar, Scaled};
 
+/// Moving windows of under this many levels are all taken as costing the same.
+const CHEAP: usize = 400;
+
 /// The passes that a tally is made with.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Passes {
@@ -85,7 +88,7 @@ impl<S: Scalar> Tally<S> {
             Passes::Exact => tally.add_exact(stage, bundles, Allowance::NONE)?,
             Passes::Support | Passes::RoughSupport => tally.add_support(stage, bundles, passes)?,
         }
-        stage.jumps.iter().for_each(|jumps| tally.levels = jumps.widest.get());
+        stage.jumps.iter().for_each(|jumps| tally.levels = jumps.widest.get().max(CHEAP));
         Ok(tally)
     }
 

@@ -112,7 +112,7 @@ impl Structure {
     /// counter that [`Dynamics::start`](crate::Dynamics::start) gives, which is 0 by default. At each later one it is a draw from `step`,
     /// whose formulas read the counter before it and the state after it. The dynamics' own steps change only the state.
     ///
-    /// Such a model is seen through a [`Law`], and has no `moves` and no capacity. See [populations](crate::manual::populations).
+    /// Such a model is seen through a [`Law`], and has no `moves` and no capacity.
     ///
     /// ```
     /// use hpoca::prelude::*;

@@ -38,6 +38,8 @@ mod own_models;
 #[cfg(feature = "rayon")]
 mod own_scalars;
 mod pictures;
+#[cfg(all(feature = "rayon", feature = "serde"))]
+mod populations;
 #[cfg(feature = "rayon")]
 mod properties;
 #[cfg(feature = "rayon")]

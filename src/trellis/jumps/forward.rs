@@ -124,7 +124,7 @@ impl Jumping<'_> {
         self.jumps.for_parts((draw, !is_max), (sources(draw, from), values), |first, part| {
             let at = first - from.first / LANES * LANES;
             let sources = || strands.iter().map(|strand| &strand[at..][..part.counts().len()]);
-            if sources().flatten().all(Scaled::is_zero) {
+            if sources().flatten().all(Scaled::is_zero) || self.jumps.work.get() > self.most_work {
                 return;
             }
             let wanted = self.jumps.in_reach(part, values, self.reach);

@@ -123,6 +123,33 @@ impl Front {
         }
     }
 
+    /// The mass that is accepted, where `end` gives the weight of a state in one of the `zones`; and the most that the runs
+    /// which were left out add to it.
+    pub(super) fn accepted(
+        &self,
+        zones: &[Range<usize>],
+        end: &dyn Fn(usize, usize) -> Scaled,
+        is_max: bool,
+    ) -> [Scaled; 2] {
+        let (mut sums, mut outside) = ([Scaled::ZERO; 2], [Scaled::ZERO; 2]);
+        for (number, zone) in zones.iter().enumerate() {
+            for (state, weight) in (0..self.states).map(|state| (state, end(number, state))) {
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    let terms = self
+                        .strand(lane, state, self.levels.rows_of(zone.clone()))
+                        .map(|cell| cell * weight);
+                    *sum =
+                        if is_max { terms.fold(*sum, higher) } else { *sum + Scaled::total(terms) };
+                }
+                let reaches = [zone.start < self.levels.first, zone.end > self.levels.end()];
+                (0..2).filter(|&side| reaches[side]).for_each(|side| {
+                    outside[side] = higher(outside[side], self.outside[side] * weight)
+                });
+            }
+        }
+        [sums[0], lower(self.all, sums[1] + outside[0] + outside[1])]
+    }
+
     /// Moves the levels at some sides outside, while `a` there sums to `faint` at most.
     pub(super) fn trim(&mut self, sides: &[Side], faint: Scaled) {
         let (level, mut rows) = (2 * self.quads(), 0..self.levels.count);

@@ -14,14 +14,13 @@ use crate::Scaled;
 use crate::kernel::{InstructionSet, LANES, Quad, Room, Tile};
 use crate::law::{Count, Envelope, Side, first_past};
 use crate::trellis::job::Evidence;
-use crate::trellis::limits::Limits;
 use crate::trellis::weights::Weights;
 
 /// The most rows of tiles that are kept, which is 32 MiB.
 const MOST_KEPT: usize = 1 << 17;
 
-/// What a row of a tile counts as against [`Limits::cells`].
-pub(super) const ROW: f64 = (LANES / 4) as f64;
+/// What a row of a tile counts as against [`Limits::cells`](crate::Limits::cells).
+const ROW: f64 = (LANES / 4) as f64;
 
 /// A model's laws for one shard, with what has been worked out from them.
 pub(crate) struct Jumps<L: ?Sized = dyn Laws> {
@@ -31,9 +30,8 @@ pub(crate) struct Jumps<L: ?Sized = dyn Laws> {
     /// The most levels that a window may have, and the most that one has had.
     pub(super) most_levels: usize,
     pub widest: Cell<usize>,
-    /// The rows of tiles that this pass has used. Past the most, a product stops short, and the pass fails.
-    pub(super) used: Cell<f64>,
-    most_used: f64,
+    /// That of this pass, as [`Limits::cells`](crate::Limits::cells) counts it.
+    pub(super) work: Cell<f64>,
     /// The rows that are kept.
     held: Cell<usize>,
     kept: RefCell<BTreeMap<(Draw, usize), Rc<Kept>>>,
@@ -52,6 +50,8 @@ pub(crate) struct Jumping<'a> {
     pub evidence: &'a Evidence<Scaled>,
     /// A step may leave out the entries that are this many nats under 1.
     pub reach: f64,
+    /// A step stops short once the pass has done this much work. Whoever sets it must then fail.
+    pub most_work: f64,
     /// The step's densities in each state, if they are known already.
     pub seen: Option<&'a [Seen]>,
 }
@@ -79,27 +79,9 @@ impl Part<'_> {
 }
 
 impl<L> Jumps<L> {
-    pub fn new(
-        laws: L,
-        instructions: InstructionSet,
-        tolerance: f64,
-        (most_levels, limits): (usize, &Limits),
-    ) -> Self {
-        let (widest, used, held, kept, room, spare) = Default::default();
-        let most_used = limits.cells as f64 / ROW;
-        Jumps {
-            instructions,
-            tolerance,
-            most_levels,
-            widest,
-            used,
-            most_used,
-            held,
-            kept,
-            room,
-            spare,
-            laws,
-        }
+    pub fn new(laws: L, instructions: InstructionSet, tolerance: f64, most_levels: usize) -> Self {
+        let (widest, work, held, kept, room, spare) = Default::default();
+        Jumps { instructions, tolerance, most_levels, widest, work, held, kept, room, spare, laws }
     }
 }
 
@@ -145,7 +127,7 @@ impl Jumps<dyn Laws + '_> {
             && draw.start.is_none()
             && 3 * sources.len() * values.len() < MOST_KEPT * LANES;
         let (mut first, mut rest) = (sources.start / LANES * LANES, &fresh[..]);
-        while first < sources.end && self.used.get() <= self.most_used {
+        while first < sources.end {
             let smooth = (is_sum && !is_low).then(|| Smooth::of(rest.as_chunks().0)).flatten();
             let counts =
                 rest.split_off(..smooth.as_ref().map_or(LANES, Smooth::levels)).unwrap_or_default();
@@ -176,7 +158,7 @@ impl Jumps<dyn Laws + '_> {
         }
         // A fresh strip's first entries cost as much as a few hundred rows.
         let first = if matches!(part, Part::Fresh(..)) { 2 * LOW } else { 0 };
-        self.used.set(self.used.get() + (first + values.len()) as f64);
+        self.work.set(self.work.get() + ROW * (first + values.len()) as f64);
         values
     }
 

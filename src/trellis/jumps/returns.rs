@@ -21,7 +21,8 @@
 //! Under max-product each letter is of the best single run, and sums still bound maxima. But a run lands at one level, so
 //! `R[r][s]` need only bound single entries, and maxima do in place of the sums over `a`, `e` and `u`.
 //!
-//! **Conclusion.** No end weighs over 1, so the runs that were left out add at most `m` to a total.
+//! **Conclusion.** The runs that were left out add to a total at most `e · end`, plus each `u[s]` times the highest end on its
+//! side; and as no end weighs over 1, at most `m`.
 
 use num_traits::Zero;
 

@@ -180,8 +180,15 @@ impl Stride<'_> {
         let seen: Vec<Seen> = (0..front.states)
             .map(|state| sight.laws.seen(sight.code, state, window.clone()))
             .collect();
-        let job =
-            Job { jumps: Some(Jumping { reach, seen: Some(&seen), ..*self.jumping }), ..*self.job };
+        let job = Job {
+            jumps: Some(Jumping {
+                reach,
+                most_work: self.limits.cells as f64,
+                seen: Some(&seen),
+                ..*self.jumping
+            }),
+            ..*self.job
+        };
         let (to, when) = (Levels::new(window), (self.time, self.table));
         let mut cells = self.jumping.jumps.spare.borrow_mut().pop().unwrap_or_default();
         cells.resize(2 * to.count * front.quads(), Quad::zero());
@@ -191,7 +198,7 @@ impl Stride<'_> {
         } else {
             job.advance(Plain::<Scaled>::NEW, when, before, after);
         }
-        self.limits.allow_cells(self.jumping.work())?;
+        self.limits.allow_cells(self.jumping.jumps.work.get())?;
         let mut next = Front { levels: to, cells, kept: Scaled::ZERO, ..*front };
         for (state, seen) in seen.iter().enumerate() {
             if let Some(&level) =

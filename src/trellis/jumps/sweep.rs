@@ -4,7 +4,7 @@
 use num_traits::{One, Zero};
 
 use super::front::Front;
-use super::matrix::{Jumping, ROW};
+use super::matrix::Jumping;
 use super::place::MOST_LEVELS;
 use super::setback::Depths;
 use super::stride::Stride;
@@ -20,15 +20,9 @@ use crate::{Error, Result, Scalar, Scaled};
 /// Columns of more bytes than this are computed again for the way back.
 const WHOLE: usize = 256 << 20;
 
-impl Jumping<'_> {
-    /// That of all passes so far, as [`Limits::cells`] counts it.
-    pub(super) fn work(&self) -> f64 {
-        self.jumps.used.get() * ROW
-    }
-}
-
-/// Is told each front with its time, in order but for going back. Gives the mass that each end at that time accepts.
-type Recorder<'a> = &'a mut dyn FnMut(usize, &Front) -> Result<Option<Scaled>>;
+/// Is told each front with its time, in order but for going back. If an end is at that time, it gives the mass that is
+/// accepted there, and the most that the runs which were left out add to that.
+type Recorder<'a> = &'a mut dyn FnMut(usize, &Front) -> Result<Option<[Scaled; 2]>>;
 
 /// Gives the logarithm of the share that is left out at any end, which is `allowed` at most.
 fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
@@ -46,15 +40,12 @@ fn run(first: Stride, allowed: f64, record: Recorder) -> Result<f64> {
         let (time, depth) = (position + 1, depths.at(position + 1, front.levels.count));
         let next = Stride { time, table: job.table(time), depth, position, ..first }.take(front)?;
         let accepted = record(time, &next)?;
-        let share = if next.all.is_zero() {
-            f64::NEG_INFINITY
-        } else {
-            next.all.ln() - accepted.unwrap_or(next.kept).ln()
-        };
+        let [kept, bound] = accepted.unwrap_or([next.kept, next.all]);
+        let share = if bound.is_zero() { f64::NEG_INFINITY } else { bound.ln() - kept.ln() };
         depths.note(time, share);
         // Some room is left for the steps that are to come.
         let excess = share - allowed - (0.1 + 0.9 * time as f64 / length as f64).ln();
-        if next.all.is_zero() || excess <= 0.0 || (depths.is_bridged(time) && accepted.is_none()) {
+        if bound.is_zero() || excess <= 0.0 || (depths.is_bridged(time) && accepted.is_none()) {
             fronts.push((
                 time,
                 next,
@@ -83,30 +74,18 @@ pub(in crate::trellis) fn sweep<G: Engine>(
     let (bundle, frame) = (job.bundle, &job.weights.frame);
     let (quad, span) = (size_of::<Quad<G::Cell>>(), bundle.band.length.isqrt() + 1);
     store.reset(1);
-    jumping.jumps.used.set(0.0);
+    jumping.jumps.work.set(0.0);
     // Where each column starts among all of them, and how many of those quads are held.
     let (mut starts, mut is_held) = (Vec::<usize>::new(), true);
     let mut record = |time: usize, front: &Front| {
         let ends = bundle.ends.partition_point(|end| end.time < time);
         store.totals.truncate(ends);
-        let mut accepted = None;
-        for _ in bundle.ends[ends..].iter().take_while(|end| end.time == time) {
-            let mut mass = Scaled::ZERO;
-            for (level, row) in (front.levels.first..).zip(front.rows()) {
-                for (state, end) in job.weights.edges.end.row(frame.zone(level)).enumerate() {
-                    let term = *Quad::cell(row, state) * end.to_scaled();
-                    mass = if !G::MAX {
-                        mass + term
-                    } else if term > mass {
-                        term
-                    } else {
-                        mass
-                    };
-                }
-            }
-            store.totals.push(Total { mass: G::Cell::from_scaled(mass), scale: Scaled::one() });
-            accepted = Some(mass);
-        }
+        let here = bundle.ends[ends..].iter().take_while(|end| end.time == time).count();
+        let end = |zone: usize, state: usize| job.weights.edges.end.get(zone, state).to_scaled();
+        let accepted = (here > 0).then(|| front.accepted(&frame.zones, &end, G::MAX));
+        let total = accepted
+            .map(|[mass, _]| Total { mass: G::Cell::from_scaled(mass), scale: Scaled::one() });
+        store.totals.extend(total.into_iter().cycle().take(here));
         if keep == Keep::None {
             return Ok(accepted);
         }

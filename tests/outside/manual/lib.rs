@@ -10,6 +10,8 @@ mod dynamics {}
 mod parameters {}
 #[doc = include_str!("../../../docs/queues.md")]
 mod queues {}
+#[doc = include_str!("../../../docs/populations.md")]
+mod populations {}
 #[doc = include_str!("../../../docs/mathematics.md")]
 mod mathematics {}
 #[doc = include_str!("../../../docs/numbers.md")]
