@@ -21,6 +21,7 @@ mod posterior;
 mod ranked;
 mod sample;
 mod score;
+mod sightings;
 mod simulate;
 mod slopes;
 mod smoothed;

@@ -10,7 +10,7 @@ use crate::infer::lower::Use;
 use crate::infer::stage::Stage;
 use crate::trellis::proofs::{self, Smoothed};
 use crate::trellis::{
-    Allowance, Bundle, FLOOR, Floored, Job, Keep, Proof, Store, Sums, rounded_up,
+    Allowance, Bundle, FLOOR, Floored, Job, Keep, Proof, Store, Sums, Visits, rounded_up,
 };
 use crate::{Emission, Error, Log, Result, Scalar, Scaled};
 
@@ -270,8 +270,8 @@ impl<S: Scalar> Tally<S> {
             None => Cow::from(&process.rules.emitters),
         };
         if stage.jumps.is_some() {
-            for (_, state, _, visits) in &sums.landings.seen {
-                let weight = visits.iter().sum::<f64>().to_scaled();
+            for Visits { state, all, .. } in &sums.landings.seen {
+                let weight = all.to_scaled();
                 self.emitted[emitters[*state]].merge::<E>(&Emitted { weight, ..Emitted::NOTHING });
             }
             return Ok(());

@@ -79,7 +79,7 @@ impl Scaled {
         if value > 0.0 { Scaled { exponent: exponent + own, mantissa } } else { Self::ZERO }
     }
 
-    /// The number over `2^top`, where its exponent is no higher; 0 if that is under 2⁻¹⁰⁰⁰.
+    /// The number over `2^top`, where that is under 2¹⁰⁰⁰; 0 if that is under 2⁻¹⁰⁰⁰.
     #[inline(always)]
     pub(crate) fn under(self, top: f64) -> f64 {
         let gap = self.exponent - top;
@@ -91,6 +91,12 @@ impl Scaled {
     #[inline(always)]
     pub(crate) fn product(self, other: Self) -> Self {
         Self::with_exponent(self.mantissa * other.mantissa, self.exponent + other.exponent)
+    }
+
+    /// A product of under 2¹⁰⁰⁰ as a float; 0 if it is under 2⁻¹⁰⁰⁰.
+    #[inline(always)]
+    pub(crate) fn float_product(self, other: Self) -> f64 {
+        self.under(-other.exponent) * other.mantissa
     }
 
     /// The number, and then its products with more and more of some ratios, which are within 1e±200 or 0. It has an item for

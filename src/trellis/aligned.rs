@@ -28,6 +28,12 @@ impl<C: Clone> Aligned<C> {
         self.quads.push(quad);
     }
 
+    /// The same for several.
+    #[inline]
+    pub fn extend(&mut self, quads: impl Iterator<Item = Quad<C>>) {
+        self.quads.extend(quads);
+    }
+
     #[inline]
     pub fn assign(&mut self, quads: &[Quad<C>]) {
         self.truncate(0);

@@ -53,7 +53,7 @@ pub(crate) use floor::{FLOOR, NEGLIGIBLE, rounded_up};
 pub(crate) use grid::{Grid, View};
 pub(crate) use job::{Evidence, Job};
 pub(crate) use jumps::{
-    Draw, Front, HIGHEST, Jumping, Jumps, Landings, Laws, MOST_LEVELS, Seen, Stride,
+    Draw, Front, HIGHEST, Jumping, Jumps, Landings, Laws, MOST_LEVELS, Seen, Stride, Visits,
 };
 pub(crate) use ladder::Ladder;
 pub use limits::Limits;

@@ -13,11 +13,11 @@ use std::ops::Range;
 use num_traits::Zero;
 
 use super::forward::{in_strips, sources, strand, values};
-use super::laws::{Draw, Landings};
-use super::matrix::{Jumping, Part};
+use super::laws::{Draw, Landings, Visits};
+use super::matrix::{Jumping, Jumps, Part};
 use super::smooth::Values;
 use crate::kernel::{Entries, LANES, Quad, Tile, WIDTH};
-use crate::law::{Moments, NegativeBinomial};
+use crate::law::{Count, Moments, NegativeBinomial};
 use crate::trellis::job::Job;
 use crate::trellis::window::Levels;
 use crate::{Scalar, Scaled};
@@ -69,6 +69,31 @@ impl<C: Scalar> Job<'_, C> {
     }
 }
 
+/// Adds the moments of the draws from the levels of a part, given their laws, their masses and their sums.
+fn note(
+    landings: &mut Landings,
+    (draw, first): (Draw, usize),
+    (counts, masses): (&[Option<Count>], &[Scaled]),
+    sums: [&[Scaled]; 3],
+) {
+    for start in (0..counts.len()).step_by(LANES) {
+        let all = landings
+            .drawn
+            .entry((draw, first + start))
+            .or_insert_with(|| [Moments::default(); LANES]);
+        for (at, moments) in (start..).zip(all).filter(|(at, _)| !masses[*at].is_zero()) {
+            let (mass, Some(count)) = (masses[at], &counts[at]) else { continue };
+            let [draws, values] = [0, 1].map(|sum| mass.float_product(sums[sum][at]));
+            *moments += if count.has_successes() {
+                let arrivals = (mass * count.mean.to_scaled()).float_product(sums[2][at]);
+                Moments { draws, values, arrivals, rises: 0.0 }
+            } else {
+                Moments { draws, values, arrivals: values, rises: mass.float_product(sums[2][at]) }
+            };
+        }
+    }
+}
+
 impl Jumping<'_> {
     fn retreat(
         &self,
@@ -77,8 +102,6 @@ impl Jumping<'_> {
         (to, forward, backward): (Levels, &[Scaled], Vec<Scaled>),
         mut landings: Option<&mut Landings>,
     ) -> Vec<Scaled> {
-        let visits: Vec<f64> =
-            forward.iter().zip(&backward).map(|(a, b)| a.product(*b).value()).collect();
         let (own, densities) =
             (values(draw, to), self.jumps.laws.seen(code, state, to.first..to.end()).densities);
         let mut weights = Vec::with_capacity(own.len() + 2);
@@ -92,7 +115,7 @@ impl Jumping<'_> {
         );
         weights.push(Scaled::ZERO);
         let values = own.start.saturating_sub(1)..own.end;
-        let reach = if super::Jumps::is_low(draw, &sources(draw, from), &values) {
+        let reach = if Jumps::is_low(draw, &sources(draw, from), &values) {
             f64::INFINITY
         } else {
             let total = Scaled::dot(forward.iter().copied().zip(backward.iter().copied()));
@@ -102,7 +125,8 @@ impl Jumping<'_> {
                 - total.ln()
         };
         if let Some(landings) = landings.as_mut().filter(|_| code > 0) {
-            landings.seen.push((code, state, to.first, visits));
+            let levels = forward.iter().zip(&backward).map(|(a, b)| a.float_product(*b));
+            landings.seen.push(Visits::new((code, state), to.first, levels.collect()));
         }
         // A state that no run is in has no reach that is a number.
         let retreat = &Retreat {
@@ -154,27 +178,8 @@ impl Jumping<'_> {
             } else {
                 self.gather_tiles((retreat, all), part, wanted, [landing, of_values, others]);
             }
-            let Some(landings) = &mut landings else { return };
-            for (strip, first) in (first..first + counts.len()).step_by(LANES).enumerate() {
-                let all = landings
-                    .drawn
-                    .entry((draw, first))
-                    .or_insert_with(|| [Moments::default(); LANES]);
-                for (lane, moments) in (strip * LANES..).zip(all) {
-                    let (mass, Some(count)) = (moved[at + lane], &counts[lane]) else { continue };
-                    if mass.is_zero() {
-                        continue;
-                    }
-                    let [draws, values] =
-                        [landing[lane], of_values[lane]].map(|sum| mass.product(sum).value());
-                    let other = |factor: f64| {
-                        mass.product(others[lane]).product(factor.to_scaled()).value()
-                    };
-                    *moments += match count.has_successes() {
-                        true => Moments { draws, values, arrivals: other(count.mean), rises: 0.0 },
-                        false => Moments { draws, values, arrivals: values, rises: other(1.0) },
-                    };
-                }
+            if let Some(landings) = &mut landings {
+                note(landings, (draw, first), (counts, &moved[at..]), [landing, of_values, others]);
             }
         });
         landing

@@ -70,7 +70,7 @@ impl Exits<'_> {
             .iter()
             .zip(masses)
             .position(|(count, masses)| count.is_none() && !masses[0].is_zero());
-        lawless.map_or(Ok(()), |at| Err(self.jumps.laws.draw_fault(draw, first + at)))
+        lawless.and_then(|at| self.jumps.laws.draw_fault(draw, first + at)).map_or(Ok(()), Err)
     }
 
     /// The masses whose draw is `end` or more, which is a notch among the low counts. Each source has its own bound.

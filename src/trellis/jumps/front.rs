@@ -62,15 +62,17 @@ impl Front {
         self.states.div_ceil(WIDTH)
     }
 
-    /// The quads of `a` at each level.
-    pub(super) fn rows(&self) -> impl Iterator<Item = &[Quad<Scaled>]> {
-        self.cells.chunks_exact(self.quads()).step_by(2)
+    /// The quads of `a`, level by level.
+    #[inline]
+    pub(super) fn kept_quads(&self) -> impl Iterator<Item = &Quad<Scaled>> {
+        let quads = self.quads();
+        (0..self.cells.len() / 2)
+            .map(move |at| &self.cells[at + if quads == 1 { at } else { at / quads * quads }])
     }
 
     /// A cell of `a`.
     pub fn get(&self, level: usize, state: usize) -> Scaled {
-        let row = self.rows().nth(level.wrapping_sub(self.levels.first));
-        row.map_or(Scaled::ZERO, |row| *Quad::cell(row, state))
+        self.strand(0, state, self.levels.rows_of(level..level + 1)).next().unwrap_or(Scaled::ZERO)
     }
 
     /// The same with a kept mass of 1.

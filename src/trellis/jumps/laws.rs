@@ -45,9 +45,9 @@ pub(crate) trait Laws {
     fn seen(&self, code: usize, state: usize, levels: Range<usize>) -> Seen;
     /// The logarithm of a bound on an observation's density over some levels.
     fn highest(&self, code: usize, state: usize, levels: Span) -> f64;
-    /// What is wrong with a draw's law at a level, or with an observation's.
-    fn draw_fault(&self, draw: Draw, level: usize) -> Error;
-    fn seen_fault(&self, code: usize, state: usize, level: usize) -> Error;
+    /// What is wrong with a draw's law at a level, or with an observation's, if anything.
+    fn draw_fault(&self, draw: Draw, level: usize) -> Option<Error>;
+    fn seen_fault(&self, code: usize, state: usize, level: usize) -> Option<Error>;
 }
 
 /// What backward passes found of the draws and of the observations.
@@ -55,6 +55,27 @@ pub(crate) trait Laws {
 pub(crate) struct Landings {
     /// By draw and the first of some levels that it was made from.
     pub drawn: BTreeMap<(Draw, usize), [Moments; LANES]>,
-    /// A code, a state and a level, and the posterior of each level from there on.
-    pub seen: Vec<(usize, usize, usize, Vec<f64>)>,
+    pub seen: Vec<Visits>,
+}
+
+/// The posterior of one state's levels at one observation.
+#[derive(Debug)]
+pub(crate) struct Visits {
+    pub code: usize,
+    pub state: usize,
+    /// That of each level from `first` on; their sum; and the sum of each times its level.
+    pub first: usize,
+    pub levels: Vec<f64>,
+    pub all: f64,
+    pub members: f64,
+}
+
+impl Visits {
+    pub(super) fn new((code, state): (usize, usize), first: usize, levels: Vec<f64>) -> Self {
+        let add = |(all, above): (f64, f64), (row, own): (u32, &f64)| {
+            (all + own, above + own * f64::from(row))
+        };
+        let (all, above) = (0..).zip(&levels).fold((0.0, 0.0), add);
+        Visits { code, state, first, levels, all, members: above + all * first as f64 }
+    }
 }

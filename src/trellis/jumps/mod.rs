@@ -28,7 +28,7 @@ mod strip;
 mod sweep;
 
 pub(crate) use front::Front;
-pub(crate) use laws::{Draw, Landings, Laws, Seen};
+pub(crate) use laws::{Draw, Landings, Laws, Seen, Visits};
 pub(crate) use matrix::{Jumping, Jumps};
 pub(crate) use place::{HIGHEST, MOST_LEVELS};
 pub(crate) use stride::Stride;

@@ -201,11 +201,10 @@ impl Stride<'_> {
         self.limits.allow_cells(self.jumping.jumps.work.get())?;
         let mut next = Front { levels: to, cells, kept: Scaled::ZERO, ..*front };
         for (state, seen) in seen.iter().enumerate() {
-            if let Some(&level) =
-                seen.invalid.iter().find(|&&level| !next.get(level, state).is_zero())
-            {
-                return Err(sight.laws.seen_fault(sight.code, state, level));
-            }
+            let reached = seen.invalid.iter().find(|&&level| !next.get(level, state).is_zero());
+            reached
+                .and_then(|&level| sight.laws.seen_fault(sight.code, state, level))
+                .map_or(Ok(()), Err)?;
         }
         next.kept = next.mass(0, self.is_max);
 

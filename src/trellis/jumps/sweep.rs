@@ -17,6 +17,8 @@ use crate::trellis::narrow::Allowance;
 use crate::trellis::store::{Keep, Store, Total};
 use crate::{Error, Result, Scalar, Scaled};
 
+/// The scalar of a column that is kept must hold this share of it.
+const FAINT: f64 = 1e-20;
 /// Columns of more bytes than this are computed again for the way back.
 const WHOLE: usize = 256 << 20;
 
@@ -73,6 +75,7 @@ pub(in crate::trellis) fn sweep<G: Engine>(
 ) -> Result<()> {
     let (bundle, frame) = (job.bundle, &job.weights.frame);
     let (quad, span) = (size_of::<Quad<G::Cell>>(), bundle.band.length.isqrt() + 1);
+    let sequence = bundle.ends.first().map_or(0, |end| end.id);
     store.reset(1);
     jumping.jumps.work.set(0.0);
     // Where each column starts among all of them, and how many of those quads are held.
@@ -89,20 +92,26 @@ pub(in crate::trellis) fn sweep<G: Engine>(
         if keep == Keep::None {
             return Ok(accepted);
         }
+        let faint = G::Cell::from_scaled(front.kept * FAINT.to_scaled());
+        if (faint.is_lost() || faint.is_zero()) && !front.kept.is_zero() {
+            return Err(Error::Underflow { sequence: Some(sequence) });
+        }
         let first = time.checked_sub(1).map_or(0, |before| {
             starts[before] + store.window.levels(&bundle.band, before).count * frame.quads()
         });
         starts.truncate(time);
         starts.push(first);
         store.window.set(time..time + 1, |_| front.levels);
-        let quads = || front.rows().flatten().map(|own| Quad(own.0.map(G::Cell::from_scaled)));
+        let quads = || front.kept_quads().map(|own| Quad(own.0.map(G::Cell::from_scaled)));
         store.checkpoints.truncate(time.div_ceil(span));
         if time.is_multiple_of(span) && time < bundle.band.length {
             store.checkpoints.push(quads().collect());
         }
         is_held &= first * quad <= WHOLE.min(limits.memory / 2);
         store.cells.truncate(if is_held { first } else { 0 });
-        quads().take_while(|_| is_held).for_each(|own| store.cells.push(own));
+        if is_held {
+            store.cells.extend(quads());
+        }
         limits.allow_bytes(
             (2 * span * quad) as f64 * (first / (time + 1)) as f64 * f64::from(!is_held),
         )?;
@@ -114,7 +123,6 @@ pub(in crate::trellis) fn sweep<G: Engine>(
         bundle,
         jumps: Some(*jumping),
     };
-    let sequence = bundle.ends.first().map_or(0, |end| end.id);
     let first = Stride {
         job,
         jumping,
