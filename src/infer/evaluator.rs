@@ -21,7 +21,8 @@ use crate::{
 ///
 /// Besides the errors that each method lists, any may give [`Error::Observation`] for an observation
 /// that the emission does not admit, [`Error::Inputs`] for inputs that the model cannot take,
-/// [`Error::MemoryLimit`] or [`Error::CellLimit`] for work past the [`Limits`], [`Error::Precision`] for
+/// [`Error::MemoryLimit`] or [`Error::CellLimit`] for work past the [`Limits`], [`Error::Spread`] for a count that
+/// explodes, [`Error::Precision`] for
 /// outliers that `f64` cannot weigh against each other, and, if `S` has a limited range, [`Error::Underflow`].
 #[derive(Clone, Debug)]
 pub struct Evaluator<'m, E: Clone, S = Scaled> {

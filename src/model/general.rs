@@ -109,7 +109,7 @@ pub trait Model: Clone + Send + Sync {
     /// The model with another limit on its counter, or none.
     ///
     /// # Errors
-    /// If a limit is given to an HMM, to a model in continuous time, or to one with a formula of the counter.
+    /// If a limit is given to an HMM, to a model in continuous time, or to one with jumps or a formula of the counter.
     fn with_max_counter(&self, max_counter: impl Into<Option<MaxCounter>>) -> Result<Self> {
         let max_counter = max_counter.into();
         if max_counter.is_some() && !self.process().structure().has_counter() {
@@ -138,7 +138,7 @@ pub trait Model: Clone + Send + Sync {
     /// ```
     ///
     /// # Errors
-    /// If a capacity is given to an HMM, or a run can start above it. A start that takes inputs is checked
+    /// If a capacity is given to an HMM or to a model with jumps, or a run can start above it. A start that takes inputs is checked
     /// when it is given some.
     fn with_capacity(&self, capacity: impl Into<Option<usize>>) -> Result<Self> {
         let process = self.process();
