@@ -76,13 +76,13 @@ def exact(cases: list[int], values: list[float]) -> float:
 def particle_model(cases: list[int], values: list[float]) -> Any:
     (outside, each), first = seasons(values, len(cases)), cases[0]
 
-    def start(theta_: ParamDict, key: RNGKey, covars: CovarDict, t0: float) -> StateDict:
+    def start(theta_: ParamDict, key: RNGKey, covars: CovarDict, t0: float) -> Any:
         mean = (first + 1) * (1 - REPORTED) / REPORTED
         return {"X": first + pypomp.random.fast_nbinomial(key, first + 1.0, mu=mean)}
 
     def step(
         state: StateDict, theta: ParamDict, key: RNGKey, covars: CovarDict, t: float, dt: float
-    ) -> StateDict:
+    ) -> Any:
         mean = covars["outside"] + covars["each"] * state["X"]
         return {"X": pypomp.random.fast_nbinomial(key, theta["size"], mu=mean)}
 

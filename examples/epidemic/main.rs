@@ -67,11 +67,8 @@ pub fn read(path: &str) -> Result<Vec<Option<u64>>> {
         cases: Option<u64>,
     }
     let weeks: Vec<Week> = counted::rows(path, &["year", "week", "cases"])?;
-    let follows = |a: &Week, b: &Week| {
-        let [years, weeks] =
-            [(a.year, b.year), (a.week, b.week)].map(|(a, b)| i64::from(b) - i64::from(a));
-        (years, weeks) == (0, 1) || (years == 1 && a.week >= 52 && b.week == 1)
-    };
+    let follows =
+        |a: &Week, b: &Week| a.week.checked_add(1) == Some(b.week) || (a.week >= 52 && b.week == 1);
     if let Some([_, Week { year, week, .. }]) =
         weeks.windows(2).find(|pair| !follows(&pair[0], &pair[1]))
     {

@@ -141,6 +141,10 @@ impl Laws for JumpLaws<'_> {
         self.sightings.seen(code, state, levels)
     }
 
+    fn needs_levels(&self) -> bool {
+        self.sightings.needs_levels()
+    }
+
     fn highest(&self, code: usize, state: usize, levels: Span) -> f64 {
         self.sightings.highest(code, state, levels)
     }

@@ -155,6 +155,10 @@ impl<'a> Sightings<'a> {
         seen
     }
 
+    pub fn needs_levels(&self) -> bool {
+        self.readings.iter().any(|reading| reading.chances.is_none())
+    }
+
     /// The logarithm of a bound on an observation's density over some levels.
     pub fn highest(&self, code: usize, state: usize, levels: Span) -> f64 {
         let one = |(formulas, value, chance): (&Formulas, f64, Option<f64>)| match chance {

@@ -14,7 +14,7 @@ mod vectors;
 
 pub(crate) use arithmetic::{Arithmetic, Plain, Single};
 pub use instructions::InstructionSet;
-pub(crate) use instructions::dispatch;
+pub(crate) use instructions::{dispatch, vectorised};
 pub(crate) use product::{Accum, outer, product};
 pub(crate) use recurrence::{Lane, Recurrence, Room};
 pub(crate) use registers::RegisterBlock;

@@ -5,7 +5,7 @@ use rand::Rng;
 use super::binomial::Binomial;
 use super::negative_binomial::NegativeBinomial;
 use super::poisson::Poisson;
-use super::search::first_past;
+use super::terms::Terms;
 
 /// The successes in some trials, plus some *arrivals*. The arrivals are Poisson if their size is infinite, and
 /// otherwise negative binomial, in which case there are no trials.
@@ -27,25 +27,6 @@ pub(crate) enum Side {
 
 impl Side {
     pub const BOTH: [Side; 2] = [Side::Below, Side::Above];
-}
-
-/// The sum of the terms after one of 1 at `mode`, towards `last`, and that of each times its distance. `ratio` gives the next
-/// term over this one, and falls.
-#[inline]
-fn sum_outwards(mode: f64, last: f64, ratio: impl Fn(f64) -> f64) -> [f64; 2] {
-    let (step, steps) = ((last - mode).signum(), (last - mode).abs());
-    let (mut done, mut term, mut sums) = (0.0, 1.0, [0.0; 2]);
-    while done < steps && term > 1e-18 {
-        // Two at a time, which halves the wait for each product.
-        let [near, far] = [ratio(mode + step * done), ratio(mode + step * (done + 1.0))];
-        let both = if done + 1.0 < steps { near * far } else { 0.0 };
-        sums = [
-            sums[0] + term * (near + both),
-            sums[1] + term * (near * (done + 1.0) + both * (done + 2.0)),
-        ];
-        (done, term) = (done + 2.0, term * both);
-    }
-    sums
 }
 
 impl Count {
@@ -77,25 +58,37 @@ impl Count {
 
     /// The log-probability of a value, and the arrivals that it is expected to have.
     pub fn split(&self, value: f64) -> (f64, f64) {
-        let Count { trials, chance, mean, size } = *self;
-        if size.is_finite() {
-            return (NegativeBinomial { mean, size }.log_probability(value), value);
-        }
-        let arrivals = |count: f64| Poisson(mean).log_probability(count as u64);
-        if !self.has_successes() {
-            return (arrivals(value), value);
-        }
-        let odds = chance / (1.0 - chance) / mean;
-        // The term of one more success, over that of these. It falls, so the terms are summed from the highest outwards.
-        let ratio = |own: f64| odds * ((trials - own) * (value - own) / (own + 1.0));
-        let most = trials.min(value);
-        let mode = first_past(0..most as usize, |own| ratio(own as f64) <= 1.0) as f64;
-        let fall = |own: f64| own / (odds * (trials - own + 1.0) * (value - own + 1.0));
-        let ([above, more], [below, fewer]) =
-            (sum_outwards(mode, most, ratio), sum_outwards(mode, 0.0, fall));
-        let total = 1.0 + above + below;
-        let highest = Binomial { trials, chance }.log_probability(mode) + arrivals(value - mode);
-        (highest + total.ln(), value - mode + (fewer - more) / total)
+        Self::splits(&[Some(*self)], value)[0]
+    }
+
+    /// The same for several laws side by side, which is quicker where it is vectorised. One that is `None` gives NaN.
+    #[inline(always)]
+    pub fn splits<const N: usize>(counts: &[Option<Count>; N], value: f64) -> [(f64, f64); N] {
+        let terms = Terms::new(
+            counts.map(|count| {
+                count.filter(Count::has_successes).map(|own| [own.trials, own.chance, own.mean])
+            }),
+            value,
+        );
+        let ([above, more], [below, fewer]) = (terms.outwards::<true>(), terms.outwards::<false>());
+        std::array::from_fn(|at| {
+            let Some(count @ Count { trials, chance, mean, size }) = counts[at] else {
+                return (f64::NAN, f64::NAN);
+            };
+            let arrivals = |count: f64| Poisson(mean).log_probability(count as u64);
+            match count.has_successes() {
+                false if size.is_finite() => {
+                    (NegativeBinomial { mean, size }.log_probability(value), value)
+                }
+                false => (arrivals(value), value),
+                true => {
+                    let (mode, total) = (terms.modes[at], 1.0 + above[at] + below[at]);
+                    let highest =
+                        Binomial { trials, chance }.log_probability(mode) + arrivals(value - mode);
+                    (highest + total.ln(), value - mode + (fewer[at] - more[at]) / total)
+                }
+            }
+        })
     }
 
     pub fn sample(&self, rng: &mut dyn Rng) -> f64 {

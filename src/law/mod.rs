@@ -8,7 +8,7 @@ mod moments;
 mod negative_binomial;
 mod normal;
 mod poisson;
-mod search;
+mod terms;
 
 pub(crate) use binomial::Binomial;
 pub(crate) use count::{Count, Side};
@@ -18,4 +18,3 @@ pub(crate) use moments::Moments;
 pub(crate) use negative_binomial::NegativeBinomial;
 pub(crate) use normal::{LARGEST, Normal};
 pub(crate) use poisson::Poisson;
-pub(crate) use search::first_past;

@@ -173,7 +173,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         let sizes = || (0..self.weights.len()).map(|id| (length(id), self.weights[id]));
         let rng = &mut random::generator(self.settings.seed, u64::MAX);
         let (part, cost) =
-            Stretches::new(sizes(), self.template.structure().has_counter()).part(steps, cost, rng);
+            Stretches::new(sizes(), self.template.structure()).part(steps, cost, rng);
         let whole: f64 = sizes().filter(|size| size.1 > 0.0).map(|size| cells(size.0)).sum();
         let share = part.iter().map(|excerpt| cells(excerpt.len())).sum::<f64>() / whole;
         if share > MOST_SHARE || cost < steps {

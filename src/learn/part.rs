@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rand::{Rng, RngExt};
 
-use crate::{Annotated, Sequence};
+use crate::{Annotated, Sequence, Structure};
 
 /// The fewest stretches in a part, unless that is over a quarter of all.
 const LEAST_STRETCHES: usize = 16;
@@ -30,9 +30,14 @@ pub(super) struct Excerpt {
 
 impl Stretches {
     /// Cuts sequences of these lengths and weights.
-    pub fn new(sizes: impl Iterator<Item = (usize, f64)>, has_counter: bool) -> Self {
-        // A counter has a longer memory than a state. Both lengths keep the phase of short cycles.
-        let span = if has_counter { 480 } else { 60 };
+    pub fn new(sizes: impl Iterator<Item = (usize, f64)>, structure: &Structure) -> Self {
+        // A counter has a longer memory than a state. Both lengths keep the phase of short cycles. One that jumps may
+        // explode in the gap between two stretches, so its sequences stay whole.
+        let span = match structure.jump {
+            Some(_) => usize::MAX / 4,
+            None if structure.has_counter() => 480,
+            None => 60,
+        };
         let (mut stretches, mut cumulative, mut so_far) = (Vec::new(), Vec::new(), 0.0);
         for (sequence, (length, weight)) in sizes.enumerate().filter(|(_, size)| size.1 > 0.0) {
             let span = if length > 4 * span { span } else { length.max(1) };

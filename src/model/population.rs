@@ -110,7 +110,7 @@ impl<E: Emission> PopulationBuilder<E> {
     /// # Errors
     /// If the emission is no law, the start's law reads the counter, or a number is outside its range.
     pub fn build(self, emission: E) -> Result<Population<E>> {
-        let Life { start, survival, offspring, newcomers, .. } = &self.life;
+        let Life { survival, offspring, newcomers, .. } = &self.life;
         for (name, formula, most) in [
             ("survival", survival, 1.0),
             ("offspring", offspring, f64::MAX),
@@ -123,16 +123,8 @@ impl<E: Emission> PopulationBuilder<E> {
                 ));
             }
         }
-        let given = self.values.iter().map(|(name, value)| (&**name, *value));
-        let own = (0..start.named.len())
-            .filter(|&at| !start.named.is_unset(at))
-            .map(|at| (start.named.name(at), start.named.value(at)));
-        let process = Process::with_start_values(
-            self.life.clone(),
-            &[],
-            &Vec::from_iter(own.chain(given)),
-            emission,
-        )?;
+        let values = Vec::from_iter(self.values.iter().map(|(name, value)| (&**name, *value)));
+        let process = Process::with_start_values(self.life.clone(), &[], &values, emission)?;
         Ok(Population { life: self.life, process })
     }
 }

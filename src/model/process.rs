@@ -149,7 +149,15 @@ impl<E: Emission> Process<E> {
         let rules = Arc::new(Rules::new(dynamics, structure, layout, readings)?);
         let mut named = rules.names.clone();
         law.inspect(|law| named.adopt(&law.named));
-        values.iter().try_for_each(|(name, value)| named.set(named.locate(name)?, *value))?;
+        let of_jumps = rules
+            .structure
+            .jump
+            .iter()
+            .flat_map(|jump| &jump.values)
+            .map(|(name, value)| (&**name, *value));
+        of_jumps
+            .chain(values.iter().copied())
+            .try_for_each(|(name, value)| named.set(named.locate(name)?, value))?;
         let (finals, max_counter, names) = (vec![true; rules.structure.states], None, None);
         let process = Process {
             rules,

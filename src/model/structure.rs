@@ -139,8 +139,8 @@ impl Structure {
     /// # Ok::<(), hpoca::Error>(())
     /// ```
     pub fn jumps(self, start: &Law<u64>, step: &Law<u64>) -> Self {
-        let jump = Jump { start: start.first().clone(), step: step.first().clone() };
-        Structure { jump: Some(jump), start_emits: true, ..self }.with_needed_inputs()
+        Structure { jump: Some(Jump::new(start, step)), start_emits: true, ..self }
+            .with_needed_inputs()
     }
 
     /// With [`jumps`](Self::jumps): the most that the runs which a result leaves out may weigh, as a share of the rest. It is

@@ -180,6 +180,9 @@ fn exact_counts_of_any_size_have_their_closed_form() {
             1e-11,
         );
     }
+    let given =
+        Population::builder(&Law::poisson(Formula::positive("l")).with_values([5.0]).unwrap());
+    assert_eq!(given.build(thinned(0.5)).unwrap().named("l"), Some(5.0));
     let faint = Population::builder(&Law::poisson(5.0))
         .survival(1e-200)
         .newcomers(1e-200)

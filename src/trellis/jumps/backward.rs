@@ -126,7 +126,7 @@ impl Jumping<'_> {
         };
         if let Some(landings) = landings.as_mut().filter(|_| code > 0) {
             let levels = forward.iter().zip(&backward).map(|(a, b)| a.float_product(*b));
-            landings.seen.push(Visits::new((code, state), to.first, levels.collect()));
+            landings.seen.push(Visits::new((code, state), to.first, levels, &self.jumps.laws));
         }
         // A state that no run is in has no reach that is a number.
         let retreat = &Retreat {

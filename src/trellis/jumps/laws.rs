@@ -43,6 +43,8 @@ pub(crate) trait Laws {
     fn counts(&self, draw: Draw, levels: Range<usize>) -> Vec<Option<Count>>;
     fn envelope(&self, draw: Draw, levels: Span) -> Envelope;
     fn seen(&self, code: usize, state: usize, levels: Range<usize>) -> Seen;
+    /// Whether the slopes of some observation's law need more of a posterior than its mean.
+    fn needs_levels(&self) -> bool;
     /// The logarithm of a bound on an observation's density over some levels.
     fn highest(&self, code: usize, state: usize, levels: Span) -> f64;
     /// What is wrong with a draw's law at a level, or with an observation's, if anything.
@@ -63,7 +65,7 @@ pub(crate) struct Landings {
 pub(crate) struct Visits {
     pub code: usize,
     pub state: usize,
-    /// That of each level from `first` on; their sum; and the sum of each times its level.
+    /// That of each level from `first` on, if they are [needed](Laws::needs_levels); their sum; and the sum of each times its level.
     pub first: usize,
     pub levels: Vec<f64>,
     pub all: f64,
@@ -71,11 +73,17 @@ pub(crate) struct Visits {
 }
 
 impl Visits {
-    pub(super) fn new((code, state): (usize, usize), first: usize, levels: Vec<f64>) -> Self {
-        let add = |(all, above): (f64, f64), (row, own): (u32, &f64)| {
+    pub(super) fn new(
+        (code, state): (usize, usize),
+        first: usize,
+        levels: impl Iterator<Item = f64> + Clone,
+        laws: &dyn Laws,
+    ) -> Self {
+        let add = |(all, above): (f64, f64), (row, own): (u32, f64)| {
             (all + own, above + own * f64::from(row))
         };
-        let (all, above) = (0..).zip(&levels).fold((0.0, 0.0), add);
+        let (all, above) = (0..).zip(levels.clone()).fold((0.0, 0.0), add);
+        let levels = if laws.needs_levels() { levels.collect() } else { Vec::new() };
         Visits { code, state, first, levels, all, members: above + all * first as f64 }
     }
 }

@@ -6,13 +6,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::bisect::first_past;
 use super::kept::{Kept, LOW};
 use super::laws::{Draw, Laws, Seen};
 use super::smooth::Smooth;
 use super::strip;
 use crate::Scaled;
 use crate::kernel::{InstructionSet, LANES, Quad, Room, Tile};
-use crate::law::{Count, Envelope, Side, first_past};
+use crate::law::{Count, Envelope, Side};
 use crate::trellis::job::Evidence;
 use crate::trellis::weights::Weights;
 

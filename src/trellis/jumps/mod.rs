@@ -13,6 +13,7 @@
 //! | `sweep.rs`, `setback.rs` | a whole pass, which goes back for more levels where the bound asks |
 
 mod backward;
+mod bisect;
 mod exits;
 mod forward;
 mod front;

@@ -3,9 +3,10 @@
 
 use std::ops::Range;
 
+use super::bisect::first_past;
 use super::exits::Exits;
 use super::laws::Laws;
-use crate::law::{Side, first_past};
+use crate::law::Side;
 use crate::trellis::bundle::Mask;
 
 /// The most levels of a window, the most where its products are smooth, and the highest counter.

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use num_traits::One;
 
-use crate::kernel::{Entries, InstructionSet, LANES, Lane, Recurrence, Room, Tile};
+use crate::kernel::{Entries, InstructionSet, LANES, Lane, Recurrence, Room, Tile, vectorised};
 use crate::law::Count;
 use crate::{Scalar, Scaled};
 
@@ -27,9 +27,21 @@ fn turn(count @ &Count { trials, chance, mean, .. }: &Count) -> f64 {
     }
 }
 
-fn upwards(count @ &Count { trials, chance, mean, size }: &Count, value: f64) -> Option<Lane> {
-    let last = Some(turn(count)).filter(|&last| value <= last && count.certain().is_none())?;
-    let (ln, arrivals) = count.split(value);
+/// The last value that a law is followed to in one direction, if it is followed that way at all.
+fn last(count: &Count, is_upwards: bool) -> Option<f64> {
+    if is_upwards {
+        count.certain().is_none().then(|| turn(count))
+    } else {
+        (count.mean > 0.0).then(|| (turn(count) + 1.0).max(count.trials))
+    }
+}
+
+/// The lane of a law, given its [split](Count::split) of the first value.
+fn upwards(
+    count @ &Count { trials, chance, mean, size }: &Count,
+    last: f64,
+    (ln, arrivals): (f64, f64),
+) -> Lane {
     let plain = Lane {
         slope: 0.0,
         pivot: 0.0,
@@ -39,23 +51,27 @@ fn upwards(count @ &Count { trials, chance, mean, size }: &Count, value: f64) ->
         entry: Scaled::from_ln(ln),
         before: 0.0,
     };
-    Some(if size.is_finite() {
+    if size.is_finite() {
         Lane { slope: mean / (mean + size), pivot: -size, offset: 0.0, ..plain }
     } else if count.has_successes() {
+        // The arrivals that a value is expected to have are `mean p[value - 1] / p[value]`.
         let (odds, before) =
             (chance / (1.0 - chance), if mean > 0.0 { arrivals / mean } else { 0.0 });
         Lane { slope: -odds, pivot: trials, back: mean * odds, before, ..plain }
     } else {
         plain
-    })
+    }
 }
 
-fn downwards(count @ &Count { trials, chance, mean, .. }: &Count, value: f64) -> Option<Lane> {
-    let last = Some((turn(count) + 1.0).max(trials)).filter(|&last| value >= last && mean > 0.0)?;
-    // The arrivals that a value is expected to have are `mean p[value - 1] / p[value]`.
-    let ((ln, arrivals), against) = (count.split(value + 1.0), (1.0 - chance) / chance);
-    let entry = Scaled::from_ln(ln + arrivals.ln() - mean.ln());
-    Some(Lane {
+/// The same, given that of the value above the first.
+fn downwards(
+    &Count { trials, chance, mean, .. }: &Count,
+    last: f64,
+    (ln, arrivals): (f64, f64),
+) -> Lane {
+    let (entry, against) =
+        (Scaled::from_ln(ln + arrivals.ln() - mean.ln()), (1.0 - chance) / chance);
+    Lane {
         slope: mean.recip(),
         pivot: trials,
         offset: -against,
@@ -63,7 +79,32 @@ fn downwards(count @ &Count { trials, chance, mean, .. }: &Count, value: f64) ->
         last,
         entry,
         before: mean / arrivals,
-    })
+    }
+}
+
+/// The lanes that go one way from a value.
+#[inline(never)]
+fn recurrence(
+    set: InstructionSet,
+    strip: &[Option<Count>],
+    is_upwards: bool,
+    value: f64,
+) -> Recurrence {
+    let is_ahead = |&last: &f64| if is_upwards { value <= last } else { value >= last };
+    let lasts: [_; LANES] =
+        std::array::from_fn(|lane| last(strip[lane].as_ref()?, is_upwards).filter(is_ahead));
+    let counts = &std::array::from_fn::<_, LANES, _>(|lane| lasts[lane].and(strip[lane]));
+    let splits =
+        || vectorised!(set, _simd => Count::splits(counts, value + f64::from(!is_upwards)));
+    let lane = if is_upwards { upwards } else { downwards };
+    Recurrence::new(
+        is_upwards,
+        counts
+            .iter()
+            .zip(lasts)
+            .zip(splits())
+            .map(|((count, last), split)| Some(lane(count.as_ref()?, last?, split))),
+    )
 }
 
 /// Shows `visit` tiles that add up to the entries into some values.
@@ -77,9 +118,7 @@ pub(super) fn tiles(
         let mut done = 0;
         while done < values.len() {
             let first = if is_upwards { values.start + done } else { values.end - 1 - done };
-            let lane = if is_upwards { upwards } else { downwards };
-            let lanes = strip.iter().map(|count| lane(count.as_ref()?, first as f64));
-            done += Recurrence::new(is_upwards, lanes).run(
+            done += recurrence(set, strip, is_upwards, first as f64).run(
                 (set, room),
                 first,
                 values.len() - done,

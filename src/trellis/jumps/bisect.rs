@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// The least number in a range at which `is_past` holds, if it holds from there on; else the range's end.
 #[inline]
-pub(crate) fn first_past(range: Range<usize>, is_past: impl Fn(usize) -> bool) -> usize {
+pub(super) fn first_past(range: Range<usize>, is_past: impl Fn(usize) -> bool) -> usize {
     let Range { mut start, mut end } = range;
     while start < end {
         let middle = start.midpoint(end);
