@@ -9,7 +9,7 @@
 //! the site's own `cov_lam`, `cov_gamma` and `cov_phi`. A column `true_n` has the truth, and is only used to judge the
 //! posterior. Without a file, 50 sites are simulated.
 
-pub mod counted;
+pub(crate) mod counted;
 mod visits;
 
 use std::collections::HashMap;
@@ -23,7 +23,9 @@ use visits::{Site, Visit};
 /// The parameters, in the order of the last line.
 pub const NAMES: [&str; 8] = ["a0", "a1", "b0", "b1", "c0", "c1", "d0", "d1"];
 
+/// What was counted.
 pub struct Survey {
+    /// Each one's years.
     pub sites: Vec<Site>,
     /// Those of a year.
     pub visits: usize,
@@ -42,6 +44,7 @@ pub fn population(visits: usize) -> hpoca::Result<Population<Law<Vec<Option<u64>
         ))
 }
 
+/// Five years of three visits.
 pub fn simulate() -> hpoca::Result<Survey> {
     let truth = population(3)?
         .with_named(NAMES.into_iter().zip([1.4, 0.5, -0.6, 0.9, 1.0, -0.8, 0.85, -1.0]))?;
@@ -92,7 +95,7 @@ pub fn read(path: &str) -> Result<Survey> {
     let (sites, visits) = visits::sites(&all, rows.iter().map(|row| row.year).min())?;
     let known: HashMap<_, _> =
         rows.iter().filter_map(|row| Some(((&*row.site, row.year), row.true_n?))).collect();
-    let truth = |(name, first, site): &(&str, i32, Site)| {
+    let truth = |(name, first, site): &visits::Placed| {
         Vec::from_iter(
             (0..site.sequence.len()).map(|year| known.get(&(*name, first + year as i32)).copied()),
         )

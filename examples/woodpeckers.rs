@@ -8,7 +8,7 @@
 //! The first file has a row for each visit, with the columns `site`, `year`, `visit`, `count`, `date` and `int`, which is the
 //! effort. A count may be empty. The second has `site`, `elev`, `forest` and `ilength`. Without files, 100 sites are simulated.
 
-pub mod counted;
+pub(crate) mod counted;
 mod visits;
 
 use std::collections::HashMap;

@@ -9,8 +9,8 @@
 //! `-` for it, three years are simulated. The picture has the reported cases, the true ones with their band, and a forecast.
 
 #[path = "../counted/mod.rs"]
-pub mod counted;
-pub mod model;
+pub(crate) mod counted;
+pub(crate) mod model;
 mod picture;
 
 use counted::Result;
@@ -26,14 +26,16 @@ const ROUGH: f64 = 1e-3;
 
 /// Some weeks, from the first that has a report.
 pub struct Weeks {
-    /// The number of that week, from 1 on, and its report.
+    /// The number of that week, from 1 on.
     pub number: usize,
+    /// Its report.
     pub first: usize,
     /// The likelihood is conditional on that report, so here it is a gap.
     pub cases: Annotated<Vec<Option<u64>>>,
 }
 
 impl Weeks {
+    /// From the reports of all weeks.
     pub fn new(cases: &[Option<u64>]) -> Result<Self> {
         let (skipped, first) = cases
             .iter()

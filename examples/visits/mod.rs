@@ -11,6 +11,9 @@ const MOST_YEARS: i64 = 10_000;
 /// Each year's counts. Its inputs are the site's covariates, and then those of each visit.
 pub type Site = Annotated<Vec<Vec<Option<u64>>>>;
 
+/// A site with its name and its first year.
+pub type Placed<'a> = (&'a str, i32, Site);
+
 pub struct Visit {
     pub site: String,
     pub year: i32,
@@ -22,12 +25,9 @@ pub struct Visit {
     pub own: Vec<Option<f64>>,
 }
 
-/// The sites in order of first appearance, each with its name and its first year, and the most visits of a year. A year or
-/// a visit that has no row is a gap. A site begins in the year `first`, or else in that of its first count.
-pub fn sites(
-    visits: &[Visit],
-    first: Option<i32>,
-) -> Result<(Vec<(&str, i32, Site)>, usize), String> {
+/// The sites in order of first appearance, and the most visits of a year. A year or a visit that has no row is a gap.
+/// A site begins in the year `first`, or else in that of its first count.
+pub fn sites(visits: &[Visit], first: Option<i32>) -> Result<(Vec<Placed<'_>>, usize), String> {
     let (mut numbers, mut all) = (HashMap::new(), Vec::<BTreeMap<(i32, usize), &Visit>>::new());
     for visit @ Visit { site, year, number, .. } in visits {
         let at = *numbers.entry(site).or_insert(all.len());

@@ -127,10 +127,10 @@ impl Recurrence {
                     splat(0.0),
                 );
             }
-            for at in 0..rows.len().min(LENGTH) {
+            for (at, &inverse) in inverses.iter().enumerate().take(rows.len()) {
                 let k = first + self.direction * at as i32 as f64;
                 let (row, near, far) = if self.direction > 0.0 {
-                    (at, inverses[at], inverses[at])
+                    (at, inverse, inverse)
                 } else {
                     (rows.len() - 1 - at, 1.0, k + 1.0)
                 };
