@@ -59,7 +59,10 @@ pub(super) fn check_inputs<E: Emission>(
     row: &[f64],
 ) -> Result<()> {
     let checked = match row.iter().position(|input| input.is_nan()) {
-        Some(at) => Err(Error::invalid(format_args!("input {at}"), "it is NaN")),
+        Some(at) => Err(Error::invalid(
+            format_args!("input {at}"),
+            "it is NaN; if it is not used, put any number there",
+        )),
         None if process.inputs() == 0 && !row.is_empty() => {
             Err(Error::invalid("inputs", "the model takes none"))
         }

@@ -29,7 +29,7 @@ pub(crate) struct Stage<'a, E: Emission, S> {
     /// Empty where the model has tables instead.
     pub densities: Densities,
     /// What takes their place where the counter is drawn from a law.
-    pub jumps: Option<Jumps<JumpLaws<'a>>>,
+    pub jumps: Option<Box<Jumps<JumpLaws<'a>>>>,
     exact: OnceCell<Evidence<S>>,
     fast: OnceCell<Evidence<f64>>,
     scaled: OnceCell<Evidence<Scaled>>,
@@ -118,7 +118,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         {
             let (laws, most) =
                 (JumpLaws::new((process, jump), observed, inputs)?, *evaluator.levels.end());
-            jumps = Some(Jumps::new(laws, evaluator.instructions, tolerance, most));
+            jumps = Some(Box::new(Jumps::new(laws, evaluator.instructions, tolerance, most)));
         } else if process.layout().has_densities() {
             densities = Densities::new((process, sources), observed, centres)?;
         }
@@ -185,7 +185,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     }
 
     fn jumping(&self) -> Result<Option<Jumping<'_>>> {
-        let Some(jumps) = &self.jumps else { return Ok(None) };
+        let Some(jumps) = self.jumps.as_deref() else { return Ok(None) };
         let (weights, evidence) = (self.scaled_weights()?, self.scaled_evidence());
         Ok(Some(Jumping {
             jumps,

@@ -83,7 +83,8 @@ impl<S: Scalar> Fit<S> {
     }
 
     /// A fit has converged when three updates in a row gain less than this, in nats an observation.
-    /// The default is 1e-8; 0 runs every iteration.
+    /// The default is 1e-8; 0 runs every iteration. A fit of a model with [jumps](crate::Structure::jumps) has also converged
+    /// when its windows have doubled to over 1,000 counts for under 0.1 nats in all.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = tolerance;
         self

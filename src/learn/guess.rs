@@ -5,7 +5,7 @@
 
 use super::scale::settle;
 use crate::emission::{Formulas, inputs_at};
-use crate::formula::{Named, Place, Points};
+use crate::formula::{Domain, Named, Place, Points};
 use crate::trellis::HIGHEST;
 use crate::{Emission, Group, Law, Process, Result, Sequence};
 
@@ -61,6 +61,33 @@ fn readings<T>(law: &Law<T>, sequence: &impl Sequence<T>) -> Vec<(usize, f64)> {
         .collect()
 }
 
+/// Divides by the `size` of the counts each of some parameters that the guesses plainly want so. One that multiplies the count
+/// inside an exponent may otherwise begin where it has no slope.
+fn by_size(
+    mut named: Named,
+    parameters: &[usize],
+    guesses: &[Guessed],
+    size: f64,
+) -> Result<Named> {
+    // No guess counts for much more than another, as any may be impossible.
+    let loss = |named: &Named| {
+        let ln = |own: &Guessed| {
+            own.law
+                .one(named, &own.row, (0, own.from))
+                .map_or(f64::MIN, |law| law.log_density(own.to))
+        };
+        guesses.iter().map(|own| (-ln(own)).min(1e6).ln_1p()).sum::<f64>() / guesses.len() as f64
+    };
+    for &at in parameters {
+        let mut smaller = named.clone();
+        smaller.set(at, named.value(at) / size)?;
+        if loss(&smaller) < loss(&named) - 1.0 {
+            named = smaller;
+        }
+    }
+    Ok(named)
+}
+
 /// A model's values, with those that are `unset` and that only its jumps have fitted to the guesses.
 pub(super) fn of_jumps<E: Emission, Q: Sequence<E::Observation>>(
     model: &Process<E>,
@@ -89,7 +116,13 @@ pub(super) fn of_jumps<E: Emission, Q: Sequence<E::Observation>>(
         .unwrap_or(0);
     let gaps: usize =
         seen.iter().map(|(sequence, seen)| sequence.items().len() - seen.len()).max().unwrap_or(0);
-    if highest <= SMALL && gaps <= FEW {
+    let mut is_own = unset.to_vec();
+    model.named_in(Group::Emissions).for_each(|index| is_own[index] = false);
+    let factors = Vec::from_iter(
+        (0..is_own.len()).filter(|&at| is_own[at] && model.named.domain(at) == Domain::Positive),
+    );
+    let is_near = highest <= SMALL && gaps <= FEW;
+    if is_near && factors.is_empty() {
         return Ok(model.named.clone());
     }
 
@@ -122,9 +155,11 @@ pub(super) fn of_jumps<E: Emission, Q: Sequence<E::Observation>>(
             });
         }
     }
-    let mut is_own = unset.to_vec();
-    model.named_in(Group::Emissions).for_each(|index| is_own[index] = false);
-    settle(model.named.clone(), &is_own, &|named, slopes| {
+    let named = by_size(model.named.clone(), &factors, &guesses, highest.max(2) as f64)?;
+    if is_near {
+        return Ok(named);
+    }
+    settle(named, &is_own, &|named, slopes| {
         for Guessed { law, row, from, to } in &guesses {
             let places = &Vec::from_iter((0..model.structure().states).map(|state| (state, *from)));
             // The law need not be valid at a guess.

@@ -20,6 +20,10 @@ const FARTHEST: f64 = 3.0;
 /// How often a step of them is shortened before it is given up.
 const TRIES: usize = 8;
 
+/// A run whose moving windows are wider than this is on a ridge if it has gained under so many nats since they were half as wide.
+const WIDE: usize = 1000;
+const RIDGE: f64 = 0.1;
+
 /// Gives a model's counts on some data, with a packed column of a number of levels in the range.
 pub(super) type Expect<'a, E> = Box<
     dyn Fn(&Process<E>, Precision, RangeInclusive<usize>) -> Result<Counts<E>> + Send + Sync + 'a,
@@ -50,6 +54,8 @@ pub(super) struct Run<E> {
     pub is_twin: bool,
     /// How many of the latest updates gained next to nothing.
     stalls: usize,
+    /// The levels that go with each entry of the history, where windows move.
+    levels: Vec<usize>,
     plain_updates: usize,
     lbfgs: Lbfgs,
 }
@@ -65,6 +71,14 @@ impl<E> Run<E> {
             return Some(Stop::Converged);
         }
         (self.updates() >= most).then_some(Stop::IterationLimit)
+    }
+
+    /// Whether ever more members, of which ever fewer are seen, have come to gain next to nothing. The likelihood of repeated
+    /// counts often rises that way without end, and each update costs more than the last.
+    fn is_on_a_ridge(&self) -> bool {
+        let now = self.point.counts.levels;
+        let half = self.levels.iter().zip(&self.history).rfind(|(levels, _)| 2 * **levels <= now);
+        now > WIDE && half.is_some_and(|(_, objective)| self.point.objective - objective < RIDGE)
     }
 }
 
@@ -95,8 +109,8 @@ impl<E: Emission> TrainingProblem<'_, E> {
             } else if !(slopes.gradient[index].is_finite()
                 && slopes.information[(index, index)].is_finite())
             {
-                let reason = "the model has no derivative in it here, as where it makes a rate exactly 0; \
-                              start it elsewhere, or make it `positive`";
+                let reason = "the model has no derivative in it here, as where it makes a rate exactly 0 or a probability 1; \
+                              start it elsewhere, and declare a rate `positive` and a probability `probability`";
                 return Err(Error::invalid(format!("{:?}", model.named.name(index)), reason));
             }
         }
@@ -137,6 +151,7 @@ impl<E: Emission> TrainingProblem<'_, E> {
             passes: 1,
             is_twin: false,
             stalls: 0,
+            levels: Vec::new(),
             plain_updates: PLAIN_UPDATES,
             lbfgs,
         })
@@ -167,6 +182,8 @@ impl<E: Emission> TrainingProblem<'_, E> {
                 None => (self.plain(&mut run)?, None),
             };
         let before = run.point.objective;
+        run.levels
+            .extend(run.point.model.structure().jump.as_ref().map(|_| run.point.counts.levels));
         if let Some(next) = next {
             let spread = next.counts.slopes.least_spread;
             if spread < self.least_spread.min(run.point.counts.slopes.least_spread) {
@@ -186,6 +203,9 @@ impl<E: Emission> TrainingProblem<'_, E> {
         let has_stalled = self.least_gain > 0.0 && gain < self.least_gain && !is_waking;
         run.stalls = if has_stalled { run.stalls + 1 } else { 0 };
         run.history.push(run.point.objective);
+        if self.least_gain > 0.0 && run.is_on_a_ridge() {
+            run.stalls = STALLS;
+        }
         Ok(run)
     }
 

@@ -207,6 +207,10 @@ impl<E: Emission> Process<E> {
 
     pub(crate) fn with_checked_dynamics(mut self) -> Result<Self> {
         self.rules.check_ends(self.point())?;
+        if let Some(jump) = self.structure().jump.as_ref().filter(|jump| jump.start.inputs() == 0) {
+            (0..self.structure().states)
+                .try_for_each(|state| jump.start.one(&self.named, &[], (state, 0)).map(drop))?;
+        }
         if self.structure().inputs == 0 {
             self.highest_start = self.rules.highest_start(&[], self.point())?;
             self.rules.check_steps(&[], self.point())?;
@@ -237,7 +241,9 @@ impl<E: Emission> Process<E> {
                 Err(Error::Dynamics { row, reason })
             }
             // Not every value of a named parameter need be valid.
-            Err(Error::Dynamics { .. }) if !self.named.is_empty() => Ok(self),
+            Err(Error::Dynamics { .. } | Error::Invalid { .. }) if !self.named.is_empty() => {
+                Ok(self)
+            }
             checked => checked.map(|_| self),
         }
     }

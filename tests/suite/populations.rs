@@ -310,16 +310,6 @@ fn a_run_that_must_die_out_is_scored_among_those_that_do() {
 
 #[test]
 fn jumps_refuse_what_does_not_go_with_them() {
-    #[derive(Debug)]
-    struct Any(Structure);
-    impl Dynamics for Any {
-        fn structure(&self) -> Structure {
-            self.0.clone()
-        }
-        fn steps(&self, _: Configuration, _: &[f64], steps: &mut Steps) {
-            steps.to(0, 0);
-        }
-    }
     let (law, count) = (Law::poisson(1.0), Formula::counter());
     let jumps = Structure::new(1).jumps(&law, &law);
     let faults = [
@@ -335,10 +325,10 @@ fn jumps_refuse_what_does_not_go_with_them() {
         ),
     ];
     for (structure, words) in faults {
-        let error = Process::new(Any(structure), &[], law.clone()).unwrap_err().to_string();
+        let error = Process::new(Jumping(structure), &[], law.clone()).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
     }
-    assert!(Process::new(Any(jumps), &[], Poisson::standard(1).unwrap()).is_err());
+    assert!(Process::new(Jumping(jumps), &[], Poisson::standard(1).unwrap()).is_err());
     assert!(Population::builder(&law).survival(1.2).build(law.clone()).is_err());
     assert!(Population::builder(&law).build(Law::readings([])).is_err());
 
@@ -346,10 +336,54 @@ fn jumps_refuse_what_does_not_go_with_them() {
     let within = |first: f64| {
         let structure =
             Structure::new(1).jumps(&Law::binomial(first, 0.5), &Law::binomial(10.0 - &count, 0.3));
-        Process::new(Any(structure), &[], Law::binomial(10.0 - &count, 0.5))
+        Process::new(Jumping(structure), &[], Law::binomial(10.0 - &count, 0.5))
             .unwrap()
             .log_joint(&[None, Some(3)])
     };
     assert!(within(10.0).unwrap().is_finite());
     assert!(within(11.0).unwrap_err().to_string().contains("at counter 11"));
+}
+
+/// A counter that only jumps.
+#[derive(Debug)]
+struct Jumping(Structure);
+
+impl Dynamics for Jumping {
+    fn structure(&self) -> Structure {
+        self.0.clone()
+    }
+    fn steps(&self, _: Configuration, _: &[f64], steps: &mut Steps) {
+        steps.to(0, 0);
+    }
+}
+
+#[test]
+fn a_factor_of_the_count_inside_an_exponent_is_fitted_from_default_starts() {
+    let (x, c) = (Formula::counter(), Formula::positive("c"));
+    let infection = Law::binomial(500.0 - &x, 1.0 - (-(&c * &x)).exp());
+    let ricker = Law::poisson(&x * (1.5 - &c * &x).exp());
+    for (step, truth) in [(infection, 0.004), (ricker, 0.01)] {
+        let structure = Structure::new(1).jumps(&Law::binomial(60.0, 0.5), &step);
+        let template = Process::new(Jumping(structure), &[], thinned(0.4)).unwrap();
+        let data = template.clone().with_named([("c", truth)]).unwrap().sample(40, 1, 0).unwrap();
+        let model = Fit::new().fit(&template, &data).unwrap().model;
+        assert_close(model.named("c").unwrap() / truth, 1.0, 0.1);
+    }
+}
+
+/// Visits that disagree fit best with endless members, and in that limit they are independent Poisson counts.
+#[test]
+fn a_fit_along_a_ridge_ends_near_its_limit_and_says_that_detection_is_not_identified() {
+    let visit = Law::binomial(Formula::counter(), Formula::probability("p"));
+    let template = Population::builder(&Law::poisson(Formula::positive("size")))
+        .build(Law::readings([visit.clone(), visit]))
+        .unwrap();
+    let pairs = [[0, 3], [4, 1], [2, 2], [1, 3], [3, 0], [2, 3]];
+    let sites = pairs.map(|pair| [pair.map(Some).to_vec()]);
+    let model = Fit::new().fit(&template, &sites).unwrap().model;
+    let limit: f64 = pairs.iter().flatten().map(|&count| log_poisson(2.0, count)).sum();
+    let score: f64 = sites.iter().map(|site| model.log_joint(site).unwrap()).sum();
+    assert!((0.0..0.01).contains(&(limit - score)), "{score} for {limit}");
+    let estimates = Fit::new().estimates(&model, &sites).unwrap();
+    assert_eq!(estimates.get("p").unwrap().standard_error, None, "{estimates}");
 }

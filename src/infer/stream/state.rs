@@ -29,7 +29,7 @@ pub(super) struct State<S> {
     /// It sums to 1. It is empty while the start waits for its inputs or its draw.
     pub column: Grid<S>,
     /// With jumps: the column's window, and the bound on the rest. The column then starts at that window's first level.
-    pub front: Option<Front>,
+    pub front: Option<Box<Front>>,
     /// The column again, with outliers' densities rounded another way; `None` while that changes nothing.
     shadow: Option<Grid<S>>,
     /// The bound on the runs that were dropped from the column's top; `None` if none were.
@@ -168,7 +168,7 @@ impl<S: Scalar> State<S> {
                 return Ok(None);
             }
             let advance = Advance { stage, known: &step.known, position };
-            match advance.jump(self.front.as_ref(), before, depth)? {
+            match advance.jump(self.front.as_deref(), before, depth)? {
                 Some(front) => self.landed(front).map(Some),
                 None => self.after(advance, before, depth),
             }
@@ -204,7 +204,7 @@ impl<S: Scalar> State<S> {
             log_probability: self.log_probability + kept.ln(),
             overflow: 0.0,
             last: Masses { offset: 0.0, kept, overflow: Scaled::ZERO, left_out: front.all },
-            front: Some(front),
+            front: Some(Box::new(front)),
         }))
     }
 
