@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use hpoca::prelude::*;
-use hpoca::{Kind, Machine, Result, Scalar};
+use hpoca::{Kind, Machine, Observation, Result, Scalar};
 
 /// A random model over 8 symbols, and its own samples.
 pub struct Job {
@@ -31,30 +31,47 @@ impl Job {
     pub fn new((name, kind, states, count, length): Size) -> Result<Self> {
         let emission = Categorical::uniform(Alphabet::chars("abcdefgh")?, states)?;
         let model = Machine::uniform(kind, emission)?.randomised(0)?;
-        let samples = model.sample(length, count, 1)?;
-        Ok(Job { name, model, data: samples.into_iter().map(|s| s.observations).collect() })
+        Ok(Job { name, data: samples(&model, length, count)?, model })
     }
 
-    /// The time of each of `count` plain EM iterations, E-step and M-step, within one fit.
+    /// The time of each of `count` plain EM iterations.
     pub fn iterations<S: Scalar>(&self, count: usize) -> Result<Vec<Duration>> {
-        let fit = Fit::new().using::<S>().accelerate(false).tolerance(0.0);
-        let mut ticks = Vec::new();
-        // The first tick also follows the fit's set-up, so the clock starts there.
-        fit.iterations(usize::MAX).refine_with(&self.model, &self.data, |_| {
-            ticks.push(Instant::now());
-            if ticks.len() > count { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })?;
-        Ok(ticks.windows(2).map(|pair| pair[1] - pair[0]).collect())
+        iterations(Fit::new().using::<S>(), &self.model, &self.data, count)
     }
 
-    /// The milliseconds of the quickest of `count` iterations.
+    /// The milliseconds of the quickest of them.
     pub fn iteration<S: Scalar>(&self, count: usize) -> Result<f64> {
-        Ok(self
-            .iterations::<S>(count)?
-            .iter()
-            .min()
-            .map_or(f64::NAN, |time| time.as_secs_f64() * 1e3))
+        self.iterations::<S>(count).map(quickest)
     }
+}
+
+pub fn samples<M: Model>(model: &M, length: usize, count: usize) -> Result<Vec<Vec<Observation<M>>>> {
+    Ok(model.sample(length, count, 1)?.into_iter().map(|own| own.observations).collect())
+}
+
+/// The time of each of `count` plain EM iterations, E-step and M-step, within one fit.
+fn iterations<M: Model, S: Scalar>(
+    fit: Fit<S>,
+    model: &M,
+    data: &[Vec<Observation<M>>],
+    count: usize,
+) -> Result<Vec<Duration>> {
+    let (fit, mut ticks) = (fit.accelerate(false).tolerance(0.0), Vec::new());
+    // The first tick also follows the fit's set-up, so the clock starts there.
+    fit.iterations(usize::MAX).refine_with(model, data, |_| {
+        ticks.push(Instant::now());
+        if ticks.len() > count { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    Ok(ticks.windows(2).map(|pair| pair[1] - pair[0]).collect())
+}
+
+fn quickest(times: Vec<Duration>) -> f64 {
+    times.iter().min().map_or(f64::NAN, |time| time.as_secs_f64() * 1e3)
+}
+
+/// The milliseconds of the quickest of `count` plain EM iterations.
+pub fn iteration<M: Model>(model: &M, data: &[Vec<Observation<M>>], count: usize) -> Result<f64> {
+    iterations(Fit::new(), model, data, count).map(quickest)
 }
 
 /// The least of up to five runs; slow work gets fewer.
