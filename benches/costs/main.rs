@@ -75,7 +75,8 @@ fn emissions() -> Result<()> {
 
 fn long() -> Result<()> {
     let Job { model, data, .. } = Job::new(SIZES[3])?;
-    let (cut, alone) = (Vec::from_iter(data[0].chunks(1000).map(Vec::from)), queries(&model, &data)?);
+    let (cut, alone) =
+        (Vec::from_iter(data[0].chunks(1000).map(Vec::from)), queries(&model, &data)?);
     rows("4 states, one long sequence", alone, ("1,000 short ones", queries(&model, &cut)?));
     rows("the same on two threads", on_threads(2, || queries(&model, &data))?, ("one", alone));
     for leaving in [1e-2, 1e-4] {
@@ -104,14 +105,17 @@ fn filter() -> Result<()> {
     push("3-state Gaussian HMM", &sticky(0.1, Gaussian::new([0.0, 1.0, 3.0], [1.0; 3])?)?)?;
     let moves = [(Move::Up, 0.3), (Move::Down, 0.45), (Move::Stay, 0.25)];
     let mut builder = Hpoca::builder();
-    for (from, (to, (step, chance))) in (0..3).flat_map(|from| (0..3).zip(moves).map(move |to| (from, to))) {
+    for (from, (to, (step, chance))) in
+        (0..3).flat_map(|from| (0..3).zip(moves).map(move |to| (from, to)))
+    {
         let at_zero = if step == Move::Down { Move::Stay } else { step };
         builder = builder.edge(from, When::Positive, step, to, chance);
         builder = builder.edge(from, When::Zero, at_zero, to, chance);
     }
     let noisy = DMatrix::from_fn(3, 3, |state, symbol| if state == symbol { 0.9 } else { 0.05 });
     push("a stable counter", &builder.build(Categorical::new(symbols(3)?, &noisy)?)?)?;
-    let (queue, gauge) = (|| Queue::builder(4.8, 1.0).servers(6), || Law::normal(Formula::counter(), 2.0));
+    let (queue, gauge) =
+        (|| Queue::builder(4.8, 1.0).servers(6), || Law::normal(Formula::counter(), 2.0));
     push("a queue with room for 20", &queue().capacity(20).build(gauge())?)?;
     push("a queue with no capacity", &queue().build(gauge())?)
 }
@@ -122,7 +126,8 @@ fn call() -> Result<()> {
         let (data, prepared) = (samples(&model, 14, 10_000)?, model.prepare());
         let (mut plain, call) = (Plain::dense(&model), |time: f64| time * 1e6 / 10_000.0);
         let by_hand = call(time(|| Ok(data.iter().map(|own| plain.score(own)).sum::<f64>()))?);
-        let scores = time(|| data.iter().map(|own| prepared.log_likelihood(own)).sum::<Result<f64>>())?;
+        let scores =
+            time(|| data.iter().map(|own| prepared.log_likelihood(own)).sum::<Result<f64>>())?;
         let name = format!("one call on 14 steps, {states} states");
         row(&format!("{name}: score"), "ns", call(scores), ("a plain loop", by_hand));
         let paths = time(|| data.iter().try_for_each(|own| prepared.viterbi(own).map(drop)))?;
@@ -139,7 +144,10 @@ fn banded() -> Result<()> {
             1 => 0.2,
             _ => 0.0,
         };
-        let (first, steps) = (DVector::from_fn(states, |q, _| f64::from(q == 0)), DMatrix::from_fn(states, states, step));
+        let (first, steps) = (
+            DVector::from_fn(states, |q, _| f64::from(q == 0)),
+            DMatrix::from_fn(states, states, step),
+        );
         let model = |seed: u64| {
             Hmm::new(&first, &steps, Hmm::random(states, &symbols(8)?, seed)?.emission().clone())
         };
@@ -154,7 +162,12 @@ fn banded() -> Result<()> {
         let update = step(iteration(&model, &data, 2)?) / 8.0;
         row(&name("update"), "ns a step", update, by_hand);
         let early = step(iteration(&other, &data, 1)?) / 8.0;
-        row(&name("update of a wrong model"), "ns a step", early, ("that of the right one", update));
+        row(
+            &name("update of a wrong model"),
+            "ns a step",
+            early,
+            ("that of the right one", update),
+        );
     }
     Ok(())
 }
@@ -188,7 +201,12 @@ fn updates() -> Result<()> {
     let few = Job::new(("", Kind::Hmm, 9, 30_000, 14))?;
     let words = Hmm::random(9, &symbols(20_000)?, 0)?;
     let update = iteration(&words, &samples(&words, 14, 30_000)?, 5)?;
-    row("an update over 20,000 words", "ms", update, ("8 symbols", iteration(&few.model, &few.data, 5)?));
+    row(
+        "an update over 20,000 words",
+        "ms",
+        update,
+        ("8 symbols", iteration(&few.model, &few.data, 5)?),
+    );
     Ok(())
 }
 
@@ -205,8 +223,10 @@ const GROUPS: [Group; 7] = [
 ];
 
 fn main() -> Result<()> {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|own| !own.starts_with('-')).collect();
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|own| !own.starts_with('-')).collect();
     println!("| Work | Time | Ratio |\n|---|---|---|");
-    let mut groups = GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(&name.to_string()));
+    let mut groups =
+        GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(&name.to_string()));
     on_threads(1, || groups.try_for_each(|(_, run)| run()))
 }

@@ -31,7 +31,11 @@ impl Plain {
     pub fn banded(model: &Hmm, width: usize) -> Self {
         let (all, states): (DMatrix<f64>, _) = (model.transition(), model.states());
         let diagonal = |up: usize| (0..states - up).map(|from| all[(from, from + up)]).collect();
-        Plain { dense: Vec::new(), diagonals: (0..width).map(diagonal).collect(), ..Self::dense(model) }
+        Plain {
+            dense: Vec::new(),
+            diagonals: (0..width).map(diagonal).collect(),
+            ..Self::dense(model)
+        }
     }
 
     pub fn score(&mut self, symbols: &[usize]) -> f64 {
@@ -55,7 +59,9 @@ impl Plain {
             let mass: f64 = after.iter().sum();
             let factor = mass.recip();
             // Subnormal numbers are slow, so it drops what is near them.
-            after.iter_mut().for_each(|cell| *cell = if *cell > 1e-280 { *cell * factor } else { 0.0 });
+            after
+                .iter_mut()
+                .for_each(|cell| *cell = if *cell > 1e-280 { *cell * factor } else { 0.0 });
             product *= mass;
             if product < 1e-200 {
                 (total, product) = (total + product.ln(), 1.0);

@@ -45,7 +45,11 @@ impl Job {
     }
 }
 
-pub fn samples<M: Model>(model: &M, length: usize, count: usize) -> Result<Vec<Vec<Observation<M>>>> {
+pub fn samples<M: Model>(
+    model: &M,
+    length: usize,
+    count: usize,
+) -> Result<Vec<Vec<Observation<M>>>> {
     Ok(model.sample(length, count, 1)?.into_iter().map(|own| own.observations).collect())
 }
 

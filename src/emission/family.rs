@@ -202,6 +202,13 @@ pub trait Emission: Clone + Debug + Send + Sync {
         None
     }
 
+    /// A small number that no other observation has, such as a count itself. Observations with one key share their densities,
+    /// and a fit runs equal sequences of them once. The default is the [`symbol`](Self::symbol), if there is an alphabet.
+    #[inline]
+    fn key(&self, observation: &Self::Observation) -> Option<usize> {
+        self.alphabet().and(Self::symbol(observation))
+    }
+
     /// The observation of an index in the [`alphabet`](Self::alphabet).
     fn observation(_symbol: usize) -> Option<Self::Observation> {
         None

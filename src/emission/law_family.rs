@@ -7,7 +7,7 @@ use rand::Rng;
 use super::family::{Emission, Summary};
 use super::law::Law;
 use crate::Result;
-use crate::law::LARGEST;
+use crate::law::{Family, LARGEST};
 
 impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
     type Observation = T;
@@ -36,6 +36,13 @@ impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
     fn admits(&self, observation: &T) -> bool {
         (self.count)(observation) <= self.readings.0.len()
             && self.numbers(observation).all(|(_, number)| number.abs() <= LARGEST)
+    }
+
+    #[inline]
+    fn key(&self, observation: &T) -> Option<usize> {
+        let is_count = self.readings.0.len() == 1 && self.first().family != Family::Normal;
+        let count = is_count.then(|| (self.reading)(observation, 0)).flatten()?;
+        (count < f64::from(u32::MAX)).then_some(count as usize)
     }
 
     fn inputs(&self) -> usize {

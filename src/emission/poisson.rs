@@ -54,6 +54,11 @@ impl Emission for Poisson {
             .map_or(f64::NEG_INFINITY, |&rate| law::Poisson(rate).log_probability(count))
     }
 
+    #[inline]
+    fn key(&self, &count: &u64) -> Option<usize> {
+        count.try_into().ok()
+    }
+
     fn log_ratio(&self, state: usize, other: usize, &count: &u64) -> f64 {
         match (self.rates.get(state), self.rates.get(other)) {
             (Some(&rate), Some(&from)) => law::Poisson(rate).log_ratio(law::Poisson(from), count),

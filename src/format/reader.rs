@@ -7,7 +7,7 @@ use super::tokens::Tokens;
 use crate::{Error, Limits, Result};
 
 /// The bytes read at a time, and so about the size of a batch.
-const BLOCK: usize = 4 << 20;
+const BLOCK: usize = 1 << 20;
 
 impl DataFormat {
     /// Reads UTF-8 text and splits it, after Unicode normalisation (NFC), within the default [`Limits`].
@@ -34,7 +34,7 @@ impl DataFormat {
     }
 }
 
-/// A data file that is being read. As an iterator it gives batches of whole sequences, a few megabytes
+/// A data file that is being read. As an iterator it gives batches of whole sequences, about a megabyte
 /// each, so that a file of any size can be scored. Its errors are those of [`all`](Self::all).
 ///
 /// ```

@@ -49,6 +49,11 @@ pub(super) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
+pub(super) fn is_printable_ascii(text: &str) -> bool {
+    // With no early exit, this loop is vectorised.
+    text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte))
+}
+
 impl DataFormat {
     /// Hands each token of a line to `take`. The line's `number` is for errors.
     pub(super) fn split_line<'t>(
@@ -58,12 +63,18 @@ impl DataFormat {
         mut take: impl FnMut(&'t str) -> Result<()>,
     ) -> Result<()> {
         let refusal = |reason: String| Error::Data { line: number, reason };
-        if let Some(control) = line.chars().find(|c| c.is_control() && !c.is_whitespace()) {
+        let is_plain = is_printable_ascii(line);
+        if !is_plain
+            && let Some(control) = line.chars().find(|c| c.is_control() && !c.is_whitespace())
+        {
             return Err(refusal(format!(
                 "it has the control character {control:?}; if the file is UTF-16, save it as UTF-8"
             )));
         }
         let delimiter = match self.split {
+            Split::Whitespace | Split::Delimiter(' ') if is_plain => {
+                return line.split_ascii_whitespace().try_for_each(take);
+            }
             Split::Whitespace | Split::Delimiter(' ') => {
                 return line.split_whitespace().try_for_each(take);
             }

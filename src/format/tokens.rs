@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::text::{DataFormat, Split, composed, too_large};
+use super::text::{DataFormat, Split, composed, is_printable_ascii, too_large};
 use crate::{Alphabet, Error, Limits, Result};
 
 /// A data file split into tokens, which remember their lines. Its errors name the command line's
@@ -52,12 +52,26 @@ impl Tokens {
         let Tokens { format, text: all, bounds, lines, .. } = self;
         let (first, line_bytes) =
             (bounds.len() - 1, if format.column { 16 } else { SEQUENCE_BYTES });
-        format.split_line(line, text, |token| {
-            all.push_str(token);
-            bounds.push(u32::try_from(all.len()).map_err(|_| too_large())?);
-            let bytes = all.len() + TOKEN_BYTES * bounds.len() + line_bytes * lines.len();
-            limits.allow_bytes(bytes as f64)
-        })?;
+        let bytes =
+            |text: usize, tokens: usize| text + TOKEN_BYTES * tokens + line_bytes * lines.len();
+        let end = |all: &str| u32::try_from(all.len()).map_err(|_| too_large());
+        if format.split == Split::Chars && is_printable_ascii(text) {
+            let (text, start) = (text.trim(), end(all)?);
+            limits.allow_bytes(bytes(all.len() + text.len(), bounds.len() + text.len()) as f64)?;
+            all.push_str(text);
+            bounds.extend((start..end(all)?).map(|before| before + 1));
+        } else {
+            format.split_line(line, text, |token| {
+                // Most tokens are a byte or two, for which a call to copy them would cost more than the rest.
+                match token.as_bytes() {
+                    &[byte] => all.push(char::from(byte)),
+                    _ => all.push_str(token),
+                }
+                bounds.push(end(all)?);
+                let bytes = bytes(all.len(), bounds.len());
+                if bytes > limits.memory { limits.allow_bytes(bytes as f64) } else { Ok(()) }
+            })?;
+        }
         lines.extend((bounds.len() - 1 > first).then_some((line, first)));
         Ok(())
     }
@@ -85,8 +99,8 @@ impl Tokens {
 
     /// The line, counting from 1, that holds a position of a sequence.
     pub fn line(&self, sequence: usize, position: usize) -> Option<usize> {
-        let &(_, first) = self.lines.get(sequence)?;
-        Some(self.line_of(first.saturating_add(position)))
+        let &(line, first) = self.lines.get(sequence)?;
+        Some(if position == 0 { line } else { self.line_of(first.saturating_add(position)) })
     }
 
     /// Whether each line is a sequence of one token, which is seldom what was meant.
@@ -133,17 +147,30 @@ impl Tokens {
         &self,
         mut parse: impl FnMut(&str) -> Result<T, String>,
     ) -> Result<Vec<Vec<Option<T>>>> {
-        let mut observation = |position: usize, index: usize| {
-            self.token(index).map(&mut parse).transpose().map_err(|reason| Error::Data {
-                line: self.line_of(index),
-                reason: format!("position {position}: {reason}"),
-            })
-        };
+        self.observations(|_| None, &mut parse)
+    }
+
+    /// The same, where a token of one byte need not be parsed if `known` has it.
+    fn observations<T>(
+        &self,
+        known: impl Fn(u8) -> Option<T>,
+        parse: &mut impl FnMut(&str) -> Result<T, String>,
+    ) -> Result<Vec<Vec<Option<T>>>> {
         let sequence = |tokens: Range<usize>| {
-            // Collecting results would grow it by doubling.
-            let mut sequence = Vec::with_capacity(tokens.len());
-            for (position, index) in tokens.enumerate() {
-                sequence.push(observation(position, index)?);
+            let of_byte = |ends: &[u32]| {
+                (ends[1] - ends[0] == 1).then(|| known(self.text.as_bytes()[ends[0] as usize]))?
+            };
+            let mut sequence: Vec<_> =
+                self.bounds[tokens.start..=tokens.end].windows(2).map(of_byte).collect();
+            for (position, (index, item)) in
+                tokens.zip(&mut sequence).enumerate().filter(|(_, own)| own.1.is_none())
+            {
+                *item = self.token(index).map(&mut *parse).transpose().map_err(|reason| {
+                    Error::Data {
+                        line: self.line_of(index),
+                        reason: format!("position {position}: {reason}"),
+                    }
+                })?;
             }
             Ok(sequence)
         };
@@ -157,7 +184,11 @@ impl Tokens {
     pub fn symbols(&self, alphabet: &Alphabet) -> Result<Vec<Vec<Option<usize>>>> {
         let names = alphabet.names().iter().map(|name| composed(name));
         let alphabet = Alphabet::of("the alphabet, after Unicode normalisation", names)?;
-        self.parse(|token| {
+        let of_bytes: [_; 256] = std::array::from_fn(|byte| {
+            let name = char::from(byte as u8).to_string();
+            alphabet.index(&name).filter(|_| self.format.missing != Some(name))
+        });
+        self.observations(|byte| of_bytes[usize::from(byte)], &mut |token| {
             alphabet.index(token).ok_or_else(|| {
                 let hint = match () {
                     () if is_unsplit(token) => {

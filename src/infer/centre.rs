@@ -10,7 +10,7 @@ use super::densities::DEEP;
 use super::stage::Stage;
 use crate::emission::Observed;
 use crate::scalar::has_range;
-use crate::trellis::{Allowance, Bundle, Job, Keep, Plain, Rung, Store};
+use crate::trellis::{Allowance, Bundle, Job, Keep, Rung, Store};
 use crate::{Emission, Error, Path, Result, Scalar, Scaled};
 
 /// A round settles outliers across 13 orders of magnitude, and `f64` has 308.
@@ -92,8 +92,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 .enumerate()
                 .map(move |(position, code)| (end.id, code, emitter(position)))
         });
-        steps
-            .filter(|&(_, code, emitter)| code > 0 && self.densities.of(code)[emitter].abs() > DEEP)
+        steps.filter(|&(_, code, emitter)| {
+            code > 0 && self.densities.logs.get(code, emitter).abs() > DEEP
+        })
     }
 
     /// Refuses a sequence whose best run has a rival that pays for *other* outliers, and about as much.
@@ -111,7 +112,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             };
             let (evidence, mut store) = (&self.evidence(parameter, weight), Store::default());
             let job = Job { weights, evidence, bundle, jumps: None };
-            let (engine, allowance) = (&Plain::<Scaled>::NEW, Allowance::ROUNDING);
+            let (engine, allowance) = (&self.evaluator.own::<Scaled, false>(), Allowance::ROUNDING);
             evaluator.ladder().forward(engine, &job, &mut store, Keep::None, allowance)?;
             Ok(store.totals)
         };

@@ -1,7 +1,7 @@
 //! The counter levels that a result needs in each column.
 
+use crate::model::Silent;
 use crate::trellis::{Band, Narrowing};
-use crate::{Emission, Process};
 
 /// Which counter levels a result must tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,14 +27,9 @@ impl Detail {
 }
 
 /// The band of runs that start no higher than `start`.
-pub(crate) fn band<E: Emission>(
-    process: &Process<E>,
-    start: usize,
-    length: usize,
-    detail: Detail,
-) -> Band {
+pub(crate) fn band(process: &Silent, start: usize, length: usize, detail: Detail) -> Band {
     if process.rules.is_packed {
-        return Band { length, start: 0, rise: 0, fall: 0, cap: 0, narrowing: Narrowing::None };
+        return Band::flat(length);
     }
     let (rules, structure, cap) = (&process.rules, process.structure(), process.cap(length));
     let (rise, fall) = (structure.rise(), structure.fall());

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::lower::Use;
 use super::packing::Packing;
-use crate::scalar::{Tuning, has_range};
+use crate::scalar::{Tuning, has_range, has_vector_pass, is_built_in};
 use crate::trellis::{
-    Best, Bundle, FLOOR, Floored, Keep, Ladder, NEGLIGIBLE, Plain, Rates, Rung, Rungs, Weights,
+    Best, Bundle, FLOOR, Floored, Keep, Ladder, NEGLIGIBLE, Own, Rates, Rung, Rungs, Weights,
 };
 use crate::{
     Emission, Error, InstructionSet, Limits, Log, Model, Parameter, Process, Result, Scalar, Scaled,
@@ -32,6 +32,7 @@ pub struct Evaluator<'m, E: Clone, S = Scaled> {
     pub(crate) limits: Limits,
     pub(super) instructions: InstructionSet,
     windows: bool,
+    vector_pass: bool,
     /// The levels that a packed column may have.
     pub(crate) levels: RangeInclusive<usize>,
     pub(super) rungs: Rungs,
@@ -74,14 +75,25 @@ pub(super) struct Lowered<S> {
     /// The same for each number of levels of a packed column.
     pub packed: Mutex<BTreeMap<usize, Arc<Lowered<S>>>>,
     pub rates: OnceLock<Vec<Rates>>,
+    pub asks_nothing: OnceLock<bool>,
     /// `ln Z` by length.
     pub log_acceptances: Mutex<BTreeMap<usize, f64>>,
 }
 
 impl<S> Default for Lowered<S> {
     fn default() -> Self {
-        let (exact, fast, scaled, best, exact_uses, scaled_uses, packed, rates, log_acceptances) =
-            Default::default();
+        let (
+            exact,
+            fast,
+            scaled,
+            best,
+            exact_uses,
+            scaled_uses,
+            packed,
+            rates,
+            asks_nothing,
+            log_acceptances,
+        ) = Default::default();
         Lowered {
             exact,
             fast,
@@ -91,6 +103,7 @@ impl<S> Default for Lowered<S> {
             scaled_uses,
             packed,
             rates,
+            asks_nothing,
             log_acceptances,
         }
     }
@@ -113,6 +126,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             limits,
             instructions,
             windows: true,
+            vector_pass: true,
             levels: 0..=usize::MAX,
             shares: true,
             rungs,
@@ -131,6 +145,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             limits,
             instructions,
             windows,
+            vector_pass,
             levels,
             rungs,
             lowered,
@@ -142,6 +157,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
             limits,
             instructions,
             windows,
+            vector_pass,
             levels,
             shares,
             rungs,
@@ -190,6 +206,13 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         Evaluator { windows, ..self }
     }
 
+    /// With `false`, sums over runs are in the scalar's own arithmetic, as those of a scalar of yours are. By default a
+    /// pass on plain floats stands in for `Scaled` and `f64` where it proves that it lost nothing. The results are the same.
+    #[must_use]
+    pub fn vector_pass(self, vector_pass: bool) -> Self {
+        Evaluator { vector_pass, ..self }
+    }
+
     /// Keeps to one instruction set.
     ///
     /// # Errors
@@ -234,13 +257,18 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         let ladder = self.ladder();
         match ladder.vector {
             Some(_) => ladder.allow::<Floored>(bundle, states, keep),
-            None => ladder.allow::<Plain<S>>(bundle, states, keep),
+            None => ladder.allow::<Own<S>>(bundle, states, keep),
         }
     }
 
     /// The vector max-product pass, on logarithms.
     pub(crate) fn max_product(&self) -> Best {
         Best { instructions: self.instructions }
+    }
+
+    /// A scalar's own arithmetic.
+    pub(crate) fn own<C, const MAX: bool>(&self) -> Own<C, MAX> {
+        Own::new(self.instructions)
     }
 
     /// Whether the parameters are the model's own, so that rows sum to 1.
@@ -253,7 +281,12 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         let engine = self.vector(S::TUNING == Tuning::Rescaled);
         // A jump has vector products of its own, which lose nothing.
         let is_plain = self.is_stochastic() && self.process.structure().jump.is_none();
-        (S::TUNING != Tuning::None && is_plain).then_some(engine)
+        (has_vector_pass::<S>() && self.vector_pass && is_plain).then_some(engine)
+    }
+
+    /// The same, if it can take a long sequence in pieces.
+    pub(crate) fn for_pieces(&self) -> Option<Floored> {
+        self.tuned().filter(|engine| engine.rescales)
     }
 
     pub(super) fn vector(&self, rescales: bool) -> Floored {
@@ -266,7 +299,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     }
 
     pub(crate) fn ladder(&self) -> Ladder<'_> {
-        let windows = self.may_narrow() && (S::TUNING != Tuning::None || has_range::<S>());
+        let windows = self.may_narrow() && (is_built_in::<S>() || has_range::<S>());
         Ladder { vector: self.tuned(), windows, limits: &self.limits, rungs: &self.rungs }
     }
 

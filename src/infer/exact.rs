@@ -2,7 +2,7 @@
 
 use super::stage::Stage;
 use crate::scalar::has_range;
-use crate::trellis::{Allowance, Bundle, Keep, Plain, Rung, Store, Sums, Visitor};
+use crate::trellis::{Allowance, Bundle, Keep, Rung, Store, Sums, Visitor};
 use crate::{Emission, Error, Result, Scalar};
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
@@ -19,7 +19,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let allowance =
             if has_range::<S>() || self.jumps.is_some() { allowance } else { Allowance::NONE };
         self.evaluator.ladder().forward(
-            &Plain::<S>::NEW,
+            &self.evaluator.own::<S, false>(),
             &self.exact(bundle)?,
             store,
             keep,
@@ -61,7 +61,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 return Err(Error::Underflow { sequence: Some(end.id) });
             }
         }
-        store.backward(&Plain::<S>::NEW, &job, &seeds, sums, visitor);
+        store.backward(&self.evaluator.own::<S, false>(), &job, &seeds, sums, visitor);
         Ok(log_joint)
     }
 }

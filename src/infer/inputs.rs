@@ -1,8 +1,8 @@
 //! The distinct rows of inputs of some sequences, and a model's answers for them.
 
 use super::packing::Packing;
-use crate::model::{Fault, Question, Reader, Wanted};
-use crate::{Configuration, Error, Process, Result};
+use crate::model::{Fault, Question, Reader, Silent, Wanted};
+use crate::{Configuration, Error, Result};
 
 /// A sequence, and a position in it.
 pub(crate) type Origin = (usize, usize);
@@ -24,9 +24,9 @@ impl Rows {
         self.origins.push(origin);
     }
 
-    fn ask<E>(
+    fn ask(
         &self,
-        process: &Process<E>,
+        process: &Silent,
         questions: &[Question],
         wanted: &mut Wanted,
         read: Reader,
@@ -54,25 +54,20 @@ pub(crate) struct Inputs {
 }
 
 /// The rows of weights that a start takes.
-fn start_rows<E>(process: &Process<E>, highest: usize) -> usize {
+fn start_rows(process: &Silent, highest: usize) -> usize {
     if process.rules.is_packed { 1 } else { highest + 1 }
 }
 
 impl Inputs {
     /// Those of a model whose dynamics takes none.
-    pub fn none<E>(process: &Process<E>) -> Self {
+    pub fn none(process: &Silent) -> Self {
         let highest_start = process.highest_start;
         let start_ends = vec![start_rows(process, highest_start)];
         Inputs { steps: Rows::empty(), starts: Rows::empty(), start_ends, highest_start }
     }
 
     /// Gives a row's number. If the dynamics is given the row, its zones are checked with it.
-    pub fn add_step<E>(
-        &mut self,
-        process: &Process<E>,
-        row: &[f64],
-        origin: Origin,
-    ) -> Result<u32> {
+    pub fn add_step(&mut self, process: &Silent, row: &[f64], origin: Origin) -> Result<u32> {
         if process.rules.structure.given > 0 {
             let checked = process.rules.check_steps(row, process.point());
             checked.map_err(|error: Error| error.at(origin.0, origin.1))?;
@@ -82,9 +77,9 @@ impl Inputs {
     }
 
     /// Checks the start of a sequence, and gives its first row among the weights and its highest level.
-    pub fn add_start<E>(
+    pub fn add_start(
         &mut self,
-        process: &Process<E>,
+        process: &Silent,
         row: &[f64],
         sequence: usize,
     ) -> Result<(usize, usize)> {
@@ -126,9 +121,9 @@ impl Inputs {
 
     /// Shows `read` how runs start, step and end, for each row. It asks about each cell of a packing, and else about
     /// each zone.
-    pub fn ask<E>(
+    pub fn ask(
         &self,
-        process: &Process<E>,
+        process: &Silent,
         packing: Option<Packing>,
         mut wanted: Wanted,
         read: Reader,

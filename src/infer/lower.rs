@@ -3,9 +3,9 @@
 use super::inputs::Inputs;
 use super::packing::Packing;
 use crate::formula::Slopes;
-use crate::model::{Question, Reader, Term, Terms, Wanted};
+use crate::model::{Question, Reader, Silent, Term, Terms, Wanted};
 use crate::trellis::{Border, Edge, Edges, Entries, FLOOR, Frame, Grid, Intervals, Rates, Weights};
-use crate::{Configuration, Process, Result, Scalar};
+use crate::{Configuration, Result, Scalar};
 
 /// The parameter at `index` gains `weight` times the backward pass's sum for `edge` in its expected count.
 #[derive(Debug)]
@@ -23,15 +23,14 @@ pub(crate) fn reading(symbol: usize) -> usize {
 
 /// The weights of a model for some inputs, before they have a scalar. This is compiled once for all emissions.
 pub(crate) struct Lowering<'a> {
-    /// It emits nothing.
-    pub process: Process<()>,
+    pub process: &'a Silent<'a>,
     pub inputs: &'a Inputs,
     pub packing: Option<Packing>,
     pub frame: Frame,
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(process: Process<()>, inputs: &'a Inputs, packing: Option<Packing>) -> Self {
+    pub fn new(process: &'a Silent<'a>, inputs: &'a Inputs, packing: Option<Packing>) -> Self {
         let (rules, structure) = (&process.rules, &process.rules.structure);
         let (readings, emits) = (1 + rules.layout.labels, structure.start_emits);
         let (states, zones, changes) = match packing {
@@ -105,7 +104,7 @@ impl<'a> Lowering<'a> {
     /// The weights, where `add` adds a term to its edge. In continuous time the steps come from the `intervals`.
     pub fn weights<C: Scalar>(
         &self,
-        add: impl Fn(&mut C, &Terms, &Term),
+        add: &dyn Fn(&mut C, &Terms, &Term),
         (intervals, entries): (Intervals, Entries),
     ) -> Result<Weights<C>> {
         let (frame, open) = (&self.frame, self.packing.filter(|packing| packing.is_open));
@@ -119,7 +118,7 @@ impl<'a> Lowering<'a> {
         let mut edges: Edges<C> = Edges { start, steps, end };
         let is_continuous = self.process.rules.structure.is_continuous;
         let wanted = if is_continuous { Wanted::Ends } else { Wanted::All };
-        self.inputs.ask(&self.process, self.packing, wanted, &mut |question, row, terms, _| {
+        self.inputs.ask(self.process, self.packing, wanted, &mut |question, row, terms, _| {
             self.for_edges(question, row, terms, |at, edge| {
                 add(edges.get_mut(edge), terms, &terms.list[at])
             });
@@ -170,13 +169,15 @@ impl<'a> Lowering<'a> {
         Border { exits, returns, accepts: self.frame.highest_end >= open.levels }
     }
 
-    /// Every use of an entry of a row of parameters in the weights.
-    pub fn uses<C: Scalar>(&self, parameter: impl Fn(usize) -> C) -> Result<Vec<Use<C>>> {
+    /// Every use of an entry of a row of parameters in a term that has any weight.
+    pub fn uses<C: Scalar>(&self, parameter: &dyn Fn(usize) -> C) -> Result<Vec<Use<C>>> {
         let mut uses = Vec::new();
         let read: Reader = &mut |question, row, terms, _| {
             self.for_edges(question, row, terms, |at, edge| {
-                let weight = terms.weight(&terms.list[at], &parameter);
-                for (index, power) in terms.parameters(&terms.list[at]) {
+                let weight = terms.weight(&terms.list[at], parameter);
+                for (index, power) in
+                    terms.parameters(&terms.list[at]).filter(|_| !weight.is_zero())
+                {
                     let weight = if power == 1 {
                         weight.clone()
                     } else {
@@ -186,7 +187,7 @@ impl<'a> Lowering<'a> {
                 }
             });
         };
-        self.inputs.ask(&self.process, self.packing, Wanted::Entries, read)?;
+        self.inputs.ask(self.process, self.packing, Wanted::Entries, read)?;
         Ok(uses)
     }
 
@@ -198,7 +199,7 @@ impl<'a> Lowering<'a> {
         count: &dyn Fn(f64, Edge) -> f64,
         flows: Reader,
     ) -> Result<()> {
-        let (process, wanted) = (&self.process, Wanted::Slopes(slopes));
+        let (process, wanted) = (self.process, Wanted::Slopes(slopes));
         self.inputs.ask(process, self.packing, wanted, &mut |question, row, terms, pulls| {
             if matches!(question, Question::Steps(_)) && process.rules.structure.is_continuous {
                 return flows(question, row, terms, pulls);

@@ -1,8 +1,8 @@
 //! Where the trellis has each configuration.
 
 use crate::formula::Place;
-use crate::model::Rules;
-use crate::{Configuration, Error, Process, Result};
+use crate::model::{Rules, Silent};
+use crate::{Configuration, Error, Result};
 
 /// The most cells of a packed column.
 const MOST_CELLS: usize = 2048;
@@ -21,7 +21,7 @@ pub(crate) struct Packing {
 
 impl Packing {
     /// With these levels, or all if there are no more.
-    pub fn new<E>(process: &Process<E>, levels: usize) -> Result<Self> {
+    pub fn new(process: &Silent, levels: usize) -> Result<Self> {
         let (states, top) = (process.rules.structure.states, process.rules.structure.top());
         let levels = levels.min(top.saturating_add(1));
         if levels > MOST_CELLS / states {
@@ -32,7 +32,7 @@ impl Packing {
 
     /// Ever wider ones of at least these levels, the last of which has all levels or is an error. A capacity that is
     /// near is cheaper to reach than a bound is.
-    pub fn widening<E>(process: &Process<E>, least: usize) -> impl Iterator<Item = Result<Self>> {
+    pub fn widening(process: &Silent, least: usize) -> impl Iterator<Item = Result<Self>> {
         let structure = &process.rules.structure;
         let (most, top) = (MOST_CELLS / structure.states, structure.top());
         let next = move |&levels: &usize| {
@@ -82,7 +82,7 @@ pub(crate) struct Sources<'p> {
 }
 
 impl<'p> Sources<'p> {
-    pub fn new<E>(process: &'p Process<E>, packing: Option<Packing>) -> Self {
+    pub fn new(process: &'p Silent, packing: Option<Packing>) -> Self {
         Sources { rules: &process.rules, packing }
     }
 
@@ -107,6 +107,18 @@ impl<'p> Sources<'p> {
             Some(packing) => packing.configurations().map(place).collect(),
             None => (0..self.count()).map(|emitter| (emitter, 0)).collect(),
         }
+    }
+
+    /// Whether there is one zone, each cell of which has the source of its own number.
+    #[inline]
+    pub fn are_cells(&self) -> bool {
+        let (emitters, states) = (&self.rules.emitters, self.rules.structure.states);
+        let is_plain = || {
+            emitters.len() == states
+                && self.count() == states
+                && emitters.iter().copied().eq(0..states)
+        };
+        self.by_cell().is_some() || (self.packing.is_none() && is_plain())
     }
 
     /// That of each cell of the evidence, `[emission zone][cell]`.

@@ -4,7 +4,7 @@ use super::check::check;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
 use crate::emission::{blanked, inputs_at};
-use crate::model::Walker;
+use crate::model::{Walker, parts};
 use crate::scalar::sum;
 use crate::trellis::{Backtrace, Border, NEGLIGIBLE};
 use crate::{Configuration, Emission, Path, Result, Scalar, Scaled, Sequence};
@@ -51,7 +51,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// The log-probability of each of some checked runs, with what their steps read but without their emissions.
     pub(super) fn score_runs(
         &self,
-        walker: &mut Walker<E>,
+        walker: &mut Walker,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         paths: &[&Path],
     ) -> Result<Vec<f64>> {
@@ -60,12 +60,16 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         }
         let score = |path: &&Path| {
             let mut total = 0.0;
-            walker.walk(path, sequence, |_, terms, taken| {
-                let weights =
-                    taken.iter().map(|term| terms.weight(term, |at| self.log_parameter(at)));
-                total += sum(weights).ln();
+            let symbol = |at: usize| E::symbol(&sequence.items()[at].clone().into()?);
+            parts(self.process(), path, sequence.known(), symbol, |part, taken| {
+                let (terms, taken) =
+                    walker.terms((part, taken), inputs_at(sequence, part.position()))?;
+                total +=
+                    sum(taken.iter().map(|term| terms.weight(term, |at| self.log_parameter(at))))
+                        .ln();
+                Ok(())
             })?;
-            Ok(total + walker.score_jumps(path, sequence)?)
+            Ok(total + walker.score_jumps(path, sequence.inputs())?)
         };
         let mut totals = paths.iter().map(score).collect::<Result<Vec<f64>>>()?;
         if self.process.structure().is_continuous {
@@ -110,7 +114,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     }
 
     /// The log-density of the observations, given a run.
-    pub(crate) fn score_emissions(
+    pub(super) fn score_emissions(
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         path: &Path,

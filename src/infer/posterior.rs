@@ -2,12 +2,17 @@
 
 use nalgebra::DMatrix;
 
+use super::corpus::{Corpus, Shard};
+use super::cutting::Placed;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
 use super::packing::Packing;
 use super::stage::Stage;
 use super::widen::Cover;
-use crate::trellis::{Allowance, Bundle, Floored, Job, Keep, Levels, Proof, Store, View, proofs};
+use crate::trellis::proofs::{self, Smoothed};
+use crate::trellis::{
+    Allowance, Bundle, End, Floored, Job, Keep, Levels, Proof, Rung, Store, View,
+};
 use crate::{Belief, Emission, Model, Result, Scalar, Sequence};
 
 /// What a posterior is over.
@@ -76,6 +81,24 @@ impl Marginals {
     }
 }
 
+/// Writes the posterior of each state at one time of some pieces to its list.
+fn write_shares(
+    Placed { bundle, body, first }: &Placed,
+    time: usize,
+    [a, b]: [&View<f64>; 2],
+    lists: &mut [&mut [f64]],
+) {
+    for lane in 0..if time > body.start { bundle.lanes } else { 0 } {
+        let products = || a.row(lane).zip(b.row(lane)).map(|(a, b)| a * b);
+        let (position, total) =
+            (first + lane * body.len() + (time - 1 - body.start), products().sum::<f64>());
+        lists
+            .iter_mut()
+            .zip(products())
+            .for_each(|(list, product)| list[position] = product / total);
+    }
+}
+
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     fn posterior(&self, bundle: &Bundle, over: Over) -> Result<Marginals> {
         let (limits, states) = (&self.evaluator.limits, self.process.states());
@@ -131,8 +154,52 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<DMatrix<f64>> {
-        let rows = self
-            .on_one(sequence, (Detail::Narrow, Cover::Sum), |s, b| s.posterior(b, Over::States))?;
+        self.state_posterior_of(&Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?)
+    }
+
+    fn posterior_in_pieces(&self, corpus: &Corpus<E>, end: &End) -> Result<Option<DMatrix<f64>>> {
+        let (Some(engine), states) = (&self.for_pieces(), self.process.states()) else {
+            return Ok(None);
+        };
+        self.limits.allow_bytes(end.time as f64 * (8 * states) as f64)?;
+        let mut values = vec![0.0; end.time * states];
+        let found = self.in_pieces(
+            (corpus, end),
+            true,
+            values.chunks_mut(end.time).collect(),
+            &|stage, all, lists, joints| {
+                for placed in all {
+                    let pieces = placed.pieces(stage, stage.fast(&placed.bundle)?);
+                    let visit = &mut |time, _, a: &View<f64>, b: &View<f64>| {
+                        write_shares(placed, time, [a, b], lists)
+                    };
+                    let smoothed = corpus
+                        .stores
+                        .lend(|store| pieces.smooth(engine, store, (None, Some(visit)), joints));
+                    let Some(Smoothed { noise, .. }) = smoothed else { return Ok(None) };
+                    for list in &mut *lists {
+                        let own =
+                            &mut list[placed.first..][..placed.bundle.lanes * placed.body.len()];
+                        own.iter_mut().for_each(|p| *p = if *p > noise { *p } else { 0.0 });
+                    }
+                }
+                Ok(Some(()))
+            },
+        )?;
+        found.iter().for_each(|_| self.rungs.insert(Rung::Vector(Proof::Backward)));
+        Ok(found.map(|_| DMatrix::from_vec(end.time, states, values)))
+    }
+
+    fn state_posterior_of(&self, corpus: &Corpus<E>) -> Result<DMatrix<f64>> {
+        if let Some(end) = corpus.only_long()
+            && let Some(posterior) = self.posterior_in_pieces(corpus, end)?
+        {
+            return Ok(posterior);
+        }
+        let posterior = |shard: Shard<_>| {
+            self.on_shard(&shard, Cover::Sum, |own| own.posterior(&shard.bundles[0], Over::States))
+        };
+        let rows = self.only_shard(corpus)?.map(posterior).transpose()?;
         let (values, states) = (rows.map_or(Vec::new(), |rows| rows.values), self.process.states());
         let value = |t: usize, state: usize| values[values.len() - (t + 1) * states + state];
         Ok(DMatrix::from_fn(values.len() / states, states, value))

@@ -7,9 +7,9 @@ use super::detail::Detail;
 use super::evaluator::Evaluator;
 use super::stage::Stage;
 use super::widen::Cover;
-use crate::scalar::Tuning;
+use crate::scalar::is_built_in;
 use crate::trellis::{
-    Allowance, Backtrace, Bundle, Engine, Job, PLAIN_COST, Plain, Predecessor, Store, tie,
+    Allowance, Backtrace, Bundle, Engine, Job, PLAIN_COST, Predecessor, Store, tie,
 };
 use crate::{Emission, Path, Result, Scalar, Sequence};
 
@@ -138,9 +138,15 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         count: usize,
     ) -> Result<Vec<Path>> {
-        let ranked = |stage: &Stage<E, S>, bundle: &Bundle| match S::TUNING {
-            Tuning::None => stage.ranked(&Plain::<S, true>::NEW, &stage.exact(bundle)?, count),
-            _ => stage.ranked(&self.max_product(), &stage.best(bundle)?, count),
+        if count == 1 {
+            return Ok(vec![self.viterbi(sequence)?]);
+        }
+        let ranked = |stage: &Stage<E, S>, bundle: &Bundle| {
+            if const { is_built_in::<S>() } {
+                stage.ranked(&self.max_product(), &stage.best(bundle)?, count)
+            } else {
+                stage.ranked(&self.own::<S, true>(), &stage.exact(bundle)?, count)
+            }
         };
         let Some(shard) = self.shard_of(sequence, Detail::Narrow)? else {
             return Ok(vec![Path::default(); count.min(1)]);

@@ -13,8 +13,8 @@ use super::widen::Cover;
 use crate::emission::inputs_at;
 use crate::model::Walker;
 use crate::trellis::{
-    Allowance, Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Plain, Predecessor,
-    Store, proofs,
+    Allowance, Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Predecessor, Store,
+    proofs,
 };
 use crate::{Annotated, Emission, Error, Model, Path, Result, Scalar, Sequence, random};
 
@@ -70,14 +70,19 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let rng = RefCell::new(rng);
         let vector = |engine: &Floored, job: &Job<f64>| {
             let store = &mut Store::default();
-            let proof =
-                proofs::forward(engine, job, store, Keep::All, &self.evaluator.ladder())?[0];
+            let proof = proofs::forward(engine, job, store, Keep::All, &self.evaluator.ladder())?;
             Ok(proof.map(|proof| (walk(engine, job, store, count, *rng.borrow_mut()), proof)))
         };
         let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
             let store = &mut Store::default();
             stage.exact_trellis(bundle, store, Allowance::ROUNDING)?;
-            Ok(walk(&Plain::<S>::NEW, &stage.exact(bundle)?, store, count, *rng.borrow_mut()))
+            Ok(walk(
+                &self.evaluator.own::<S, false>(),
+                &stage.exact(bundle)?,
+                store,
+                count,
+                *rng.borrow_mut(),
+            ))
         };
         self.evaluator.ladder().climb(|| self.fast(bundle), vector, || self.centred(bundle, exact))
     }
@@ -205,7 +210,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     fn emit(
         &self,
-        walker: &mut Walker<E>,
+        walker: &mut Walker,
         path: &Path,
         position: usize,
         inputs: &[f64],

@@ -4,13 +4,19 @@ use std::cell::RefCell;
 use std::sync::PoisonError;
 
 use super::corpus::Corpus;
+use super::cutting::Placed;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::packing::Sources;
+use super::scratch::Scratch;
 use super::stage::Stage;
 use super::widen::Cover;
 use crate::emission::blanked;
-use crate::trellis::{Allowance, Bundle, Floored, Job, Keep, Store, proofs};
-use crate::{Emission, Error, Result, Scalar, Sequence, parallel};
+use crate::trellis::{Allowance, Bundle, End, Floored, Job, Keep, Proof, Rung, Store, proofs};
+use crate::{Emission, Error, Model, Result, Scalar, Sequence};
+
+/// Up to this many steps times states, setting up a pass would cost more than running it.
+const BRIEF: usize = 1024;
 
 /// A sequence's two scores. Both are minus infinity if it is impossible.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,17 +54,23 @@ impl<S: Scalar> Joint<S> {
 }
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
-    /// The joint probability at each end.
-    fn joints(&self, bundle: &Bundle, store: &mut Store<f64>) -> Result<Vec<Joint<S>>> {
+    /// Adds the joint probability at each end.
+    fn joints(
+        &self,
+        bundle: &Bundle,
+        store: &mut Store<f64>,
+        joints: &mut Vec<Joint<S>>,
+    ) -> Result<()> {
         // An end keeps the first total that is proved, even if the others in its bundle have none.
         let masses: RefCell<Vec<Option<S>>> = RefCell::new(vec![None; bundle.ends.len()]);
         let vector = |engine: &Floored, job: &Job<f64>| {
-            let proofs = proofs::forward(engine, job, store, Keep::None, &self.evaluator.ladder())?;
+            let dearest =
+                proofs::forward(engine, job, store, Keep::None, &self.evaluator.ladder())?;
             let mut masses = masses.borrow_mut();
-            for ((mass, total), proof) in masses.iter_mut().zip(&store.totals).zip(&proofs) {
+            for ((mass, total), proof) in masses.iter_mut().zip(&store.totals).zip(&store.proofs) {
                 *mass = mass.take().or_else(|| proof.map(|_| S::from_scaled(total.value())));
             }
-            let dearest = proofs.into_iter().flatten().max();
+            let dearest = dearest.or_else(|| store.proofs.iter().flatten().max().copied());
             Ok(dearest.filter(|_| masses.iter().all(Option::is_some)).map(|proof| ((), proof)))
         };
         self.evaluator.ladder().climb(
@@ -66,14 +78,13 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             vector,
             || self.exact_masses(bundle, &mut masses.borrow_mut()),
         )?;
-        let mut joints = Vec::with_capacity(bundle.ends.len());
         for (end, mass) in bundle.ends.iter().zip(masses.into_inner()) {
             let mass = mass.unwrap_or_else(S::zero);
             let offset =
                 if mass.is_zero() { 0.0 } else { bundle.offset(&self.densities.offsets, end)? };
             joints.push(Joint { mass, offset });
         }
-        Ok(joints)
+        Ok(())
     }
 
     /// Fills in the masses that are not known yet.
@@ -105,21 +116,60 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
 }
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
-    fn joints(&self, corpus: &Corpus<E::Observation>) -> Result<Vec<Joint<S>>> {
+    fn joints(&self, corpus: &Corpus<E>) -> Result<Vec<Joint<S>>> {
         self.allow(corpus.bundles(), Keep::None)?;
-        let by_shard = parallel::try_map(&corpus.shards, |shard| {
+        let in_pieces = |end: &End| Ok(self.joint_in_pieces(corpus, end)?.map(|joint| vec![joint]));
+        let joints = corpus.map(self.process(), &in_pieces, &|shard| {
             self.on_shard(shard, Cover::Sum, |stage| {
-                corpus.stores.lend(|store| {
-                    shard.bundles.iter().map(|bundle| stage.joints(bundle, store)).collect()
-                })
+                let mut joints =
+                    Vec::with_capacity(shard.bundles.iter().map(|bundle| bundle.ends.len()).sum());
+                let add = |store: &mut _| {
+                    shard.bundles.iter().try_for_each(|own| stage.joints(own, store, &mut joints))
+                };
+                corpus.stores.lend(add).map(|()| joints)
             })
         })?;
-        Ok(corpus.in_order(by_shard, Joint { mass: self.process.stateless(), offset: 0.0 }))
+        Ok(corpus.in_order(joints, Joint { mass: self.process.stateless(), offset: 0.0 }))
+    }
+
+    fn joint_in_pieces(&self, corpus: &Corpus<E>, end: &End) -> Result<Option<Joint<S>>> {
+        let Some(engine) = &self.for_pieces() else { return Ok(None) };
+        let found =
+            self.in_pieces::<(), _>((corpus, end), false, Vec::new(), &|stage, all, _, joints| {
+                let mut score = |placed: &Placed| {
+                    let pieces = placed.pieces(stage, stage.fast(&placed.bundle)?);
+                    Ok(corpus.stores.lend(|store| pieces.score(engine, store, joints)))
+                };
+                all.iter().map(&mut score).sum::<Result<Option<f64>>>()
+            })?;
+        let ln = found.map(|found| found.iter().sum::<f64>()).filter(|&ln| ln > f64::MIN);
+        ln.inspect(|_| self.rungs.insert(Rung::Vector(Proof::Mixing)));
+        Ok(ln.map(|offset| Joint { mass: S::one(), offset }))
+    }
+
+    /// The joint of a few steps with nothing beside their observations, if the vector pass has its weights and proves it.
+    fn brief_joint(&self, items: &[impl Clone + Into<Option<E::Observation>>]) -> Option<Joint<S>> {
+        let (process, ladder, length) = (self.process(), self.ladder(), items.len());
+        let is_plain = process.inputs() == 0 && !process.rules.is_packed;
+        let is_brief =
+            length > 0 && length <= BRIEF / process.states() && process.highest_start <= BRIEF;
+        let weights =
+            self.lowered.fast.get().filter(|_| is_plain && is_brief && ladder.vector.is_some())?;
+        Scratch::lend(|scratch| {
+            scratch.read((process, Sources::new(process, None)), items, self.instructions)?;
+            let (mass, offset) = scratch.total(process, weights, &ladder)?;
+            Some(Joint { mass: S::from_scaled(mass), offset })
+        })
     }
 
     fn joint_of(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Joint<S>> {
-        let corpus = Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?;
-        Ok(self.joints(&corpus)?.remove(0))
+        if sequence.known().is_empty()
+            && sequence.inputs().is_empty()
+            && let Some(joint) = self.brief_joint(sequence.items())
+        {
+            return Ok(joint);
+        }
+        Ok(self.joints(&Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?)?.remove(0))
     }
 
     /// `Z` at each of some ascending lengths.
@@ -154,8 +204,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok(lengths.iter().map(|length| known()[length]).collect())
     }
 
-    pub(super) fn accepts_all(&self, lengths: impl Iterator<Item = usize>) -> bool {
-        self.is_stochastic() && self.process.accepts_all(lengths)
+    pub(super) fn accepts_all(&self, mut lengths: impl Iterator<Item = usize>) -> bool {
+        self.is_stochastic()
+            && lengths.all(|length| self.process.keeps_under_limit(length))
+            && *self.lowered.asks_nothing.get_or_init(|| self.process.asks_nothing())
     }
 
     /// P(observations, accepted), in the scalar.
@@ -181,7 +233,17 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     /// `ln Z`, where `Z` is the probability that a run of `length` steps is accepted.
     pub fn log_acceptance(&self, length: usize) -> Result<f64> {
-        Ok(self.log_acceptances(&[length])?[0])
+        if self.accepts_all([length].into_iter()) {
+            return Ok(0.0);
+        }
+        let known = self
+            .lowered
+            .log_acceptances
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&length)
+            .copied();
+        known.map_or_else(|| Ok(self.log_acceptances(&[length])?[0]), Ok)
     }
 
     /// ln P(observations | accepted, length); minus infinity for an impossible sequence. The
@@ -190,23 +252,38 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<f64> {
-        Ok(self.score_all(&[sequence])?[0].log_likelihood)
+        let (log_joint, length) = (self.log_joint(sequence)?, sequence.items().len());
+        let log_acceptance = match self.process.structure().inputs {
+            _ if !log_joint.is_finite() || self.accepts_all([length].into_iter()) => 0.0,
+            0 => self.log_acceptance(length)?,
+            _ => self.log_joint(&blanked(sequence))?,
+        };
+        Ok(Score::new(log_joint, log_acceptance).log_likelihood)
     }
 
     /// Both scores of each sequence.
     pub fn score_all(&self, sequences: &[impl Sequence<E::Observation>]) -> Result<Vec<Score>> {
-        let corpus = Corpus::new(&self.process, sequences, None, Detail::Narrow)?;
-        let log_joints: Vec<f64> = self.joints(&corpus)?.iter().map(Joint::ln).collect();
+        let blanks = || {
+            let blanks: Vec<_> = sequences.iter().map(blanked).collect();
+            self.joints(&Corpus::new(&self.process, &blanks, None, Detail::Narrow)?)
+        };
+        self.scores(&Corpus::new(&self.process, sequences, None, Detail::Narrow)?, &blanks)
+    }
+
+    /// `blanks` gives the joints of the sequences as gaps.
+    fn scores(
+        &self,
+        corpus: &Corpus<E>,
+        blanks: &dyn Fn() -> Result<Vec<Joint<S>>>,
+    ) -> Result<Vec<Score>> {
+        let log_joints: Vec<f64> = self.joints(corpus)?.iter().map(Joint::ln).collect();
         let scored = || corpus.sequences.iter().map(|&(length, _)| length).zip(&log_joints);
         if self.process.structure().inputs > 0
             && !self.accepts_all(scored().map(|(length, _)| length))
         {
-            let blanks: Vec<_> = sequences.iter().map(blanked).collect();
-            let blanks =
-                self.joints(&Corpus::new(&self.process, &blanks, None, Detail::Narrow)?)?;
             return Ok(log_joints
                 .iter()
-                .zip(blanks)
+                .zip(blanks()?)
                 .map(|(&ln, blank)| Score::new(ln, blank.ln()))
                 .collect());
         }

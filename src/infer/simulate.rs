@@ -36,7 +36,7 @@ impl<'p, E: Emission> Simulation<'p, E> {
     /// Where a step leads. In continuous time it is a move after each of some exponential waits.
     fn step(
         &mut self,
-        walker: &mut Walker<E>,
+        walker: &mut Walker,
         mut at: Configuration,
         inputs: &[f64],
         rng: &mut dyn Rng,
@@ -63,7 +63,7 @@ impl<'p, E: Emission> Simulation<'p, E> {
     /// `log_probability` yet.
     pub fn run(
         &mut self,
-        walker: &mut Walker<E>,
+        walker: &mut Walker,
         blank: &impl Sequence<E::Observation>,
         rng: &mut dyn Rng,
     ) -> Result<Path> {

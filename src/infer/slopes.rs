@@ -1,7 +1,7 @@
 //! The gradient in the named parameters, from the backward pass's sums.
 
 use super::continuous::pull;
-use super::densities::distributions;
+use super::densities::{distributions, numbers};
 use super::lower::Lowering;
 use super::stage::Stage;
 use crate::formula::Slopes;
@@ -29,9 +29,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         }
         let Some(readings) = &self.process.rules.law else { return Ok(()) };
         let (cells, sources) = (self.cells(), self.sources.of_cells());
-        for (values, laws) in
-            distributions((self.process, self.sources), (readings, self.observed), true)?
-        {
+        let (read, numbers) =
+            ((readings, &self.observed.inputs[..]), numbers(self.process, self.observed)?);
+        for (values, laws) in distributions((self.process, self.sources), read, numbers, true)? {
             laws.add_slopes(slopes, &values, &mut |row, all| {
                 for (zone, sources) in sources.chunks_exact(cells).enumerate() {
                     let visits = sums.visits.row(zone * (values.len() + 1) + row + 1);

@@ -5,7 +5,7 @@ use super::evaluator::Evaluator;
 use super::stage::Stage;
 use super::tables::checked;
 use super::widen::Cover;
-use crate::trellis::{Allowance, Bundle, Evidence, Job, Plain, Table, Trellis, View, Weights};
+use crate::trellis::{Allowance, Bundle, Evidence, Job, Table, Trellis, View, Weights};
 use crate::{Emission, Result, Scalar, Sequence};
 
 /// Both passes over one sequence, on evidence that is divided by its offsets.
@@ -74,7 +74,13 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             forward.set(time, a);
             backward.set(time, b);
         };
-        store.backward(&Plain::<S>::NEW, &self.exact(bundle)?, &[S::one()], None, Some(&mut visit));
+        store.backward(
+            &self.evaluator.own::<S, false>(),
+            &self.exact(bundle)?,
+            &[S::one()],
+            None,
+            Some(&mut visit),
+        );
         Ok(Smoothed { forward: checked(forward)?, backward: checked(backward)?, mass })
     }
 }

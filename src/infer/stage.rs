@@ -26,7 +26,9 @@ pub(crate) struct Stage<'a, E: Emission, S> {
     pub sources: Sources<'a>,
     /// The evaluator's, unless it depends on the inputs.
     pub(super) lowered: Arc<Lowered<S>>,
-    /// Empty where the model has tables instead.
+    /// That of each code from 1 on, where the model has a table of them or its steps read them.
+    pub symbols: Vec<usize>,
+    /// Empty where it has.
     pub densities: Densities,
     /// What takes their place where the counter is drawn from a law.
     pub jumps: Option<Box<Jumps<JumpLaws<'a>>>>,
@@ -112,7 +114,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         let (process, mut densities) = (evaluator.process(), Densities::default());
         let sources = Sources::new(process, packing);
         evaluator.allow_evidence(observed.values.len(), packing)?;
-        let mut jumps = None;
+        let (mut jumps, mut symbols) = (None, Vec::new());
         if let (Some(jump), Some(tolerance)) =
             (&process.structure().jump, process.structure().allowed())
         {
@@ -120,7 +122,11 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
                 (JumpLaws::new((process, jump), observed, inputs)?, *evaluator.levels.end());
             jumps = Some(Box::new(Jumps::new(laws, evaluator.instructions, tolerance, most)));
         } else if process.layout().has_densities() {
-            densities = Densities::new((process, sources), observed, centres)?;
+            densities =
+                Densities::new((process, sources), observed, centres, evaluator.instructions)?;
+        } else {
+            symbols
+                .extend(observed.values.iter().map(|value| E::symbol(value).unwrap_or_default()));
         }
         let (exact, fast, scaled, best, support) = Default::default();
         Ok(Stage {
@@ -130,6 +136,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             inputs,
             sources,
             lowered,
+            symbols,
             densities,
             jumps,
             exact,
@@ -138,11 +145,6 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             best,
             support,
         })
-    }
-
-    /// The symbol of a code from 1 on, for a model that has symbols.
-    pub fn symbol(&self, code: usize) -> usize {
-        E::symbol(&self.observed.values[code - 1]).unwrap_or_default()
     }
 
     pub fn exact_weights(&self) -> Result<&Weights<S>> {
@@ -199,18 +201,26 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 
     /// The job for the vector pass on floats.
     pub fn fast<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, f64>> {
-        // `exp` is slow where it underflows.
-        let exp = |ln: f64| rounded_up(if ln < -700.0 { 0.0 } else { ln.exp() }, ln.is_finite());
-        let evidence =
-            self.fast.get_or_init(|| self.evidence(|index| self.process.value(index), exp));
+        let evidence = self.fast.get_or_init(|| {
+            let mut evidence = Evidence::default();
+            self.seen().fill_floats(
+                &mut evidence,
+                self.process.emission.table(),
+                self.evaluator.instructions,
+            );
+            evidence
+        });
+        Ok(Job { weights: self.fast_weights()?, evidence, bundle, jumps: None })
+    }
+
+    pub fn fast_weights(&self) -> Result<&Weights<f64>> {
         let add = |cell: &mut f64, terms: &Terms, term: &Term| {
             let weight = terms.float(term, &self.process.chain);
             let is_zero =
                 || terms.weight(term, |index| self.process.chain[index].to_scaled()).is_zero();
             *cell = rounded_up(*cell + weight, *cell > 0.0 || weight > 0.0 || !is_zero());
         };
-        let weights = cached(&self.lowered.fast, || self.summed(add, Entries::Floored))?;
-        Ok(Job { weights, evidence, bundle, jumps: None })
+        cached(&self.lowered.fast, || self.summed(&add, Entries::Floored))
     }
 
     fn on_logarithms<'j>(
@@ -249,7 +259,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         cell: &'u OnceLock<Vec<Use<C>>>,
         parameter: impl Fn(usize) -> C,
     ) -> Result<&'u Vec<Use<C>>> {
-        cached(cell, || self.lower::<C, _>(|lowering| lowering.uses(parameter)))
+        cached(cell, || self.lower::<C, _>(|lowering| lowering.uses(&parameter)))
     }
 
     pub fn exact_uses(&self) -> Result<&Vec<Use<S>>> {

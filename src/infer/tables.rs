@@ -6,9 +6,7 @@ use super::inputs::Inputs;
 use super::stage::Stage;
 use super::widen::Cover;
 use crate::emission::{Observed, blanked};
-use crate::trellis::{
-    Allowance, Band, Bundle, Engine, Job, Keep, Narrowing, Plain, Table, Trellis, View,
-};
+use crate::trellis::{Allowance, Band, Bundle, Engine, Job, Keep, Narrowing, Table, Trellis, View};
 use crate::{Emission, Error, Model, Path, Result, Scalar, Sequence};
 
 pub(super) fn checked<S: Scalar>(table: Table<S>) -> Result<Table<S>> {
@@ -102,7 +100,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<()> {
         let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
             stage.exact_forward(bundle, &mut trellis.store, Keep::All, Allowance::NONE)?;
-            stage.copy_forward(&Plain::<S>::NEW, &stage.exact(bundle)?, trellis);
+            stage.copy_forward(&self.own::<S, false>(), &stage.exact(bundle)?, trellis);
             Ok(())
         };
         self.run_into(sequence, trellis, pass).map(drop)
@@ -119,7 +117,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 stage.exact_forward(bundle, store, Keep::All, Allowance::NONE)?;
                 let mut visit = |time: usize, _, _: &View<S>, b: &View<S>| table.set(time, b);
                 store.backward(
-                    &Plain::<S>::NEW,
+                    &self.own::<S, false>(),
                     &stage.exact(bundle)?,
                     &[S::one()],
                     None,
@@ -149,7 +147,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         trellis: &mut Trellis<S>,
     ) -> Result<Path> {
         let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
-            let (engine, job) = (&Plain::<S, true>::NEW, &stage.exact(bundle)?);
+            let (engine, job) = (&self.own::<S, true>(), &stage.exact(bundle)?);
             let mut paths = stage.decode(engine, job, &mut trellis.store, Allowance::NONE)?;
             stage.copy_forward(engine, job, trellis);
             if stage.is_off_centre(bundle, &paths) {

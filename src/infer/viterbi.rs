@@ -1,15 +1,44 @@
 //! The most probable run: the forward pass under max-product, and a walk back.
 
 use super::corpus::Corpus;
+use super::cutting::Placed;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
 use super::stage::Stage;
 use super::widen::Cover;
-use crate::scalar::{Tuning, has_range};
-use crate::trellis::{Allowance, Backtrace, Bundle, Engine, Job, Keep, Plain, Pool, Store};
-use crate::{Emission, Log, Path, Result, Scalar, Sequence, parallel};
+use crate::scalar::{has_range, is_built_in};
+use crate::trellis::{Allowance, Backtrace, Bundle, End, Engine, Job, Joints, Keep, Pool, Store};
+use crate::{Emission, Log, Path, Result, Scalar, Sequence};
+
+/// A piece whose best run pays more than this for its outliers is not decoded, as it may need centring.
+const DEAREST: f64 = -1e6;
 
 impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+    /// Writes the best run's states over a stretch. Gives their part of its log-probability, and the state before them.
+    fn decode_pieces(
+        &self,
+        all: &[Placed],
+        store: &mut Store<Log>,
+        lists: &mut [&mut [usize]],
+        joints: &mut Joints,
+    ) -> Result<Option<(f64, usize)>> {
+        let (engine, mut total, mut before) = (&self.evaluator.max_product(), 0.0, None);
+        let least = if self.densities.is_deep { DEAREST } else { f64::MIN };
+        for placed @ Placed { bundle, body, first } in all {
+            let pieces = placed.pieces(self, self.best(bundle)?);
+            let Some((ln, backtraces)) = pieces.decode(engine, store, least, joints) else {
+                return Ok(None);
+            };
+            (total, before) = (total + ln, before.or(Some(backtraces[0].state)));
+            for list in &mut *lists {
+                for (states, backtrace) in list[*first..].chunks_mut(body.len()).zip(&backtraces) {
+                    states.copy_from_slice(&backtrace.states[body.clone()]);
+                }
+            }
+        }
+        Ok(before.map(|before| (total, before)))
+    }
+
     /// Runs the max-product pass, and gives the best run's log-probability at each end.
     pub(super) fn best_scores<C: Scalar>(
         &self,
@@ -52,19 +81,18 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 
     fn viterbi(&self, bundle: &Bundle, store: &mut Store<Log>) -> Result<Vec<Option<Path>>> {
-        let mut decode = |stage: &Stage<E, S>, bundle: &Bundle| match S::TUNING {
-            Tuning::None => stage.decode(
-                &Plain::<S, true>::NEW,
-                &stage.exact(bundle)?,
-                &mut Store::default(),
-                Allowance::BEST,
-            ),
-            _ => stage.decode(
-                &self.evaluator.max_product(),
-                &stage.best(bundle)?,
-                store,
-                Allowance::BEST,
-            ),
+        let mut decode = |stage: &Stage<E, S>, bundle: &Bundle| {
+            let (evaluator, allowance) = (self.evaluator, Allowance::BEST);
+            if const { is_built_in::<S>() } {
+                stage.decode(&evaluator.max_product(), &stage.best(bundle)?, store, allowance)
+            } else {
+                stage.decode(
+                    &evaluator.own::<S, true>(),
+                    &stage.exact(bundle)?,
+                    &mut Store::default(),
+                    allowance,
+                )
+            }
         };
         let runs = decode(self, bundle)?;
         if self.is_off_centre(bundle, &runs) { self.on_centre(bundle, decode) } else { Ok(runs) }
@@ -84,11 +112,49 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
     pub fn viterbi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Path> {
-        let path = self.on_one(sequence, (Detail::Narrow, Cover::Best), |stage, bundle| {
+        self.best_run(&Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?)
+    }
+
+    fn best_run(&self, corpus: &Corpus<E>) -> Result<Path> {
+        if let Some(end) = corpus.only_long()
+            && let Some(path) = self.viterbi_in_pieces(corpus, end)?
+        {
+            return Ok(path);
+        }
+        let Some(shard) = self.only_shard(corpus)? else { return Ok(Path::default()) };
+        self.on_shard(&shard, Cover::Best, |stage| {
+            let bundle = &shard.bundles[0];
             let path = stage.viterbi(bundle, &mut Store::default())?.pop().flatten();
             path.ok_or_else(|| stage.explain(bundle, &bundle.ends[0]))
-        })?;
-        Ok(path.unwrap_or_default())
+        })
+    }
+
+    fn viterbi_in_pieces(&self, corpus: &Corpus<E>, end: &End) -> Result<Option<Path>> {
+        if !is_built_in::<S>() {
+            return Ok(None);
+        }
+        self.limits.allow_bytes(end.time as f64 * size_of::<usize>() as f64)?;
+        let (mut states, stores) = (vec![0; end.time], Pool::default());
+        let found = self.in_pieces(
+            (corpus, end),
+            true,
+            vec![&mut states[..]],
+            &|stage, all, lists, joints| {
+                stores.lend(|store| stage.decode_pieces(all, store, lists, joints))
+            },
+        )?;
+        Ok(found.and_then(|found| {
+            let log_probability =
+                Some(found.iter().map(|own| own.0).sum()).filter(|&ln| ln > f64::MIN)?;
+            let start = (!self.process.structure().start_emits).then_some(found[0].1);
+            Some(Path {
+                log_probability,
+                start,
+                start_counter: 0,
+                states,
+                counters: vec![0; end.time],
+            })
+        }))
     }
 
     /// The most probable accepted run of each sequence; `None` for an impossible one.
@@ -96,14 +162,24 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequences: &[impl Sequence<E::Observation>],
     ) -> Result<Vec<Option<Path>>> {
-        let corpus = Corpus::new(&self.process, sequences, None, Detail::Narrow)?;
+        self.best_runs(&Corpus::new(&self.process, sequences, None, Detail::Narrow)?)
+    }
+
+    fn best_runs(&self, corpus: &Corpus<E>) -> Result<Vec<Option<Path>>> {
         self.allow(corpus.bundles(), Keep::All)?;
         let stores = Pool::default();
-        let by_shard = parallel::try_map(&corpus.shards, |shard| {
+        let in_pieces =
+            |end: &End| Ok(self.viterbi_in_pieces(corpus, end)?.map(|path| vec![Some(path)]));
+        let paths = corpus.map(self.process(), &in_pieces, &|shard| {
             self.on_shard(shard, Cover::Best, |stage| {
-                stores.lend(|store| shard.bundles.iter().map(|b| stage.viterbi(b, store)).collect())
+                let mut paths =
+                    Vec::with_capacity(shard.bundles.iter().map(|bundle| bundle.ends.len()).sum());
+                for bundle in &shard.bundles {
+                    paths.append(&mut stores.lend(|store| stage.viterbi(bundle, store))?);
+                }
+                Ok(paths)
             })
         })?;
-        Ok(corpus.in_order(by_shard, (self.process.stateless::<f64>() > 0.0).then(Path::default)))
+        Ok(corpus.in_order(paths, (self.process.stateless::<f64>() > 0.0).then(Path::default)))
     }
 }

@@ -1,12 +1,14 @@
 //! The search for a packed column that is wide enough.
 
+use std::borrow::Cow;
+
 use super::check::check_stateless;
 use super::corpus::{Corpus, Shard};
 use super::detail::Detail;
 use super::evaluator::Evaluator;
 use super::packing::Packing;
 use super::stage::Stage;
-use crate::trellis::{Allowance, Bundle, Engine, Job, Keep, Plain, Rung, Store, left_out, proofs};
+use crate::trellis::{Allowance, Bundle, Engine, Job, Keep, Rung, Store, left_out, proofs};
 use crate::{Emission, Error, Known, Result, Scalar, Scaled, Sequence};
 
 /// A column is not even tried if the levels outside may give an observation this many nats more than all inside.
@@ -36,6 +38,20 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         least: usize,
         mut work: impl FnMut(Stage<E, S>) -> Result<Option<R>>,
     ) -> Result<R> {
+        let mut found = None;
+        self.widen_until(shard, least, &mut |stage| {
+            found = work(stage)?;
+            Ok(found.is_some())
+        })?;
+        found.ok_or(Error::Levels { most: *self.levels.end() })
+    }
+
+    fn widen_until(
+        &self,
+        shard: &Shard<E::Observation>,
+        least: usize,
+        is_enough: &mut dyn FnMut(Stage<E, S>) -> Result<bool>,
+    ) -> Result<()> {
         let (process, least) = (self.process(), if self.may_narrow() { least } else { usize::MAX });
         let is_levelwise = process.rules.is_packed || process.structure().jump.is_some();
         if least == usize::MAX && is_levelwise && process.structure().top() == usize::MAX {
@@ -57,16 +73,14 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 break;
             }
             let stage = Stage::new(self, &shard.observed, &shard.inputs, packing)?;
-            if !stage.is_hopeless(&shard.bundles)
-                && let Some(result) = work(stage)?
-            {
+            if !stage.is_hopeless(&shard.bundles) && is_enough(stage)? {
                 packing
                     .filter(|packing| packing.is_open)
                     .inspect(|_| self.rungs.insert(Rung::Windowed));
-                return Ok(result);
+                break;
             }
         }
-        Err(Error::Levels { most: *self.levels.end() })
+        Ok(())
     }
 
     /// Runs `work` on the stage of a shard.
@@ -91,7 +105,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     pub fn left_out(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<f64> {
         let ln = self.on_one(sequence, (Detail::Narrow, Cover::Sum), |stage, bundle| {
             let (engine, job, store) =
-                (&Plain::<Scaled>::NEW, &stage.scaled(bundle)?, &mut Store::default());
+                (&self.own::<Scaled, false>(), &stage.scaled(bundle)?, &mut Store::default());
             self.ladder().forward(engine, job, store, Keep::None, Allowance::ROUNDING)?;
             Ok(store.left_out.max(left_out(engine, job, &bundle.ends[0])[0]))
         })?;
@@ -104,9 +118,17 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         detail: Detail,
     ) -> Result<Option<Shard<E::Observation>>> {
-        let mut corpus = Corpus::new(&self.process, &[sequence], None, detail)?;
-        check_stateless(&self.process, 0, sequence.items().len())?;
-        Ok(corpus.shards.pop())
+        self.only_shard(&Corpus::new(&self.process, &[sequence], None, detail)?)
+    }
+
+    /// The same for the corpus of one sequence.
+    pub(super) fn only_shard(&self, corpus: &Corpus<E>) -> Result<Option<Shard<E::Observation>>> {
+        check_stateless(self.process(), 0, corpus.sequences[0].0)?;
+        corpus
+            .bundles()
+            .next()
+            .map(|_| corpus.shard(self.process(), 0).map(Cow::into_owned))
+            .transpose()
     }
 
     /// Runs `work` on one sequence, if it has a shard.
@@ -132,8 +154,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let Some(open) = self.open() else { return false };
         let is_far = |(code, &beyond): (usize, &f64)| {
             beyond
-                > self.densities.of(code).iter().fold(f64::NEG_INFINITY, |a, &b| a.max(b))
-                    + HOPELESS
+                > self.densities.logs.row(code).fold(f64::NEG_INFINITY, |a, &b| a.max(b)) + HOPELESS
         };
         let top = self.process.structure().top();
         (1..).zip(&self.densities.beyond).any(is_far)
@@ -180,7 +201,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         if most_leaving > NEAR_FLOOR && self.is_proved(bundle)? {
             return Ok(false);
         }
-        Ok(is_within(&Plain::<Scaled>::NEW, &self.scaled(bundle)?, allowance))
+        Ok(is_within(&self.evaluator.own::<Scaled, false>(), &self.scaled(bundle)?, allowance))
     }
 
     /// In continuous time every level is in reach, so no bound shows that a sequence is impossible. One that has no run
@@ -211,14 +232,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// Whether the vector pass finds the totals of the runs inside.
     fn is_proved(&self, bundle: &Bundle) -> Result<bool> {
         let (engine, ladder) = (&self.evaluator.vector(true), &self.evaluator.ladder());
-        Ok(!proofs::forward(
-            engine,
-            &self.fast(bundle)?,
-            &mut Store::default(),
-            Keep::None,
-            ladder,
-        )?
-        .contains(&None))
+        Ok(proofs::forward(engine, &self.fast(bundle)?, &mut Store::default(), Keep::None, ladder)?
+            .is_some())
     }
 }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::registers::RegisterBlock;
 use super::size::{Quad, WIDTH};
-use crate::scalar::{Scalar, sum};
+use crate::scalar::Scalar;
 
 /// A semiring on quads.
 pub(crate) trait Arithmetic: Copy {
@@ -18,6 +18,8 @@ pub(crate) trait Arithmetic: Copy {
     const MAX: bool = false;
     /// Whether a register holds two quads.
     const DOUBLES: bool = false;
+    /// Whether its steps may end in a draw of the counter.
+    const JUMPS: bool = false;
 
     /// Two quads from `ROWS` rows, if it [`DOUBLES`](Self::DOUBLES).
     #[inline(always)]
@@ -35,6 +37,12 @@ pub(crate) trait Arithmetic: Copy {
     fn mul_add(self, a: &Self::Register, b: &Self::Register, sum: Self::Register)
     -> Self::Register;
 
+    /// `a * b + floor`.
+    #[inline(always)]
+    fn times(self, a: &Self::Register, b: &Self::Register) -> Self::Register {
+        self.mul_add(a, b, self.floor())
+    }
+
     /// A tile of sums that start from the floor.
     #[inline(always)]
     fn floors<const R: usize, const C: usize>(self) -> [[Self::Register; C]; R] {
@@ -42,16 +50,12 @@ pub(crate) trait Arithmetic: Copy {
     }
 
     /// The semiring's sum of the four cells.
-    #[inline(always)]
-    fn total(self, register: Self::Register) -> Self::Cell {
-        sum(self.unload(register).0)
-    }
+    fn total(self, register: Self::Register) -> Self::Cell;
 
     /// A bit for each cell whose logarithm is at least `ln`.
     #[inline(always)]
     fn reaching(self, register: Self::Register, ln: f64) -> u32 {
-        let cells = self.unload(register).0;
-        cells.iter().rev().fold(0, |bits, cell| bits << 1 | u32::from(cell.ln() >= ln))
+        self.unload(register).reaching(ln)
     }
 
     /// Whether columns are kept in range by [`normaliser`](Self::normaliser).
@@ -103,6 +107,7 @@ impl<S: Scalar, const MAX: bool> Arithmetic for Plain<S, MAX> {
     type Cell = S;
     type Register = [S; WIDTH];
     const MAX: bool = MAX;
+    const JUMPS: bool = true;
 
     #[inline]
     fn floor(self) -> [S; WIDTH] {
@@ -207,6 +212,11 @@ impl<A: Arithmetic> RegisterBlock<A::Cell> for Single<A> {
     #[inline(always)]
     fn add(self, a: A::Register, b: &A::Register) -> A::Register {
         self.0.add(a, b)
+    }
+
+    #[inline(always)]
+    fn times(self, a: &A::Register, b: &A::Register) -> A::Register {
+        self.0.times(a, b)
     }
 
     #[inline(always)]

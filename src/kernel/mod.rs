@@ -1,10 +1,14 @@
 //! Registers, the arithmetics on them, and the matrix products. Only the trellis uses these.
 
 mod arithmetic;
+mod densities;
+mod elementary;
 mod instructions;
+mod pattern;
 mod product;
 mod recurrence;
 mod registers;
+mod semirings;
 mod series;
 mod size;
 mod sparse;
@@ -13,14 +17,17 @@ mod tile;
 mod vectors;
 
 pub(crate) use arithmetic::{Arithmetic, Plain, Single};
+pub(crate) use densities::{Extremes, centre_rows, exponentials};
 pub use instructions::InstructionSet;
 pub(crate) use instructions::{dispatch, vectorised};
+pub(crate) use pattern::Pattern;
 pub(crate) use product::{Accum, outer, product};
 pub(crate) use recurrence::{Lane, Recurrence, Room};
 pub(crate) use registers::RegisterBlock;
+pub(crate) use semirings::{ExactSums, Exponential, FlooredSums, Maxima};
 pub(crate) use series::{AREA, Series, Side};
 pub(crate) use size::{ANY, FLAT, Quad, SOLO, Size, WIDTH};
 pub(crate) use sparse::{Beside, Sparse, sparse_product};
 pub(crate) use stencil::{MOVES, Stencil, stencil_outer, stencil_product};
 pub(crate) use tile::{Entries, LANES, Tile};
-pub(crate) use vectors::{BestVectors, FlooredVectors};
+pub(crate) use vectors::Vectors;

@@ -21,12 +21,12 @@ macro_rules! for_tiles {
         }
         while $first < $quads {
             let left = $quads - $first;
-            $first += if const { !<$A>::UNROLLS || $N == 4 } || left == 1 {
+            $first += if const { !(<$A>::UNROLLS || <$A>::DOUBLES) || $N == 4 } || left == 1 {
                 tile!(Single($a), 1, 1)
             } else if const { <$A>::DOUBLES } {
-                if const { $N == 0 } && left >= 8 {
+                if const { <$A>::UNROLLS && $N == 0 } && left >= 8 {
                     tile!($a.double::<1>(), 4, 2)
-                } else if const { $N == 0 || $N == 16 } && left >= 4 {
+                } else if const { <$A>::UNROLLS && ($N == 0 || $N == 16) } && left >= 4 {
                     tile!($a.double::<1>(), 2, 2)
                 } else {
                     tile!($a.double::<1>(), 1, 2)
@@ -73,10 +73,16 @@ pub(crate) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
             }
         };
     }
-    if const { A::DOUBLES && N == WIDTH } {
-        by_rows!(2 * ROWS, from, to => {
-            product_tile::<A, _, ROWS, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
-        });
+    if const { A::DOUBLES && N == WIDTH && FORM != SOLO } {
+        if const { A::UNROLLS } {
+            by_rows!(2 * ROWS, from, to => {
+                product_tile::<A, _, ROWS, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
+            });
+        } else {
+            by_rows!(2, from, to => {
+                product_tile::<A, _, 1, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
+            });
+        }
     }
     if const { A::UNROLLS && FORM != SOLO } {
         by_rows!(ROWS, from, to => for_tiles!(A, a, N, quads, p, first, C => {
@@ -169,7 +175,7 @@ pub(crate) fn outer<A: Arithmetic, const N: usize, const FORM: u8>(
     matrix: &mut [Quad<A::Cell>],
 ) {
     let (states, quads) = (size.states(), size.quads());
-    if const { A::DOUBLES && N == WIDTH } && rows >= 2 * ROWS {
+    if const { A::DOUBLES && N == WIDTH && FORM != SOLO } && rows >= 2 * ROWS {
         let (left, right) = (&left[rows % 2..rows], &right[rows % 2..rows]);
         outer_tile::<A, _, WIDTH, 1, FORM>(a.double::<2>(), quads, 0, 0, left, right, matrix);
         rows %= 2;

@@ -25,6 +25,18 @@ impl<C: Scalar> Quad<C> {
         })
     }
 
+    /// Each cell times a factor. A product may underflow.
+    #[inline(always)]
+    pub fn times(&self, factor: &C) -> Self {
+        Quad(array::from_fn(|at| self.0[at].clone() * factor.clone()))
+    }
+
+    /// A bit for each cell whose logarithm is at least `ln`.
+    #[inline]
+    pub fn reaching(&self, ln: f64) -> u32 {
+        self.0.iter().rev().fold(0, |bits, cell| bits << 1 | u32::from(cell.ln() >= ln))
+    }
+
     /// The cell of `state` in a row of quads.
     #[inline(always)]
     pub fn cell(row: &[Self], state: usize) -> &C {

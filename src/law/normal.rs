@@ -32,7 +32,9 @@ impl Normal {
     #[inline]
     pub fn log_density(&self, value: f64) -> f64 {
         // Minus infinity would call the value impossible. A score that needs this one is an error.
-        (self.peak - 0.5 * (value - self.mean).powi(2) / self.variance).max(f64::MIN)
+        let z = (value - self.mean) * self.sharpness;
+        let ln = self.peak - 0.5 * z * z;
+        if ln > f64::MIN { ln } else { f64::MIN }
     }
 
     /// With `z` for the value's standard score under each, it is `-(z - z') (z + z') / 2`. The first

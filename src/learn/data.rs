@@ -1,23 +1,25 @@
 //! The training data, whole or in part, as problems to train on.
 
-use std::marker::PhantomData;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::counts::Counts;
 use super::emitted::Emitted;
+use super::expect::Precision;
 use super::part::{Excerpt, Stretches};
 use super::problem::Problem;
-use super::rounded::{Copied, rounded};
+use super::rounded::rounded;
 use super::run::{Expect, TrainingProblem};
 use super::settings::{Objective, Settings};
-use super::supervised::path_counts;
-use crate::emission::{Observed, blanked, inputs_at};
-use crate::infer::check::check;
+use super::supervised::Census;
+use crate::emission::Observed;
+use crate::infer::check::check_source;
 use crate::infer::corpus::Corpus;
 use crate::infer::detail::{Detail, band};
+use crate::infer::source::{Outline, Outlines, Shared, shared};
 use crate::law::Family;
 use crate::{
-    Emission, Error, Infer, MaxCounter, Model, Path, Process, Result, Scalar, Sequence, random,
+    Annotated, Emission, Error, Infer, Limits, MaxCounter, Model, Path, Process, Result, Scalar,
+    random,
 };
 
 /// No part is more of the work than this.
@@ -27,54 +29,82 @@ const WINDOW: f64 = 400.0;
 /// The band cells that a part of the data may have for each step of its budget.
 const CELLS_A_STEP: f64 = 50.0;
 
-pub(super) struct Data<'a, E: Emission, Q, S> {
+/// The E-step in some scalar, with a packed column of a number of levels in the range.
+type Count<E> =
+    fn(&Process<E>, &Corpus<E>, Limits, (Precision, RangeInclusive<usize>)) -> Result<Counts<E>>;
+
+pub(super) struct Data<'a, E: Emission> {
     settings: &'a Settings,
     /// The given model, with its emission adapted to the data.
     pub template: Process<E>,
-    pub sequences: &'a [Q],
+    pub sequences: Shared<'a, E>,
     /// The weight of each sequence.
     weights: Vec<f64>,
     /// All observations, where the emission has densities.
     pub observed: Observed<E::Observation>,
     /// The sequences that a search sees, if those are not the given ones.
-    pub rounded: Option<Vec<Copied<E::Observation>>>,
+    pub rounded: Option<Shared<'a, E>>,
     least_spread: f64,
-    scalar: PhantomData<S>,
+    count: Count<E>,
+    /// Refuses a corpus whose E-step is past the limits.
+    allow: fn(&Process<E>, &Corpus<E>, Limits) -> Result<()>,
 }
 
-impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q, S> {
-    pub fn new(settings: &'a Settings, model: &Process<E>, sequences: &'a [Q]) -> Result<Self> {
+impl<'a, E: Emission + 'a> Data<'a, E> {
+    /// The data of a fit that computes with `S`.
+    pub fn new<S: Scalar>(
+        settings: &'a Settings,
+        model: &Process<E>,
+        sequences: Shared<'a, E>,
+    ) -> Result<Self> {
         settings.check()?;
-        check(model, sequences, settings.weights.as_deref())?;
-        let weights = settings.weights.clone().unwrap_or_else(|| vec![1.0; sequences.len()]);
-        let weighed = sequences.iter().zip(&weights).filter(|&(_, &weight)| weight > 0.0);
-        if weighed
-            .flat_map(|(sequence, _)| sequence.items())
-            .all(|item| item.clone().into().is_none())
+        check_source(model, &*sequences, settings.weights.as_deref())?;
+        let data = Data {
+            settings,
+            template: model.clone(),
+            weights: settings.weights.clone().unwrap_or_else(|| vec![1.0; sequences.count()]),
+            sequences,
+            observed: Observed::default(),
+            rounded: None,
+            least_spread: 0.0,
+            count: |model, corpus, limits, (precision, levels)| {
+                let mut evaluator = model.using::<S>().limits(limits);
+                evaluator.levels = levels;
+                Ok(evaluator.counts(corpus, precision)?.to_scaled())
+            },
+            allow: |model, corpus, limits| model.using::<S>().limits(limits).allow_counts(corpus),
+        };
+        data.adapted(model)
+    }
+
+    fn length(&self, id: usize) -> usize {
+        self.sequences.outline(id).length
+    }
+
+    /// The sequences that have a weight.
+    fn weighed(&self) -> impl Iterator<Item = usize> {
+        (0..self.weights.len()).filter(|&id| self.weights[id] > 0.0)
+    }
+
+    fn adapted(mut self, model: &Process<E>) -> Result<Self> {
+        if !self
+            .weighed()
+            .any(|id| self.sequences.items(id, 0..self.length(id)).any(|item| item.is_some()))
         {
             return Err(Error::NoData);
         }
-        let (template, observed) = (model.clone(), Observed::default());
-        let mut data = Data {
-            settings,
-            template,
-            sequences,
-            weights,
-            observed,
-            rounded: None,
-            least_spread: 0.0,
-            scalar: PhantomData,
-        };
         if model.layout().has_densities() {
             // They are held here and in the corpus, and a family may sort a copy.
-            let steps: usize = sequences.iter().map(|sequence| sequence.items().len()).sum();
-            settings.limits.allow_bytes(steps as f64 * (3 * size_of::<E::Observation>()) as f64)?;
-            data.observed = data.gather(|length| 0..length, |_| ());
-            data.least_spread = data.least_spread();
-            data.template =
-                model.with_values(&model.chain, &model.emission.adapt(&data.observed.values))?;
+            let steps: usize = (0..self.weights.len()).map(|id| self.length(id)).sum();
+            self.settings
+                .limits
+                .allow_bytes(steps as f64 * (3 * size_of::<E::Observation>()) as f64)?;
+            self.observed = self.gather(|length| 0..length, |_| ());
+            self.least_spread = self.least_spread();
+            self.template =
+                model.with_values(&model.chain, &model.emission.adapt(&self.observed.values))?;
         }
-        Ok(data)
+        Ok(self)
     }
 
     /// The observations at some positions of each sequence that has a weight. `note` is told the weight of each.
@@ -86,14 +116,19 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
         let mut observed = Observed::default();
         observed
             .values
-            .reserve_exact(self.sequences.iter().map(|s| positions(s.items().len()).len()).sum());
-        for (sequence, &weight) in
-            self.sequences.iter().zip(&self.weights).filter(|pair| *pair.1 > 0.0)
-        {
-            for position in positions(sequence.items().len()) {
-                if let Some(value) = sequence.items()[position].clone().into() {
-                    observed.push(&self.template.emission, value, inputs_at(sequence, position));
-                    note(weight);
+            .reserve_exact(self.weighed().map(|id| positions(self.length(id)).len()).sum());
+        for id in self.weighed() {
+            let Outline { length, inputs, .. } = self.sequences.outline(id);
+            for (position, item) in
+                positions(length).zip(self.sequences.items(id, positions(length)))
+            {
+                if let Some(value) = item {
+                    observed.push(
+                        &self.template.emission,
+                        value,
+                        inputs.get(position).map_or(&[], Vec::as_slice),
+                    );
+                    note(self.weights[id]);
                 }
             }
         }
@@ -101,8 +136,8 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     }
 
     /// Every row of inputs.
-    pub fn rows(&self) -> Vec<&'a Vec<f64>> {
-        self.sequences.iter().flat_map(Sequence::inputs).collect()
+    pub fn rows(&self) -> Vec<&Vec<f64>> {
+        (0..self.weights.len()).flat_map(|id| self.sequences.outline(id).inputs).collect()
     }
 
     /// The deviation under which a normal law has collapsed onto equal values: far under their closest spacing, or near
@@ -120,35 +155,41 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
     }
 
     pub fn whole(&self) -> Result<TrainingProblem<'a, E>> {
-        self.hidden(self.template.clone(), self.sequences, &self.weights, 1.0)
+        self.hidden(self.template.clone(), self.sequences.clone(), &self.weights, 1.0)
     }
 
     /// The data for a search, which may round its inputs.
     pub fn for_search(self) -> Self {
-        Data { rounded: rounded(&self.template, self.sequences), ..self }
+        Data { rounded: rounded(&self.template, &*self.sequences).map(shared), ..self }
     }
 
     /// The whole data with its inputs rounded, if they are. It is only climbed to near its top.
     pub fn rough(&self) -> Option<TrainingProblem<'a, E>> {
         let rough =
-            self.hidden(self.template.clone(), self.rounded.as_ref()?, &self.weights, 1.0).ok()?;
+            self.hidden(self.template.clone(), self.rounded.clone()?, &self.weights, 1.0).ok()?;
         Some(TrainingProblem { least_gain: 100.0 * rough.least_gain, ..rough })
     }
 
     /// The whole data as a search sees it, for the template with a capacity.
     pub fn capped(&self, capacity: usize) -> Result<TrainingProblem<'a, E>> {
-        let template = self.template.with_capacity(capacity)?;
-        match &self.rounded {
-            Some(rounded) => self.hidden(template, rounded, &self.weights, 1.0),
-            None => self.hidden(template, self.sequences, &self.weights, 1.0),
-        }
+        self.hidden(
+            self.template.with_capacity(capacity)?,
+            self.searched().clone(),
+            &self.weights,
+            1.0,
+        )
+    }
+
+    /// The sequences as a search sees them.
+    fn searched(&self) -> &Shared<'a, E> {
+        self.rounded.as_ref().unwrap_or(&self.sequences)
     }
 
     /// The whole data, where each sequence's path is known.
-    pub fn known(&'a self, paths: &'a [&Path]) -> Result<TrainingProblem<'a, E>> {
-        let (sequences, weights) = (self.sequences, &self.weights);
-        let expect = move |model: &Process<E>, _, _| path_counts(model, sequences, paths, weights);
-        self.problem(Box::new(expect), self.template.clone(), sequences, weights, 1.0)
+    pub fn known(&self, paths: &[&Path]) -> Result<TrainingProblem<'_, E>> {
+        let census = Census::new(&self.template, &*self.sequences, paths, &self.weights)?;
+        let expect = Box::new(move |model: &Process<E>, _, _| census.counts(model));
+        self.problem(expect, self.template.clone(), (&*self.sequences, &self.weights), 1.0)
     }
 
     /// The summary of all observations, where the emission has densities.
@@ -169,7 +210,7 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
                 .min(WINDOW * (length + 1) as f64)
         };
         let cost = |length: usize| (length as f64).max(cells(length) / CELLS_A_STEP);
-        let length = |id: usize| self.sequences[id].items().len();
+        let length = |id: usize| self.length(id);
         let sizes = || (0..self.weights.len()).map(|id| (length(id), self.weights[id]));
         let rng = &mut random::generator(self.settings.seed, u64::MAX);
         let (part, cost) =
@@ -185,52 +226,56 @@ impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q
             template.ignores_ends = true;
             template.max_counter = template.max_counter.filter(|&cap| cap != MaxCounter::Half);
         }
-        let join = |excerpt: &Excerpt| match &self.rounded {
-            Some(rounded) => excerpt.join(&rounded[excerpt.sequence]),
-            None => excerpt.join(&self.sequences[excerpt.sequence]),
-        };
+        let join = |excerpt: &Excerpt| excerpt.join(&**self.searched());
         let (sequences, weights): (Vec<_>, Vec<f64>) =
             part.iter().map(|own| (join(own), own.weight)).unzip();
-        Ok(Some((self.hidden(template, &sequences, &weights, share)?, cost)))
+        Ok(Some((self.hidden(template, shared(sequences), &weights, share)?, cost)))
     }
 
     /// The problem of sequences whose paths are hidden.
     fn hidden(
         &self,
         template: Process<E>,
-        sequences: &[impl Sequence<E::Observation>],
+        sequences: Shared<'a, E>,
         weights: &[f64],
         share: f64,
     ) -> Result<TrainingProblem<'a, E>> {
-        let corpus = Corpus::new(&template, sequences, Some(weights), Detail::Narrow)?;
-        let limits = self.settings.limits;
-        template.using::<S>().limits(limits).allow_counts(&corpus)?;
+        let (corpus, count, limits) = (
+            Corpus::kept(&template, sequences.clone(), weights)?,
+            self.count,
+            self.settings.limits,
+        );
+        (self.allow)(&template, &corpus, limits)?;
         let expect = move |model: &Process<E>, precision, levels| {
-            let mut evaluator = model.using::<S>().limits(limits);
-            evaluator.levels = levels;
-            Ok(evaluator.counts(&corpus, precision)?.to_scaled())
+            count(model, &corpus, limits, (precision, levels))
         };
-        self.problem(Box::new(expect), template, sequences, weights, share)
+        self.problem(Box::new(expect), template, (&*sequences, weights), share)
     }
 
-    fn problem(
+    fn problem<'p>(
         &self,
-        expect: Expect<'a, E>,
+        expect: Expect<'p, E>,
         template: Process<E>,
-        sequences: &[impl Sequence<E::Observation>],
-        weights: &[f64],
+        (sequences, weights): (&dyn Outlines, &[f64]),
         share: f64,
-    ) -> Result<TrainingProblem<'a, E>> {
+    ) -> Result<TrainingProblem<'p, E>>
+    where
+        E: 'p,
+    {
         let settings = self.settings;
-        let lengths = sequences.iter().map(|sequence| sequence.items().len());
+        let lengths = (0..sequences.count()).map(|id| sequences.outline(id).length);
         let sizes: Vec<(usize, f64)> = lengths.zip(weights.iter().copied()).collect();
         let sizes = Counts::<E>::zero(&template, &sizes);
         let blanks = |share: f64| {
-            let blanks: Vec<_> = sequences.iter().map(blanked).collect();
+            let blank = |id: usize| {
+                let Outline { length, inputs, .. } = sequences.outline(id);
+                Annotated::new(vec![None::<E::Observation>; length]).with_inputs(inputs)
+            };
+            let blanks = shared(Vec::from_iter((0..sequences.count()).map(blank)));
             let weights: Vec<f64> = weights.iter().map(|weight| share * weight).collect();
-            Corpus::new(&template, &blanks, Some(&weights), Detail::Narrow)
+            Corpus::kept(&template, blanks, &weights)
         };
-        let problem = Problem::new(settings, &template, &sizes, blanks)?;
+        let problem = Problem::new(settings, &template, &sizes, &blanks)?;
         let is_papers = settings.objective == Some(Objective::Joint) && !problem.priors.any_free();
         Ok(TrainingProblem {
             expect,

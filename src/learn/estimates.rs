@@ -12,6 +12,7 @@ use super::fit::Fit;
 use super::information::Information;
 use super::settings::Settings;
 use crate::formula::{Domain, Named, Points};
+use crate::infer::source::{Shared, shared};
 use crate::{
     Emission, Error, Formula, Group, Model, Observation, Process, Result, Scalar, Sequence,
 };
@@ -53,13 +54,21 @@ impl<S: Scalar> Fit<S> {
         model: &M,
         sequences: &[impl Sequence<Observation<M>>],
     ) -> Result<Estimates> {
-        let given = Data::<_, _, S>::new(&self.settings, model.process(), sequences)?.template;
+        self.estimates_of(model.process(), shared(sequences))
+    }
+
+    fn estimates_of<E: Emission>(
+        &self,
+        model: &Process<E>,
+        sequences: Shared<E>,
+    ) -> Result<Estimates> {
+        let given = Data::new::<S>(&self.settings, model, sequences.clone())?.template;
         let (model, floored) = with_law(&self.settings, given)?;
         let settings = &Settings {
             fixed: [&self.settings.fixed[..], &floored].concat(),
             ..self.settings.clone()
         };
-        let whole = &Data::<_, _, S>::new(settings, &model, sequences)?.whole()?;
+        let whole = &Data::new::<S>(settings, &model, sequences)?.whole()?;
         let coordinates = &Coordinates::new(&whole.problem, &model);
         if coordinates.is_free.iter().filter(|&&is_free| is_free).count() > MOST_FREE {
             return Err(Error::invalid(

@@ -10,8 +10,8 @@ use crate::infer::corpus::Corpus;
 use crate::infer::detail::Detail;
 use crate::infer::widen::Cover;
 use crate::scalar::sum;
-use crate::trellis::{Allowance, Keep, NEGLIGIBLE};
-use crate::{Emission, Error, Evaluator, Result, Scalar, Sequence, parallel};
+use crate::trellis::{Allowance, End, Keep, NEGLIGIBLE, Proof, Rung};
+use crate::{Emission, Error, Evaluator, Result, Scalar, Sequence};
 
 /// How far above its doubt a count must be for its digits to be trusted.
 const CLEAR: f64 = 1e12;
@@ -62,27 +62,43 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// Refuses a corpus whose E-step is past the limits.
-    pub(super) fn allow_counts(&self, corpus: &Corpus<E::Observation>) -> Result<()> {
+    pub(super) fn allow_counts(&self, corpus: &Corpus<E>) -> Result<()> {
         self.allow(corpus.bundles(), Keep::All)?;
         for (id, &(length, _)) in
             corpus.sequences.iter().enumerate().filter(|(_, size)| size.1 > 0.0)
         {
-            check_stateless(&self.process, id, length)?;
+            check_stateless(self.process(), id, length)?;
         }
-        corpus
-            .shards
-            .iter()
-            .try_for_each(|shard| self.allow_evidence(shard.observed.values.len(), None))
+        corpus.shards().try_for_each(|shard| self.allow_evidence(shard.observed.values.len(), None))
     }
 
     pub(super) fn tally(
         &self,
-        corpus: &Corpus<E::Observation>,
+        corpus: &Corpus<E>,
         passes: Passes,
     ) -> Result<(Counts<E, S>, Doubt)> {
-        let tallies = parallel::try_map(&corpus.shards, |shard| {
+        let in_pieces = |end: &End| {
+            let Some(engine) = &self.for_pieces().filter(|_| matches!(passes, Passes::Ladder(_)))
+            else {
+                return Ok(None);
+            };
+            let tallies = self.in_pieces::<(), _>(
+                (corpus, end),
+                true,
+                Vec::new(),
+                &|stage, all, _, joints| {
+                    corpus
+                        .stores
+                        .lend(|store| Tally::of_pieces((stage, engine), all, store, joints))
+                },
+            )?;
+            Ok(tallies.inspect(|_| self.ladder().rungs.insert(Rung::Vector(Proof::Backward))))
+        };
+        let tallies = corpus.map(self.process(), &in_pieces, &|shard| {
             self.on_shard(shard, Cover::Sum, |stage| {
-                corpus.stores.lend(|store| Tally::new(stage, &shard.bundles, store, passes))
+                corpus
+                    .stores
+                    .lend(|store| Ok(vec![Tally::new(stage, &shard.bundles, store, passes)?]))
             })
         })?;
         let (mut counts, mut doubt) =
@@ -106,11 +122,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok((counts, doubt))
     }
 
-    pub(super) fn counts(
-        &self,
-        corpus: &Corpus<E::Observation>,
-        precision: Precision,
-    ) -> Result<Counts<E, S>> {
+    pub(super) fn counts(&self, corpus: &Corpus<E>, precision: Precision) -> Result<Counts<E, S>> {
         self.allow_counts(corpus)?;
         let (mut counts, mut doubt) = self.tally(corpus, Passes::Ladder(Allowance::ROUNDING))?;
         let is_clear = |least: f64, doubt: Doubt| least >= CLEAR * (doubt.noise + doubt.left_out);

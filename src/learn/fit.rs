@@ -10,6 +10,7 @@ use super::outcome::{Fitted, Progress};
 use super::problem::Problem;
 use super::search::Search;
 use super::settings::{Objective, Schedule, Settings};
+use crate::infer::source::shared;
 use crate::{
     Error, Group, Limits, Model, Observation, Parameter, Path, Result, Scalar, Scaled, Sequence,
 };
@@ -182,7 +183,7 @@ impl<S: Scalar> Fit<S> {
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fitted<M>> {
         let data =
-            Data::<_, _, S>::new(&self.settings, template.process(), sequences)?.for_search();
+            Data::new::<S>(&self.settings, template.process(), shared(sequences))?.for_search();
         Search::run(Driver::new(&self.settings, &mut progress), data)?.wrap(template)
     }
 
@@ -205,7 +206,7 @@ impl<S: Scalar> Fit<S> {
         sequences: &[impl Sequence<Observation<M>>],
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fitted<M>> {
-        let data = Data::<_, _, S>::new(&self.settings, model.process(), sequences)?;
+        let data = Data::new::<S>(&self.settings, model.process(), shared(sequences))?;
         Driver::new(&self.settings, &mut progress)
             .refine(&data.whole()?, data.template.clone())?
             .wrap(model)
@@ -224,7 +225,7 @@ impl<S: Scalar> Fit<S> {
     ) -> Result<Fitted<M>> {
         let paths: Vec<&Path> = paths.into_iter().collect();
         Error::check_size("the list of paths", sequences.len(), paths.len())?;
-        let data = Data::<_, _, S>::new(&self.settings, template.process(), sequences)?;
+        let data = Data::new::<S>(&self.settings, template.process(), shared(sequences))?;
         let mut progress = |_: &Progress| ControlFlow::Continue(());
         let driver = Driver::new(&self.settings, &mut progress);
         driver.refine(&data.known(&paths)?, data.template.clone())?.wrap(template)
@@ -255,7 +256,7 @@ impl<S: Scalar> Fit<S> {
         }
         let reason =
             "with inputs, the conditional one needs the sequences; use `refine`, or the joint one";
-        let problem = Problem::new(&self.settings, process, &counts, |_| {
+        let problem = Problem::new(&self.settings, process, &counts, &|_| {
             Err(Error::invalid("the objective", reason))
         })?;
         if problem.priors.any_free() {

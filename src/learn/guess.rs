@@ -6,6 +6,7 @@
 use super::scale::settle;
 use crate::emission::{Formulas, inputs_at};
 use crate::formula::{Domain, Named, Place, Points};
+use crate::infer::source::{Copied, Source};
 use crate::trellis::HIGHEST;
 use crate::{Emission, Group, Law, Process, Result, Sequence};
 
@@ -89,19 +90,22 @@ fn by_size(
 }
 
 /// A model's values, with those that are `unset` and that only its jumps have fitted to the guesses.
-pub(super) fn of_jumps<E: Emission, Q: Sequence<E::Observation>>(
+pub(super) fn of_jumps<E: Emission>(
     model: &Process<E>,
-    sequences: &[Q],
+    sequences: &dyn Source<E>,
     unset: &[bool],
 ) -> Result<Named> {
     let Some((jump, law)) = model.structure().jump.as_ref().zip(model.emission.law()) else {
         return Ok(model.named.clone());
     };
-    let guess = |sequence: &Q, at: usize, top: usize| {
+    let sequences = Vec::from_iter(
+        (0..sequences.count()).map(|id| sequences.copied(id, sequences.outline(id).inputs)),
+    );
+    let guess = |sequence: &Copied<E::Observation>, at: usize, top: usize| {
         likeliest(
             law,
             &model.named,
-            (&sequence.items()[at].clone().into()?, inputs_at(sequence, at)),
+            (sequence.sequence[at].as_ref()?, inputs_at::<E::Observation>(sequence, at)),
             top,
         )
     };
@@ -115,7 +119,7 @@ pub(super) fn of_jumps<E: Emission, Q: Sequence<E::Observation>>(
         .and_then(|own| guess(own.0, own.1, HIGHEST))
         .unwrap_or(0);
     let gaps: usize =
-        seen.iter().map(|(sequence, seen)| sequence.items().len() - seen.len()).max().unwrap_or(0);
+        seen.iter().map(|(sequence, seen)| sequence.sequence.len() - seen.len()).max().unwrap_or(0);
     let mut is_own = unset.to_vec();
     model.named_in(Group::Emissions).for_each(|index| is_own[index] = false);
     let factors = Vec::from_iter(
@@ -138,7 +142,7 @@ pub(super) fn of_jumps<E: Emission, Q: Sequence<E::Observation>>(
     {
         let Some(to) = guess(sequence, seen[number].0, top) else { continue };
         if number == 0 {
-            let row = inputs_at(*sequence, 0);
+            let row = inputs_at::<E::Observation>(*sequence, 0);
             let base = model.rules.highest_start(row, model.point())?;
             guesses.push(Guessed {
                 law: &jump.start,
@@ -149,7 +153,7 @@ pub(super) fn of_jumps<E: Emission, Q: Sequence<E::Observation>>(
         } else if let Some(from) = guess(sequence, seen[number - 1].0, top) {
             guesses.push(Guessed {
                 law: &jump.step,
-                row: inputs_at(*sequence, seen[number].0).to_vec(),
+                row: inputs_at::<E::Observation>(*sequence, seen[number].0).to_vec(),
                 from,
                 to: to as f64,
             });

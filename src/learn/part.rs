@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use rand::{Rng, RngExt};
 
-use crate::{Annotated, Sequence, Structure};
+use crate::infer::source::{Copied, Source};
+use crate::{Annotated, Emission, Structure};
 
 /// The fewest stretches in a part, unless that is over a quarter of all.
 const LEAST_STRETCHES: usize = 16;
@@ -96,7 +97,8 @@ impl Excerpt {
 
     /// The stretches, joined. Where something was skipped, the first steps after it are left blank, so
     /// that a run can get to wherever it then is.
-    pub fn join<T>(&self, sequence: &impl Sequence<T>) -> Annotated<Vec<Option<T>>> {
+    pub fn join<E: Emission>(&self, sequences: &dyn Source<E>) -> Copied<E::Observation> {
+        let outline = sequences.outline(self.sequence);
         let (mut joined, mut next) = (Vec::with_capacity(self.len()), 0);
         // The positions that are kept, each run of them with its place in `joined`.
         let mut kept = Vec::new();
@@ -105,7 +107,7 @@ impl Excerpt {
             joined.extend((0..blanks).map(|_| None));
             let positions = stretch.start + blanks..stretch.end;
             kept.push((positions.clone(), joined.len()));
-            joined.extend(sequence.items()[positions].iter().map(|item| item.clone().into()));
+            joined.extend(sequences.items(self.sequence, positions));
             next = stretch.end;
         }
         let place = |position: usize| {
@@ -114,11 +116,11 @@ impl Excerpt {
             Some(first + position.checked_sub(positions.start)?)
         };
         let known =
-            sequence.known().iter().filter_map(|(at, known)| Some((place(*at)?, known.clone())));
+            outline.known.iter().filter_map(|(at, known)| Some((place(*at)?, known.clone())));
         let inputs = self
             .stretches
             .iter()
-            .filter_map(|stretch| sequence.inputs().get(stretch.clone()))
+            .filter_map(|stretch| outline.inputs.get(stretch.clone()))
             .flatten();
         known.fold(Annotated::new(joined).with_inputs(inputs), |joined, (at, known)| {
             joined.at(at, known)

@@ -19,7 +19,7 @@ use super::starts::Start;
 use super::{guess, scale};
 use crate::emission::Formulas;
 use crate::formula::Named;
-use crate::{Emission, Error, Group, Model, Process, Result, Scalar, Sequence};
+use crate::{Emission, Error, Group, Model, Process, Result, Scalar};
 
 /// The most updates of a pilot before other starts are drawn, and of a run under a low capacity.
 const UPDATES: usize = 100;
@@ -27,15 +27,15 @@ const CAPPED_UPDATES: usize = 30;
 /// Levels are told apart if two runs from the posterior agree more often than this: a deviation of about 0.9.
 const SHARP: f64 = 0.3;
 
-pub(super) struct Scout<'a, 'd, E: Emission, Q, S> {
+pub(super) struct Scout<'a, 'd, E: Emission> {
     pub driver: &'a mut Driver<'d>,
-    pub data: &'a Data<'d, E, Q, S>,
+    pub data: &'a Data<'d, E>,
     pub whole: &'a TrainingProblem<'d, E>,
     /// The first start, which has the template's named parameters.
     pub first: Start<E>,
 }
 
-impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd, E, Q, S> {
+impl<'d, E: Emission + 'd> Scout<'_, 'd, E> {
     /// The pilot's run, and the centres of the other starts. There are none if the search is over.
     pub fn explore(mut self, restarts: usize) -> Result<(Result<Run<E>>, Vec<Centre>)> {
         self.driver.waiting = restarts - 1;
@@ -96,9 +96,8 @@ impl<'d, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Scout<'_, 'd,
         let adopt = |model: &Process<E>, named: Result<Named>| {
             model.clone().adopting(named.as_ref().unwrap_or(&model.named))
         };
-        let paced =
-            adopt(&template, scale::of_rates(&template.silent(), &self.data.rows(), &unset));
-        let paced = adopt(&paced, guess::of_jumps(&paced, self.data.sequences, &unset));
+        let paced = adopt(&template, scale::of_rates(&template, &self.data.rows(), &unset));
+        let paced = adopt(&paced, guess::of_jumps(&paced, &*self.data.sequences, &unset));
         let scaled = adopt(&paced, scale::of_law(&paced, &self.data.observed, &unset));
 
         let is_blind =

@@ -17,7 +17,7 @@ use crate::trellis::Allowance;
 use crate::{Emission, Error, Evaluator, Group, Infer, Limits, Process, Result, Scalar, Scaled};
 
 /// The objective as a function of a model and its counts.
-pub(super) struct Problem<T> {
+pub(super) struct Problem<'a, E: Emission> {
     pub objective: Objective,
     layout: Layout,
     /// The indices of the group between the other two.
@@ -28,7 +28,7 @@ pub(super) struct Problem<T> {
     pseudocounts: [f64; 3],
     pub priors: Priors,
     /// Blank sequences whose summed `log_joint` the objective subtracts; `None` if that is zero.
-    blanks: Option<Corpus<T>>,
+    blanks: Option<Corpus<'a, E>>,
     limits: Limits,
 }
 
@@ -60,14 +60,14 @@ pub(super) struct Point<E> {
     pub metric: Option<Metric>,
 }
 
-impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
+impl<'a, E: Emission + 'a> Problem<'a, E> {
     /// The problem for models shaped like `model`, on sequences with the lengths and weights of `sizes`.
     /// Where the dynamics takes inputs, `blanks` gives those sequences as gaps, with a share of their weights.
-    pub fn new<E: Emission<Observation = T>>(
+    pub fn new(
         settings: &Settings,
         model: &Process<E>,
         sizes: &Counts<E>,
-        blanks: impl FnOnce(f64) -> Result<Corpus<T>>,
+        blanks: &dyn Fn(f64) -> Result<Corpus<'a, E>>,
     ) -> Result<Self> {
         let (layout, lengths) = (model.layout(), &sizes.lengths);
         if settings.pseudocounts[Group::Emissions as usize] > 0.0 && layout.symbols == 0 {
@@ -146,7 +146,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     }
 
     /// The count of a free entry, with its pseudocount.
-    pub fn count<E>(&self, counts: &Counts<E>, index: usize) -> Scaled {
+    pub fn count(&self, counts: &Counts<E>, index: usize) -> Scaled {
         counts.values[index] + self.pseudocount(index).to_scaled()
     }
 
@@ -158,10 +158,7 @@ impl<T: Clone + std::fmt::Debug + Send + Sync> Problem<T> {
     }
 
     /// `None` where the objective has no such term, and the update a closed form.
-    pub fn acceptance<E: Emission<Observation = T>>(
-        &self,
-        model: &Process<E>,
-    ) -> Result<Option<Acceptance>> {
+    pub fn acceptance(&self, model: &Process<E>) -> Result<Option<Acceptance>> {
         let Some(blanks) = &self.blanks else { return Ok(None) };
         let evaluator: Evaluator<E> = model.evaluator().limits(self.limits);
         let (counts, _) = evaluator.tally(blanks, Passes::Ladder(Allowance::ROUNDING))?;

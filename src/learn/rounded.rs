@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::{Annotated, Emission, Process, Sequence};
+use crate::infer::source::{Copied, Source};
+use crate::{Emission, Process};
 
 /// No bin of an input has more than one in so many of its values, or of its range.
 const BINS: usize = 16;
 /// Rounding must leave one in so many of the distinct rows at most.
 const LEAST_GAIN: usize = 4;
-
-pub(super) type Copied<T> = Annotated<Vec<Option<T>>>;
 
 /// The first value of each bin of some sorted values, with the bin's median.
 fn bins(mut sorted: &[f64]) -> Vec<(f64, f64)> {
@@ -32,10 +31,11 @@ fn bins(mut sorted: &[f64]) -> Vec<(f64, f64)> {
 /// `None` if that is not worth it. Inputs that the emission or the dynamics' own methods read stay as they are.
 pub(super) fn rounded<E: Emission>(
     model: &Process<E>,
-    sequences: &[impl Sequence<E::Observation>],
+    sequences: &dyn Source<E>,
 ) -> Option<Vec<Copied<E::Observation>>> {
     let structure = Some(model.structure()).filter(|own| own.is_continuous && own.inputs > 0)?;
-    let mut rows: Vec<Vec<f64>> = sequences.iter().flat_map(Sequence::inputs).cloned().collect();
+    let mut rows: Vec<Vec<f64>> =
+        (0..sequences.count()).flat_map(|id| sequences.outline(id).inputs).cloned().collect();
     let distinct = |rows: &[Vec<f64>]| {
         let bits =
             |row: &Vec<f64>| row[..structure.inputs].iter().map(|own| own.to_bits()).collect();
@@ -53,17 +53,8 @@ pub(super) fn rounded<E: Emission>(
     if LEAST_GAIN * distinct(&rows).max(BINS) > before {
         return None;
     }
-    let mut rows = rows.into_iter();
-    Some(
-        sequences
-            .iter()
-            .map(|own| copied(own).with_inputs(rows.by_ref().take(own.items().len())))
-            .collect(),
-    )
-}
-
-/// The observations of a sequence, with what is known of it.
-fn copied<T>(sequence: &impl Sequence<T>) -> Copied<T> {
-    let items = Annotated::new(sequence.items().iter().map(|item| item.clone().into()).collect());
-    sequence.known().iter().fold(items, |all, (at, known)| all.at(*at, known.clone()))
+    let mut rows = &rows[..];
+    (0..sequences.count())
+        .map(|id| Some(sequences.copied(id, rows.split_off(..sequences.outline(id).length)?)))
+        .collect()
 }

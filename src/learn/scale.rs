@@ -40,7 +40,11 @@ pub(super) fn settle(
 
 /// A model's values, with those that are `unset` such that each of its moves in continuous time happens now and then.
 /// Far faster moves would leave no trace of their rates in the data, and no slope to follow.
-pub(super) fn of_rates(model: &Process<()>, rows: &[&Vec<f64>], unset: &[bool]) -> Result<Named> {
+pub(super) fn of_rates<E: Emission>(
+    model: &Process<E>,
+    rows: &[&Vec<f64>],
+    unset: &[bool],
+) -> Result<Named> {
     let structure = model.structure();
     if !structure.is_continuous {
         return Ok(model.named.clone());
@@ -62,11 +66,8 @@ pub(super) fn of_rates(model: &Process<()>, rows: &[&Vec<f64>], unset: &[bool]) 
         }
     };
     settle(model.named.clone(), unset, &|named, slopes| {
-        let lowering = Lowering::new(
-            Process { named: named.clone(), ..model.clone() },
-            &inputs,
-            Some(packing),
-        );
+        let model = &Process { named: named.clone(), ..model.clone() };
+        let lowering = Lowering::new(model, &inputs, Some(packing));
         lowering.add_slopes(slopes, &|_, _| 0.0, &mut { pull })
     })
 }

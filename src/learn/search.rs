@@ -14,7 +14,7 @@ use super::run::{Run, TrainingProblem};
 use super::settings::Schedule;
 use super::sketch::Trend;
 use super::starts::{self, Start, Style};
-use crate::{Emission, Error, Process, Result, Scalar, Sequence, parallel, random};
+use crate::{Emission, Error, Process, Result, parallel, random};
 
 /// The default number of starts, and that for a model with named parameters.
 const RESTARTS: usize = 64;
@@ -37,9 +37,9 @@ const BYTES_A_PARAMETER: f64 = 400.0;
 /// If all starts together would need more memory than this, they run in several heats.
 const HEAT_BYTES: usize = 512 << 20;
 
-pub(super) struct Search<'a, 'd, E: Emission, Q, S> {
+pub(super) struct Search<'a, 'd, E: Emission> {
     driver: &'a mut Driver<'d>,
-    data: &'a Data<'d, E, Q, S>,
+    data: &'a Data<'d, E>,
     whole: &'a TrainingProblem<'d, E>,
     /// The summary of all observations.
     pooled: Emitted,
@@ -56,10 +56,10 @@ fn ranked<E: Emission>(runs: Vec<Run<E>>) -> Vec<(f64, Run<E>)> {
     ranked
 }
 
-impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a, 'd, E, Q, S> {
+impl<'a, 'd, E: Emission + 'd> Search<'a, 'd, E> {
     /// Fits from random starts. It searches on rounded inputs where that is far cheaper, unless it turns out to change the
     /// objective by much.
-    pub fn run(mut driver: Driver<'d>, mut data: Data<'d, E, Q, S>) -> Result<Fitted<Process<E>>> {
+    pub fn run(mut driver: Driver<'d>, mut data: Data<'d, E>) -> Result<Fitted<Process<E>>> {
         let whole = &data.whole()?;
         let mut by_rounding = |rough: TrainingProblem<'d, E>| -> Result<Option<Run<E>>> {
             let best = Search::best(&mut driver, &data, &rough)?;
@@ -81,7 +81,7 @@ impl<'a, 'd, E: Emission + 'd, Q: Sequence<E::Observation>, S: Scalar> Search<'a
 
     fn best(
         driver: &'a mut Driver<'d>,
-        data: &'a Data<'d, E, Q, S>,
+        data: &'a Data<'d, E>,
         whole: &'a TrainingProblem<'d, E>,
     ) -> Result<Run<E>> {
         let settings = driver.settings;

@@ -5,7 +5,7 @@ use rand::{Rng, RngExt};
 use super::data::Data;
 use super::emitted::Emitted;
 use crate::emission::{Observed, given};
-use crate::{Emission, Model, Result, Scalar, Scaled, Sequence};
+use crate::{Emission, Model, Result, Scalar, Scaled};
 
 /// The observations that a guess by size looks at.
 const SAMPLE: usize = 2048;
@@ -17,7 +17,7 @@ pub(super) enum Trend {
     Falling,
 }
 
-impl<'a, E: Emission + 'a, Q: Sequence<E::Observation>, S: Scalar> Data<'a, E, Q, S> {
+impl<'a, E: Emission + 'a> Data<'a, E> {
     /// Every sequence passes through the emitters in order, at an even pace, as in a left-to-right chain.
     pub fn by_time(&self) -> Result<Vec<Emitted>> {
         let emitters = self.template.layout().emitters;

@@ -6,11 +6,12 @@ use num_traits::{One, Zero};
 
 use super::emitted::Emitted;
 use crate::formula::Slopes;
+use crate::infer::cutting::Placed;
 use crate::infer::lower::Use;
 use crate::infer::stage::Stage;
 use crate::trellis::proofs::{self, Smoothed};
 use crate::trellis::{
-    Allowance, Bundle, FLOOR, Floored, Job, Keep, Proof, Store, Sums, Visits, rounded_up,
+    Allowance, Bundle, FLOOR, Floored, Job, Joints, Keep, Proof, Store, Sums, Visits, rounded_up,
 };
 use crate::{Emission, Error, Log, Result, Scalar, Scaled};
 
@@ -70,8 +71,42 @@ impl<S: Scalar> Tally<S> {
         store: &mut Store<f64>,
         passes: Passes,
     ) -> Result<Self> {
+        let mut tally = Self::zero(stage);
+        match passes {
+            Passes::Ladder(allowance) => {
+                let unproved = tally.add_proved(stage, bundles, store, allowance)?;
+                tally.add_exact(stage, &unproved, allowance)?;
+            }
+            Passes::Exact => tally.add_exact(stage, &Vec::from_iter(bundles), Allowance::NONE)?,
+            Passes::Support | Passes::RoughSupport => tally.add_support(stage, bundles, passes)?,
+        }
+        stage.jumps.iter().for_each(|jumps| tally.levels = jumps.widest.get().max(CHEAP));
+        Ok(tally)
+    }
+
+    /// That of the bodies of some pieces, if the vector pass is proved on them.
+    pub fn of_pieces<E: Emission>(
+        (stage, engine): (&Stage<E, S>, &Floored),
+        all: &[Placed],
+        store: &mut Store<f64>,
+        joints: &mut Joints,
+    ) -> Result<Option<Self>> {
+        let (mut tally, mut batch) =
+            (Self::zero(stage), Batch::new(&stage.fast(&all[0].bundle)?, FLOOR));
+        for placed in all {
+            let pieces = placed.pieces(stage, stage.fast(&placed.bundle)?);
+            let Some(pass) = pieces.smooth(engine, store, (Some(&mut batch.sums), None), joints)
+            else {
+                return Ok(None);
+            };
+            batch.passes.push((&placed.bundle, pass));
+        }
+        tally.add_vector_batch(stage, &batch).map(|()| Some(tally))
+    }
+
+    fn zero<E: Emission>(stage: &Stage<E, S>) -> Self {
         let layout = stage.process.layout();
-        let mut tally = Tally {
+        Tally {
             chain: vec![S::zero(); layout.chain_len()],
             table: Vec::new(),
             emitted: vec![Emitted::NOTHING; layout.emitters],
@@ -79,17 +114,7 @@ impl<S: Scalar> Tally<S> {
             levels: stage.packing().map_or(0, |packing| packing.levels),
             log_joint: 0.0,
             doubt: Doubt::default(),
-        };
-        match passes {
-            Passes::Ladder(allowance) => {
-                let unproved = tally.add_proved(stage, bundles, store, allowance)?;
-                tally.add_exact(stage, unproved, allowance)?;
-            }
-            Passes::Exact => tally.add_exact(stage, bundles, Allowance::NONE)?,
-            Passes::Support | Passes::RoughSupport => tally.add_support(stage, bundles, passes)?,
         }
-        stage.jumps.iter().for_each(|jumps| tally.levels = jumps.widest.get().max(CHEAP));
-        Ok(tally)
     }
 
     /// Counts the bundles that a vector pass is proved on, and returns the others.
@@ -166,14 +191,14 @@ impl<S: Scalar> Tally<S> {
         )
     }
 
-    fn add_exact<'b, E: Emission>(
+    fn add_exact<E: Emission>(
         &mut self,
         stage: &Stage<E, S>,
-        bundles: impl IntoIterator<Item = &'b Bundle>,
+        bundles: &[&Bundle],
         allowance: Allowance,
     ) -> Result<()> {
         let (mut shared, store) = (None, &mut Store::default());
-        for given in bundles {
+        for &given in bundles {
             stage.centred(given, |centred, bundle| {
                 // A centred bundle has codes of its own, so it cannot share the sums.
                 let (job, mut own) = (centred.exact(bundle)?, None);
@@ -306,8 +331,7 @@ impl<S: Scalar> Tally<S> {
                     visits.map(weight),
                 )?);
             } else if layout.symbols > 0 {
-                let indices =
-                    codes.clone().map(|code| layout.emission(emitter, stage.symbol(code)));
+                let indices = stage.symbols.iter().map(|&symbol| layout.emission(emitter, symbol));
                 self.table.extend(
                     indices.zip(visits).map(|(index, visits)| (index, count(index, visits))),
                 );

@@ -71,7 +71,7 @@ impl Batch<'_> {
     }
 }
 
-impl<E> Process<E> {
+impl<E: ?Sized> Process<E> {
     /// The weight of an end that the model decides, and not its dynamics. Gives whether it is such an end.
     fn overrules(&self, question: Question, terms: &mut Terms) -> bool {
         match question {

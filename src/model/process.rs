@@ -16,12 +16,11 @@ use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar, random}
 /// A [`Dynamics`], the values of its parameters, and an emission: a [`Model`](crate::Model) in the form that
 /// the algorithms read. Every model has one, and [`Dynamics`] shows how to make your own.
 #[derive(Clone, Debug)]
-pub struct Process<E = Categorical> {
+pub struct Process<E: ?Sized = Categorical> {
     pub(crate) rules: Arc<Rules>,
     /// The values of the layout's chain.
     pub(crate) chain: Vec<f64>,
     pub(crate) named: Named,
-    pub(crate) emission: E,
     /// The highest counter that a run can start with, unless that depends on inputs.
     pub(crate) highest_start: usize,
     pub(crate) finals: Vec<bool>,
@@ -29,35 +28,36 @@ pub struct Process<E = Categorical> {
     pub(crate) ignores_ends: bool,
     pub(crate) max_counter: Option<MaxCounter>,
     pub(crate) names: Option<Alphabet>,
+    pub(crate) emission: E,
 }
 
-impl<E> Process<E> {
+/// A process whose emission is not looked at. Any other coerces to it, so what reads only the dynamics is compiled once.
+pub(crate) type Silent<'e> = Process<dyn fmt::Debug + Sync + 'e>;
+
+impl<E: ?Sized> Process<E> {
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.rules.layout
+    }
+
     pub(crate) fn structure(&self) -> &Structure {
         &self.rules.structure
+    }
+
+    pub(crate) fn check_state(&self, place: impl fmt::Display, state: usize) -> Result<()> {
+        let states = self.structure().states;
+        if state < states {
+            Ok(())
+        } else {
+            Err(Error::invalid(place, no_such_state(state, states)))
+        }
     }
 
     pub(crate) fn point(&self) -> Values<'_> {
         Values { chain: &self.chain, named: &self.named }
     }
+}
 
-    /// The model without its emission, so that what reads only its dynamics is compiled once.
-    pub(crate) fn silent(&self) -> Process<()> {
-        let (rules, chain, named) = (self.rules.clone(), self.chain.clone(), self.named.clone());
-        let Process { highest_start, ignores_ends, max_counter, .. } = *self;
-        let finals = self.finals.clone();
-        Process {
-            rules,
-            chain,
-            named,
-            emission: (),
-            highest_start,
-            finals,
-            ignores_ends,
-            max_counter,
-            names: None,
-        }
-    }
-
+impl<E> Process<E> {
     /// The process, if it has the dynamics of `model`.
     pub(super) fn stemming_from(self, model: &Self) -> Result<Self> {
         if !Arc::ptr_eq(&self.rules.dynamics, &model.rules.dynamics) {
@@ -279,10 +279,6 @@ impl<E: Emission> Process<E> {
         .with_checked_rows()
     }
 
-    pub(crate) fn layout(&self) -> &Layout {
-        &self.rules.layout
-    }
-
     /// How many inputs each step has.
     pub(crate) fn inputs(&self) -> usize {
         self.structure().inputs.max(self.emission.inputs())
@@ -310,15 +306,6 @@ impl<E: Emission> Process<E> {
             Group::Initial => 0..start,
             Group::Transitions => start..layout.chain_len(),
             Group::Emissions => layout.chain_len()..layout.len(),
-        }
-    }
-
-    pub(crate) fn check_state(&self, place: impl fmt::Display, state: usize) -> Result<()> {
-        let states = self.structure().states;
-        if state < states {
-            Ok(())
-        } else {
-            Err(Error::invalid(place, no_such_state(state, states)))
         }
     }
 

@@ -4,7 +4,7 @@ use super::process::Process;
 use super::words::MaxCounter;
 use crate::Scalar;
 
-impl<E> Process<E> {
+impl<E: ?Sized> Process<E> {
     /// No level above this is accepted.
     pub(crate) fn highest_end(&self) -> usize {
         if self.ignores_ends { self.rules.structure.top() } else { self.rules.highest_end }
@@ -36,11 +36,15 @@ impl<E> Process<E> {
 
     /// Whether `Z` is 1 at each of these lengths. Under `MaxCounter::Half` the longest does not speak for the rest.
     pub(crate) fn accepts_all(&self, mut lengths: impl Iterator<Item = usize>) -> bool {
+        lengths.all(|length| self.keeps_under_limit(length)) && self.asks_nothing()
+    }
+
+    /// Whether no run of this length can pass `max_counter`.
+    pub(crate) fn keeps_under_limit(&self, length: usize) -> bool {
         let structure = self.structure();
         let start = if structure.inputs > 0 { usize::MAX } else { self.highest_start };
-        let reach = |length: usize| start.saturating_add(structure.rise().saturating_mul(length));
-        lengths.all(|length| self.cap(length) >= reach(length).min(structure.top()))
-            && self.asks_nothing()
+        self.cap(length)
+            >= start.saturating_add(structure.rise().saturating_mul(length)).min(structure.top())
     }
 
     /// Whether this is a run of no observations whose start would emit. It has no state at all.

@@ -1,12 +1,13 @@
 //! One run through a model, and the terms that it takes.
 
-use super::process::Process;
+use std::fmt::Display;
+
+use super::process::Silent;
 use super::rules::Question;
 use super::terms::{Term, Terms};
 use super::words::Configuration;
-use crate::emission::inputs_at;
 use crate::law::Distribution;
-use crate::{Emission, Error, Result, Sequence};
+use crate::{Error, Known, Result};
 
 /// The configurations of a run, one after each observation.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,23 +54,68 @@ pub(crate) enum Part {
     End,
 }
 
+impl Part {
+    /// The position whose inputs it sees.
+    pub fn position(self) -> usize {
+        if let Part::Step(position) = self { position } else { 0 }
+    }
+}
+
+/// What a run does in one of its parts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Taken {
+    Nothing,
+    Start(Configuration),
+    Step { from: Configuration, to: Configuration, symbol: Option<usize> },
+    End(Configuration),
+}
+
+/// Shows `visit` the start, each step and the end of a run that is [checked](Walker::check) and has a state. A run that
+/// `max_counter` or what is known rules out has one part, with nothing taken. In continuous time the steps are left out.
+#[inline]
+pub(crate) fn parts(
+    process: &Silent,
+    path: &Path,
+    known: &[(usize, Known)],
+    symbol: impl Fn(usize) -> Option<usize>,
+    mut visit: impl FnMut(Part, Taken) -> Result<()>,
+) -> Result<()> {
+    let is_ruled_out =
+        |(at, known): &(usize, Known)| !known.allows(path.states[*at], path.counters[*at]);
+    let (length, highest) =
+        (path.states.len(), path.counters.iter().fold(path.start_counter, |a, &b| a.max(b)));
+    if highest > process.cap(length) || known.iter().any(is_ruled_out) {
+        return visit(Part::Whole, Taken::Nothing);
+    }
+    let first = path.before(0).unwrap_or_else(|| path.at(0));
+    visit(Part::Start, Taken::Start(first))?;
+    for position in 0..if process.structure().is_continuous { 0 } else { length } {
+        let Some(from) = path.before(position) else { continue };
+        visit(
+            Part::Step(position),
+            Taken::Step { from, to: path.at(position), symbol: symbol(position) },
+        )?;
+    }
+    visit(Part::End, Taken::End(path.before(length).unwrap_or(first)))
+}
+
 /// Finds the terms along runs. It remembers the dynamics' answers that do not depend on inputs.
-pub(crate) struct Walker<'p, E> {
-    process: &'p Process<E>,
+pub(crate) struct Walker<'p> {
+    process: &'p Silent<'p>,
     start: Option<Terms>,
     /// `[zone][state]`, each in order of next state, change and symbol.
     steps: Vec<Option<Terms>>,
     end: Terms,
 }
 
-impl<'p, E: Emission> Walker<'p, E> {
-    pub fn new(process: &'p Process<E>) -> Self {
+impl<'p> Walker<'p> {
+    pub fn new(process: &'p Silent<'p>) -> Self {
         let steps = vec![None; process.rules.zones.len() * process.structure().states];
         Walker { process, start: None, steps, end: Terms::default() }
     }
 
     /// Checks that a path has the form of this model's runs over `length` observations.
-    pub fn check(&self, place: &str, path: &Path, length: usize) -> Result<()> {
+    pub fn check(&self, place: impl Display + Copy, path: &Path, length: usize) -> Result<()> {
         Error::check_size(format_args!("{place}'s list of states"), length, path.states.len())?;
         Error::check_size(format_args!("{place}'s list of counters"), length, path.counters.len())?;
         let emits = self.process.structure().start_emits;
@@ -155,15 +201,12 @@ impl<'p, E: Emission> Walker<'p, E> {
     }
 
     /// The log-probability of a run's draws; 0 in a model with no jumps.
-    pub fn score_jumps(
-        &mut self,
-        path: &Path,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-    ) -> Result<f64> {
+    pub fn score_jumps(&mut self, path: &Path, inputs: &[Vec<f64>]) -> Result<f64> {
         let mut total = 0.0;
         for position in 0..path.states.len() {
             let (from, to) = (path.before(position).map(|from| from.counter), path.at(position));
-            let Some((base, law)) = self.jump(from, to.state, inputs_at(sequence, position))?
+            let Some((base, law)) =
+                self.jump(from, to.state, inputs.get(position).map_or(&[], Vec::as_slice))?
             else {
                 break;
             };
@@ -179,48 +222,31 @@ impl<'p, E: Emission> Walker<'p, E> {
         Ok(total)
     }
 
-    /// Shows `visit` the terms that could have made the start, each step and the end of a run that is
-    /// [checked](Self::check) and has a state. A run that `max_counter` or what is known rules out gets one
-    /// empty list instead. In continuous time a step has no terms, and is left out.
-    pub fn walk(
+    /// The terms that could have made a part of a run.
+    pub fn terms(
         &mut self,
-        path: &Path,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        mut visit: impl FnMut(Part, &Terms, &[Term]),
-    ) -> Result<()> {
-        let (process, items) = (self.process, sequence.items());
-        let is_ruled_out = |(at, known): &(usize, crate::Known)| {
-            !known.allows(path.states[*at], path.counters[*at])
-        };
-        let highest = path.counters.iter().fold(path.start_counter, |a, &b| a.max(b));
-        if highest > process.cap(items.len()) || sequence.known().iter().any(is_ruled_out) {
-            visit(Part::Whole, &self.end, &[]);
-            return Ok(());
+        (part, taken): (Part, Taken),
+        inputs: &[f64],
+    ) -> Result<(&Terms, &[Term])> {
+        match taken {
+            Taken::Nothing => Ok((&self.end, &[])),
+            Taken::Start(at) => {
+                let (has_jumps, terms) =
+                    (self.process.structure().jump.is_some(), self.starts(inputs)?);
+                let mut places =
+                    terms.list.chunk_by(|a, b| (a.state, a.counter) == (b.state, b.counter));
+                let is_it = |all: &&[Term]| {
+                    all[0].state == at.state && (has_jumps || all[0].counter == at.counter)
+                };
+                Ok((terms, places.find(is_it).unwrap_or_default()))
+            }
+            Taken::Step { from, to, symbol } => {
+                self.step(from, to, symbol, inputs).map_err(|error| error.at(0, part.position()))
+            }
+            Taken::End(at) => {
+                self.process.answer(Question::End(at), &[], &mut self.end)?;
+                Ok((&self.end, &self.end.list))
+            }
         }
-        let first = path.before(0).unwrap_or_else(|| path.at(0));
-        let has_jumps = process.structure().jump.is_some();
-        let terms = self.starts(inputs_at(sequence, 0))?;
-        let mut places = terms.list.chunk_by(|a, b| (a.state, a.counter) == (b.state, b.counter));
-        visit(
-            Part::Start,
-            terms,
-            places
-                .find(|all| {
-                    all[0].state == first.state && (has_jumps || all[0].counter == first.counter)
-                })
-                .unwrap_or_default(),
-        );
-        let has_terms = !process.structure().is_continuous;
-        for (position, item) in items.iter().enumerate() {
-            let Some(from) = path.before(position).filter(|_| has_terms) else { continue };
-            let symbol = item.clone().into().as_ref().and_then(E::symbol);
-            let step = self.step(from, path.at(position), symbol, inputs_at(sequence, position));
-            let (terms, taken) = step.map_err(|error| error.at(0, position))?;
-            visit(Part::Step(position), terms, taken);
-        }
-        let last = path.before(items.len()).unwrap_or(first);
-        process.answer(Question::End(last), &[], &mut self.end)?;
-        visit(Part::End, &self.end, &self.end.list);
-        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul};
 
 use num_traits::{One, Zero};
 
-use super::Scalar;
+use super::{Scalar, Tuning};
 
 /// A non-negative number stored as its natural logarithm. Right at any length; the plain
 /// reference.
@@ -62,6 +62,8 @@ impl One for Log {
 }
 
 impl Scalar for Log {
+    const TUNING: Tuning = Tuning::Logarithms;
+
     #[inline]
     fn from_value(value: f64) -> Self {
         Log(f64::ln(value))

@@ -70,15 +70,27 @@ pub trait Scalar:
     }
 }
 
-/// Which vector pass may stand in for a built-in scalar, where it proves that it lost nothing.
+/// Which of the built-in scalars one is, if any. Their passes are compiled once, in this crate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tuning {
-    /// None: every operation is the scalar's own.
+    /// Every operation is the scalar's own.
     None,
-    /// Plain floats.
+    /// It has no vector pass to stand in for its sums.
+    Logarithms,
+    /// A pass on plain floats may stand in for it, where that proves that it lost nothing.
     Unscaled,
-    /// Plain floats under one exponent a column.
+    /// The same, under one exponent a column.
     Rescaled,
+}
+
+/// Whether `S` is one of the crate's own.
+pub(crate) const fn is_built_in<S: Scalar>() -> bool {
+    !matches!(S::TUNING, Tuning::None)
+}
+
+/// Whether a pass on floats may stand in for `S`.
+pub(crate) const fn has_vector_pass<S: Scalar>() -> bool {
+    matches!(S::TUNING, Tuning::Unscaled | Tuning::Rescaled)
 }
 
 /// Whether `S` holds numbers far outside the range of `f64`, as [`Scaled`] and [`Log`] do.

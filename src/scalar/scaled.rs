@@ -69,6 +69,12 @@ impl Scaled {
         self.mantissa
     }
 
+    /// From parts that are already as it keeps them.
+    #[inline(always)]
+    pub(crate) fn from_normal(exponent: f64, mantissa: f64) -> Self {
+        Scaled { exponent, mantissa }
+    }
+
     /// `value * 2^exponent`, for a `value` that is normal or 0.
     #[inline(always)]
     pub(crate) fn with_exponent(value: f64, exponent: f64) -> Self {

@@ -40,6 +40,13 @@ impl<C: Clone> Aligned<C> {
         self.quads.extend_from_slice(quads);
     }
 
+    /// Becomes `count` copies of a quad.
+    #[inline]
+    pub fn reset(&mut self, count: usize, quad: Quad<C>) {
+        self.truncate(0);
+        self.quads.resize(self.skipped + count, quad);
+    }
+
     /// Takes off the first `quads`.
     #[inline]
     pub fn skip(&mut self, quads: usize) {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::job::Job;
 use super::links::{Link, Links};
+use super::matrices::Matrices;
 use super::shape::{Shape, with_shape};
 use super::store::Store;
 use crate::kernel::{ANY, Arithmetic, Quad, SOLO, WIDTH};
@@ -35,7 +36,8 @@ pub(crate) struct Backtrace {
     /// Where it has got back to.
     pub row: usize,
     pub state: usize,
-    states: Vec<usize>,
+    /// The state after each step that it has gone back over.
+    pub states: Vec<usize>,
     /// Each a move of the counter, in two's complement.
     changes: Vec<usize>,
     has_moved: bool,
@@ -58,10 +60,15 @@ impl Backtrace {
     pub fn step_back<C>(&mut self, time: usize, to: &Predecessor<C>) {
         self.states[time - 1] = self.state;
         // Pages that are never written cost nothing, which matters to a long HMM path.
-        if to.change != 0 {
+        if self.has_moved | (to.change != 0) {
             (self.changes[time - 1], self.has_moved) = (to.change as usize, true);
         }
         (self.row, self.state) = (to.row, to.state);
+    }
+
+    /// The state at a time, once it has got back to time 0.
+    pub(super) fn state_at(&self, time: usize) -> usize {
+        time.checked_sub(1).map_or(self.state, |step| self.states[step])
     }
 
     /// The state and the counter after each step, once it has got back to time 0.
@@ -96,81 +103,133 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     backtraces: &mut [Backtrace],
 ) {
     let (weights, quads, mut at) = (job.weights, shape.quads(), store.last);
-    let (ends, mut all_links) =
-        (&job.bundle.ends[..shape.lanes()], Links::new(&weights.frame.blocks));
+    let (ends, room) = (&job.bundle.ends[..shape.lanes()], &mut Vec::new());
+    let (mut links, mut incoming) = (Links::new(&weights.frame.blocks, room), Incoming::default());
+    let (transposed, mut due) =
+        (&weights.transposed.quads[..], ends.partition_point(|end| end.time < steps.end));
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
         let column = &store.cells[at..];
-        for (end, backtrace) in ends.iter().zip(&mut *backtraces) {
-            if end.time == time {
-                let levels = weights.frame.accepted(shape.levels(&store.window, time));
-                (backtrace.state, backtrace.row) = best(
-                    a,
-                    levels.count,
-                    #[inline(always)]
-                    |row| {
-                        let ends = weights.end_row(levels.first + row, quads);
-                        Some((row, &column[shape.row(row, end.lane)], ends))
-                    },
-                );
-            }
+        // The ends from `due` on are those that have been reached.
+        while due > 0 && ends[due - 1].time == time {
+            due -= 1;
+            let levels = weights.frame.accepted(shape.levels(&store.window, time));
+            (backtraces[due].state, backtraces[due].row) = best(
+                a,
+                levels.count,
+                #[inline(always)]
+                |row| {
+                    (
+                        &column[shape.row(row, ends[due].lane)],
+                        weights.end_row(levels.first + row, quads),
+                    )
+                },
+            );
         }
         if time == 0 {
             break;
         }
         let span = shape.span(&store.window, time);
         at -= shape.column(span.from);
-        let (before, table) = (&store.cells[at..], job.table(time));
-        let links = if FORM == ANY { all_links.ordered(span) } else { &[Link::BOTTOM] };
-        for (end, backtrace) in ends.iter().zip(&mut *backtraces) {
-            if end.time < time {
-                continue;
+        let before = &store.cells[at..];
+        let matrices = Matrices::new(shape, job, (time, job.table(time)));
+        let links = if FORM == ANY { links.ordered(span) } else { &[] };
+        let lists_all = FORM == ANY && span.to.count <= shape.lanes();
+        if lists_all {
+            incoming.list(links, 0..span.to.count);
+        }
+        for (end, backtrace) in ends[due..].iter().zip(&mut backtraces[due..]) {
+            if FORM == ANY && !lists_all {
+                incoming.list(links, backtrace.row..backtrace.row + 1);
             }
-            let target = if FORM == ANY { backtrace.row } else { 0 };
+            let sources = if FORM == ANY { incoming.of(backtrace.row) } else { &[Source::STAYING] };
+            let table = &transposed[matrices.of(shape, 0, end.lane)..];
             macro_rules! source_of {
                 ($state:expr) => {
                     best(
                         a,
-                        links.len(),
+                        sources.len(),
                         #[inline(always)]
-                        |link| {
-                            let (source, block) =
-                                (links[link].source_of(target)?, links[link].block);
-                            let first = weights.frame.matrix(table, block) * shape.size.matrix();
-                            let row = &weights.transposed.quads[first..][..shape.size.matrix()]
-                                [$state * quads..][..quads];
-                            Some((
-                                (source, links[link].change),
-                                &before[shape.row(source, end.lane)],
-                                row,
-                            ))
+                        |at| {
+                            let Source { row, block, .. } = sources[at];
+                            let first = block * shape.size.matrix() + $state * quads;
+                            (&before[shape.row(row, end.lane)], &table[first..first + quads])
                         },
                     )
                 };
             }
-            let (state, (row, change)) = if const { FORM == SOLO && N == WIDTH } {
+            let (state, at) = if const { FORM == SOLO && N == WIDTH } {
                 // Quicker than waiting to know which of the four is wanted.
                 let all = [source_of!(0).0, source_of!(1).0, source_of!(2).0, source_of!(3).0];
-                (all[backtrace.state % WIDTH], (0, 0))
+                (all[backtrace.state % WIDTH], 0)
             } else {
                 source_of!(backtrace.state)
             };
+            let Source { row, change, .. } = sources[if FORM == ANY { at } else { 0 }];
             backtrace.step_back(time, &Predecessor { row, state, change, weight: () });
         }
     }
 }
 
-/// Among the products of some pairs of rows that tie for the highest, the lowest state, and the label of
-/// the first pair that has it.
+/// A row of the column before, and the block that leads from it.
+#[derive(Clone, Copy)]
+struct Source {
+    row: usize,
+    block: usize,
+    change: i32,
+}
+
+impl Source {
+    const STAYING: Source = Source { row: 0, block: 0, change: 0 };
+}
+
+/// The sources of some rows. Each row has as many as any, by repeating its last, so that no loop over them is mispredicted.
+#[derive(Default)]
+struct Incoming {
+    sources: Vec<Source>,
+    first: usize,
+    each: usize,
+}
+
+impl Incoming {
+    fn list(&mut self, links: &[Link], rows: Range<usize>) {
+        let of = |target: usize| {
+            links.iter().filter_map(move |link| {
+                Some(Source {
+                    row: link.source_of(target)?,
+                    block: link.block,
+                    change: link.change,
+                })
+            })
+        };
+        self.sources.clear();
+        self.first = rows.start;
+        self.each = rows.clone().skip(1).fold(1, |most, row| of(row).count().max(most));
+        for row in rows {
+            let first = self.sources.len();
+            self.sources.extend(of(row));
+            self.each = self.each.max(self.sources.len() - first);
+            let last = self.sources[first..].last().copied().unwrap_or(Source::STAYING);
+            self.sources.resize(first + self.each, last);
+        }
+    }
+
+    #[inline(always)]
+    fn of(&self, row: usize) -> &[Source] {
+        &self.sources[(row - self.first) * self.each..][..self.each]
+    }
+}
+
+/// Among the products of some pairs of rows that tie for the highest, the lowest state, and the first pair that has it.
 #[inline(always)]
-fn best<'q, A: Arithmetic, L: Copy + Default>(
+fn best<'q, A: Arithmetic>(
     a: A,
     pairs: usize,
-    pair: impl Fn(usize) -> Option<(L, &'q [Quad<A::Cell>], &'q [Quad<A::Cell>])>,
-) -> (usize, L) {
+    pair: impl Fn(usize) -> (&'q [Quad<A::Cell>], &'q [Quad<A::Cell>]),
+) -> (usize, usize) {
     let mut highest = a.floor();
     for index in 0..pairs {
-        let Some((_, cells, weights)) = pair(index) else { continue };
+        let (cells, weights) = pair(index);
         for (cells, weights) in cells.iter().zip(weights) {
             highest = a.mul_add(&a.load(cells), &a.load(weights), highest);
         }
@@ -179,20 +238,19 @@ fn best<'q, A: Arithmetic, L: Copy + Default>(
     let enough = highest - tie(highest);
 
     // Which one wins cannot be predicted, so this selects and does not branch.
-    let mut found = (usize::MAX, L::default());
+    let mut found = (usize::MAX, 0);
     for index in 0..pairs {
-        let Some((label, cells, weights)) = pair(index) else { continue };
-        let mut state = usize::MAX;
+        let ((cells, weights), mut state) = (pair(index), usize::MAX);
         for quad in (0..cells.len()).rev() {
-            let products = a.mul_add(&a.load(&cells[quad]), &a.load(&weights[quad]), a.floor());
-            let reached = a.reaching(products, enough);
+            let reached =
+                a.reaching(a.times(&a.load(&cells[quad]), &a.load(&weights[quad])), enough);
             state = select_unpredictable(
                 reached != 0,
                 quad * WIDTH + reached.trailing_zeros() as usize,
                 state,
             );
         }
-        found = select_unpredictable(state < found.0, (state, label), found);
+        found = select_unpredictable(state < found.0, (state, index), found);
     }
     (select_unpredictable(found.0 == usize::MAX, 0, found.0), found.1)
 }

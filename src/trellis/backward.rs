@@ -21,13 +21,12 @@ use super::grid::{Grid, View};
 use super::job::{Job, gather};
 use super::jumps::Landings;
 use super::links::{Carriers, Core, Span};
+use super::matrices::Matrices;
 use super::shape::{Shape, for_register_blocks, with_shape};
 use super::store::{RESCALE, Store};
 use super::weights::Edges;
 use super::window::Levels;
-use crate::kernel::{
-    ANY, Arithmetic, Quad, RegisterBlock, outer, product, stencil_outer, stencil_product,
-};
+use crate::kernel::{ANY, Arithmetic, Quad, RegisterBlock, stencil_outer, stencil_product};
 use crate::scalar::Scalar;
 
 /// Sums over backward passes.
@@ -52,8 +51,7 @@ impl<C: Scalar> Sums<C> {
     }
 }
 
-/// Is shown each time of a bundle with one lane, from the last to 0, with its levels and its forward and
-/// backward column.
+/// Is shown each time of a bundle, from the last to 0, with its levels and its forward and backward column.
 pub(crate) type Visitor<'a, C> = &'a mut dyn FnMut(usize, Levels, &View<C>, &View<C>);
 
 /// A backward pass under way.
@@ -88,11 +86,10 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 ) {
     let (frame, quads, level, lanes) =
         (&job.weights.frame, shape.quads(), shape.level(), shape.lanes());
-    let Store { cells, backward: [even, odd], factors, last, window, .. } = store;
+    let Store { cells, backward: [even, odd], factors, last, window, links, .. } = store;
     let (cells, mut after, mut before) = (&cells[..], &mut even[..], &mut odd[..]);
     let mut at = *last;
-    let (mut links, mut masks) =
-        (shape.links::<A>(&frame.blocks), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) = (shape.links::<A>(job, links), job.bundle.masks_in(steps.clone()));
     let mut sensitivity = a.floor();
     let lowest = if steps.start == 1 { 0 } else { steps.start };
     for time in (lowest..steps.end).rev() {
@@ -132,7 +129,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         }
         let (mut span, table) = (shape.span(window, time), job.table(time));
         at -= shape.column(span.from);
-        if const { !A::UNROLLS }
+        if const { A::JUMPS }
             && let Some(jumping) = &job.jumps
         {
             let moved = job.moved(false, table, span.from, &cells[at..][..shape.column(span.from)]);
@@ -164,7 +161,9 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         }
 
         let Carriers { core, links, replaced: [replaced, _] } = shape.carriers(&mut links, span);
-        let matrix = |block: usize| frame.matrix(table, block) * shape.size.matrix();
+        let (matrices, [pattern, transposed]) =
+            (Matrices::new(shape, job, (time, table)), &job.weights.patterns);
+        let matrix = |block: usize| matrices.of(shape, block, 0);
         clear_outside(a, shape, replaced, &mut before[..shape.column(span.from)]);
         if const { Shape::<N, FORM>::has_core::<A>() }
             && let Some(&Core { blocks: [down, stay, up], ref stencil }) = core
@@ -179,14 +178,13 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
             }
         }
         for link in links {
-            let matrix = matrix(link.block);
-            let (rows, source) = (link.levels * lanes, link.source * level);
-            let (weights, target) =
-                (&job.weights.transposed.quads[matrix..], &after[link.target * level..]);
-            product(a, shape.size, rows, target, weights, &mut before[source..], link.accum);
+            let (source, target) = (link.source * level, &after[link.target * level..]);
+            let (run, weights) =
+                ((link.block, link.levels, link.accum), &job.weights.transposed.quads[..]);
+            matrices.product((a, shape), run, target, (weights, transposed), &mut before[source..]);
             if let Some(sums) = &mut pass.sums {
-                let sums = &mut sums.edges.steps.quads[matrix..];
-                outer(a, shape.size, rows, &cells[at + source..], target, sums);
+                let (run, sums) = ((link.block, link.levels), &mut sums.edges.steps.quads[..]);
+                matrices.outer((a, shape), run, [&cells[at + source..], target], (sums, pattern));
             }
         }
         std::mem::swap(&mut after, &mut before);
@@ -225,8 +223,8 @@ fn absorb<A: Arithmetic, const N: usize, const FORM: u8>(
                 (above.0.split_at_checked(level), above.1.split_at_mut_checked(level))
             {
                 let value = p.load(&backward[at..]);
-                visited = p.add(visited, &p.mul_add(&p.load(&forward[at..]), &value, p.floor()));
-                p.store(p.mul_add(&value, &evidence, p.floor()), &mut backward[at..]);
+                visited = p.add(visited, &p.times(&p.load(&forward[at..]), &value));
+                p.store(p.times(&value, &evidence), &mut backward[at..]);
                 sum = p.add(sum, &value);
                 if FORM != ANY {
                     break;

@@ -28,6 +28,11 @@ pub(crate) struct Band {
 }
 
 impl Band {
+    /// That of a chain with no counter.
+    pub fn flat(length: usize) -> Self {
+        Band { length, start: 0, rise: 0, fall: 0, cap: 0, narrowing: Narrowing::None }
+    }
+
     /// The highest level that the narrowing leaves after `time` steps.
     #[inline(always)]
     fn ceiling(&self, time: usize) -> usize {

@@ -4,7 +4,6 @@
 //! are alike, a step takes such a *tail* to another of the same slope. So to step a bound, write out enough of
 //! its tail, step that as any column, and keep the rows up to the first that only the tail has fed.
 
-use std::array;
 use std::ops::Range;
 
 use super::engine::Engine;
@@ -23,11 +22,6 @@ pub(super) struct Bound<C> {
     /// There is at least one.
     pub rows: Grid<C>,
     pub slope: f64,
-}
-
-#[inline(always)]
-fn times<C: Scalar>(quad: &Quad<C>, factor: &C) -> Quad<C> {
-    Quad(array::from_fn(|at| quad.0[at].clone() * factor.clone()))
 }
 
 /// Replaces each cell of `quad` by the higher of it and its match. One that overflowed counts as higher.
@@ -63,11 +57,11 @@ impl<C: Scalar> Bound<C> {
         let factor = self.factor(if self.rows.rows() < rows { 1.0 } else { -1.0 });
         let quads = &mut self.rows.quads;
         for at in quads.len()..wanted {
-            quads.push(times(&quads[at - width], &factor));
+            quads.push(quads[at - width].times(&factor));
         }
         let all = &mut quads[..];
         for at in (wanted..all.len()).rev() {
-            let above = times(&all[at], &factor);
+            let above = all[at].times(&factor);
             raise(&mut all[at - width], &above);
         }
         quads.truncate(wanted);
@@ -78,7 +72,7 @@ impl<C: Scalar> Bound<C> {
         let (width, last) = (self.rows.width(), self.levels().end() - 1);
         let add = |sums: &mut [Quad<C>], terms: &[Quad<C>], factor: &C| {
             for (sum, term) in sums.iter_mut().zip(terms) {
-                let mut term = times(term, factor);
+                let mut term = term.times(factor);
                 term.0.iter_mut().zip(&sum.0).for_each(|(term, sum)| G::add(term, sum));
                 *sum = term;
             }

@@ -25,13 +25,15 @@ pub(crate) struct Mask {
 }
 
 /// Sequences of near lengths that run together on the band of the longest. Each has a *lane*. Where inputs
-/// or symbols choose the tables, there is only one.
+/// choose the tables, there is only one.
 #[derive(Clone, Debug)]
 pub(crate) struct Bundle {
     pub band: Band,
     pub lanes: usize,
     /// The first row of its start among the weights.
     pub start: usize,
+    /// Whether it goes on from earlier steps, so that its first is like any other.
+    pub is_resumed: bool,
     /// `[time - 1][lane]`. A sequence that has ended goes on with missing observations.
     pub codes: Vec<u32>,
     /// The number of each step's row of inputs; empty if the steps have none.
@@ -45,8 +47,27 @@ pub(crate) struct Bundle {
 impl Bundle {
     /// One lane of missing observations, with no end yet.
     pub fn blank(band: Band) -> Self {
-        let (codes, inputs) = (vec![0; band.length], Vec::new());
-        Bundle { band, lanes: 1, start: 0, codes, inputs, ends: Vec::new(), masks: Vec::new() }
+        Bundle { codes: vec![0; band.length], ..Self::uncoded(band, Vec::new()) }
+    }
+
+    /// A lane for each end, or else one, with no codes yet.
+    pub fn uncoded(band: Band, ends: Vec<End>) -> Self {
+        let (codes, inputs, masks) = Default::default();
+        Bundle {
+            band,
+            lanes: ends.len().max(1),
+            start: 0,
+            is_resumed: false,
+            codes,
+            inputs,
+            ends,
+            masks,
+        }
+    }
+
+    pub fn with_masks_in_order(mut self) -> Self {
+        self.masks.sort_by_key(|mask| mask.time);
+        self
     }
 
     /// The bundle of one end's sequence alone, on the same band.
@@ -56,6 +77,7 @@ impl Bundle {
             band: self.band,
             lanes: 1,
             start: self.start,
+            is_resumed: self.is_resumed,
             inputs: self.inputs.clone(),
             codes: self.codes_of(end).map(|code| code as u32).collect(),
             ends: vec![End { lane: 0, ..*end }],
@@ -82,11 +104,22 @@ impl Bundle {
         if offsets.is_empty() {
             return Ok(0.0);
         }
-        let offset: f64 = self.codes_of(end).map(|code| offsets[code]).sum();
+        let offset = sum_of(offsets, end.time, |step| self.codes[step * self.lanes + end.lane]);
         if offset > f64::MIN {
             Ok(offset)
         } else {
             Err(Error::Precision { sequence: Some(end.id) })
         }
     }
+}
+
+/// The sum of the offsets of `count` codes, in four parts that do not wait for each other.
+#[inline(always)]
+pub(super) fn sum_of(offsets: &[f64], count: usize, code: impl Fn(usize) -> u32) -> f64 {
+    let mut sums = [0.0; 4];
+    for first in (0..count - count % 4).step_by(4) {
+        (0..4).for_each(|at| sums[at] += offsets[code(first + at) as usize]);
+    }
+    (count - count % 4..count).for_each(|at| sums[0] += offsets[code(at) as usize]);
+    sums.iter().sum()
 }

@@ -68,7 +68,8 @@ impl<'a, G: Engine> FarChain<'a, G> {
         masks.sort_by_key(|mask| mask.time);
         let band = Band { length: piece.min(length), start: 0, cap: 0, ..old.band };
         let inputs = old.inputs.get(time..).unwrap_or_default().to_vec();
-        let bundle = Bundle { band, lanes, start: 0, codes, inputs, ends, masks };
+        let bundle =
+            Bundle { band, lanes, start: 0, is_resumed: false, codes, inputs, ends, masks };
         // The level under a capacity has all the moves.
         let level = old.band.top(old.band.length).min(old.band.cap.saturating_sub(old.band.rise));
         FarChain {

@@ -1,16 +1,20 @@
 //! Chooses the arithmetic and the instruction set that the recurrences run on.
 
+use std::any::Any;
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::backtrace::{Backtrace, backtrace};
 use super::backward::{BackwardPass, backward};
-use super::floor::excess;
 use super::forward::forward;
 use super::job::Job;
 use super::limits::PLAIN_COST;
-use super::store::Store;
-use crate::kernel::{BestVectors, FlooredVectors, InstructionSet, Plain, dispatch};
-use crate::scalar::{Log, Scalar};
+use super::store::{Store, excess};
+use crate::kernel::{
+    Arithmetic, ExactSums, Exponential, FlooredSums, InstructionSet, Maxima, Plain, Vectors,
+    dispatch,
+};
+use crate::scalar::{Log, Scalar, Scaled, is_built_in};
 
 /// The recurrences on one arithmetic. The vector engines' methods are not generic, so they are
 /// compiled once, in this crate and with its optimisation level.
@@ -49,9 +53,7 @@ pub(crate) trait Engine: Copy {
         store: &mut Store<Self::Cell>,
         steps: Range<usize>,
         pass: &mut BackwardPass<Self::Cell>,
-    ) {
-        backward(Plain::<Self::Cell>::NEW, job, store, steps, pass);
-    }
+    );
 
     fn backtrace(
         &self,
@@ -64,13 +66,96 @@ pub(crate) trait Engine: Copy {
     }
 }
 
-impl<S: Scalar, const MAX: bool> Engine for Plain<S, MAX> {
+/// A scalar's own arithmetic in every cell: sum-product, or max-product if `MAX`. That of [`Scaled`] and of [`Log`]
+/// is on vectors, where the instruction set has any.
+pub(crate) struct Own<S, const MAX: bool = false> {
+    instructions: InstructionSet,
+    scalar: PhantomData<S>,
+}
+
+impl<S, const MAX: bool> Own<S, MAX> {
+    pub fn new(instructions: InstructionSet) -> Self {
+        Own { instructions, scalar: PhantomData }
+    }
+}
+
+impl<S, const MAX: bool> Clone for Own<S, MAX> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S, const MAX: bool> Copy for Own<S, MAX> {}
+
+/// A forward pass, or a backward one if it is given one.
+type Pass<S> =
+    fn(InstructionSet, &Job<S>, &mut Store<S>, Range<usize>, Option<&mut BackwardPass<S>>);
+
+#[inline(always)]
+fn either<A: Arithmetic>(
+    a: A,
+    job: &Job<A::Cell>,
+    store: &mut Store<A::Cell>,
+    steps: Range<usize>,
+    pass: Option<&mut BackwardPass<A::Cell>>,
+) {
+    match pass {
+        None => forward(a, job, store, steps),
+        Some(pass) => backward(a, job, store, steps, pass),
+    }
+}
+
+const fn cell_by_cell<S: Scalar>() -> Pass<S> {
+    |_, job, store, steps, pass| either(Plain::<S>::NEW, job, store, steps, pass)
+}
+
+const fn on_vectors<S: Exponential>() -> Pass<S> {
+    |instructions, job, store, steps, pass| {
+        dispatch!(instructions, job.jumps.is_none(), simd, QUADS => {
+            if const { QUADS > 0 } && job.jumps.is_none() {
+                either(Vectors::<_, _, QUADS> { simd, ring: ExactSums(PhantomData) }, job, store, steps, pass)
+            } else {
+                cell_by_cell()(instructions, job, store, steps, pass)
+            }
+        })
+    }
+}
+
+static BUILT_IN: [&(dyn Any + Sync); 3] =
+    [&cell_by_cell::<f64>(), &on_vectors::<Scaled>(), &on_vectors::<Log>()];
+
+impl<S: Scalar, const MAX: bool> Own<S, MAX> {
+    fn sums() -> Pass<S> {
+        if const { is_built_in::<S>() } {
+            let own = BUILT_IN.iter().find_map(|&pass| (pass as &dyn Any).downcast_ref());
+            *own.expect("no other crate can name a `Tuning`")
+        } else {
+            cell_by_cell()
+        }
+    }
+}
+
+impl<S: Scalar, const MAX: bool> Engine for Own<S, MAX> {
     type Cell = S;
     const COST: f64 = PLAIN_COST;
     const MAX: bool = MAX;
 
     fn forward(&self, job: &Job<S>, store: &mut Store<S>, steps: Range<usize>) {
-        forward(*self, job, store, steps);
+        if MAX {
+            forward(Plain::<S, true>::NEW, job, store, steps);
+        } else {
+            Self::sums()(self.instructions, job, store, steps, None);
+        }
+    }
+
+    fn backward(
+        &self,
+        job: &Job<S>,
+        store: &mut Store<S>,
+        steps: Range<usize>,
+        pass: &mut BackwardPass<S>,
+    ) {
+        Self::sums()(self.instructions, job, store, steps, Some(pass));
     }
 }
 
@@ -95,9 +180,9 @@ impl Engine for Floored {
     }
 
     fn forward(&self, job: &Job<f64>, store: &mut Store<f64>, steps: Range<usize>) {
-        let Floored { floor, rescales, .. } = *self;
+        let ring = FlooredSums { floor: self.floor, rescales: self.rescales };
         dispatch!(self.instructions, !job.is_solo(), simd, QUADS => {
-            forward(FlooredVectors::<_, QUADS> { simd, floor, rescales }, job, store, steps)
+            forward(Vectors::<_, _, QUADS> { simd, ring }, job, store, steps)
         });
     }
 
@@ -108,9 +193,9 @@ impl Engine for Floored {
         steps: Range<usize>,
         pass: &mut BackwardPass<f64>,
     ) {
-        let Floored { floor, rescales, .. } = *self;
+        let ring = FlooredSums { floor: self.floor, rescales: self.rescales };
         dispatch!(self.instructions, !job.is_solo(), simd, QUADS => {
-            backward(FlooredVectors::<_, QUADS> { simd, floor, rescales }, job, store, steps, pass)
+            backward(Vectors::<_, _, QUADS> { simd, ring }, job, store, steps, pass)
         });
     }
 }
@@ -127,10 +212,10 @@ impl Engine for Best {
 
     fn forward(&self, job: &Job<Log>, store: &mut Store<Log>, steps: Range<usize>) {
         if job.jumps.is_some() {
-            return Plain::<Log, true>::NEW.forward(job, store, steps);
+            return forward(Plain::<Log, true>::NEW, job, store, steps);
         }
-        dispatch!(self.instructions, simd, QUADS => {
-            forward(BestVectors::<_, QUADS> { simd }, job, store, steps)
+        dispatch!(self.instructions, !job.is_solo(), simd, QUADS => {
+            forward(Vectors::<_, _, QUADS> { simd, ring: Maxima }, job, store, steps)
         });
     }
 
@@ -144,7 +229,7 @@ impl Engine for Best {
         pass: &mut BackwardPass<Log>,
     ) {
         dispatch!(self.instructions, simd, _QUADS => {
-            backward(BestVectors::<_, 0> { simd }, job, store, steps, pass)
+            backward(Vectors::<_, _, 0> { simd, ring: Maxima }, job, store, steps, pass)
         });
     }
 
@@ -156,7 +241,7 @@ impl Engine for Best {
         backtraces: &mut [Backtrace],
     ) {
         dispatch!(self.instructions, simd, QUADS => {
-            backtrace(BestVectors::<_, QUADS> { simd }, job, store, steps, backtraces)
+            backtrace(Vectors::<_, _, QUADS> { simd, ring: Maxima }, job, store, steps, backtraces)
         });
     }
 }

@@ -17,15 +17,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::bundle::Mask;
-use super::grid::Grid;
 use super::job::{Job, gather};
 use super::links::{Carriers, Core, Links, Span};
+use super::matrices::Matrices;
 use super::shape::{Shape, Zones, for_register_blocks, with_shape};
 use super::store::{Keep, RESCALE, Store, Total};
 use super::window::{Levels, Outside};
-use crate::kernel::{
-    ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, product, stencil_product,
-};
+use crate::kernel::{ANY, Arithmetic, Plain, Quad, RegisterBlock, SOLO, Size, stencil_product};
 use crate::scalar::Scalar;
 
 /// A [`SOLO`] column, carried from step to step in registers to save the wait for a store and a load.
@@ -71,12 +69,11 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
     store: &mut Store<A::Cell>,
     steps: Range<usize>,
 ) {
-    let Store { cells, factors, scales, totals, keep, window, turn, .. } = store;
+    let Store { cells, factors, scales, totals, keep, window, turn, links, .. } = store;
     let (cells, turn) = (&mut cells[..], *turn);
     let next_end = |read: usize| job.bundle.ends.get(read).map_or(usize::MAX, |end| end.time);
     let mut due = next_end(totals.len());
-    let (mut links, mut masks) =
-        (shape.links::<A>(&job.weights.frame.blocks), job.bundle.masks_in(steps.clone()));
+    let (mut links, mut masks) = (shape.links::<A>(job, links), job.bundle.masks_in(steps.clone()));
     let mut at = 0;
     let mut held = ColumnInRegisters::new(a, shape, cells);
     for time in steps.start - 1..steps.end {
@@ -136,20 +133,6 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
 }
 
 impl<S: Scalar> Job<'_, S> {
-    /// The levels `to` of the column after a bundle's one step with this table, in the scalar's own arithmetic
-    /// and outside any store. The column `before` starts at the level `first`.
-    pub fn step(&self, table: usize, first: usize, before: &Grid<S>, to: Levels) -> Grid<S> {
-        let (frame, band) = (&self.weights.frame, self.bundle.band);
-        let shape = Shape::<0, ANY> { size: Size(frame.states), lanes: 1, band };
-        let from = Levels { first, count: before.rows() };
-        let (span, mut after) =
-            (Span { from, to, outside: Outside::Dropped }, Grid::zero(to.count, frame.states));
-        let (a, links) = (Plain::<S>::NEW, &mut Links::new(&frame.blocks));
-        step(a, shape, self, (1, table, span), &before.quads, &mut after.quads, links);
-        self.bundle.masks.iter().for_each(|mask| self.mask(mask, (to, 1), &mut after.quads));
-        after
-    }
-
     /// The shape of a column on some levels, whose lanes all have the bundle's one sequence.
     fn shape_of(&self, levels: Levels, column: &[Quad<S>]) -> Shape<0, ANY> {
         let lanes = column.len() / (levels.count * self.weights.frame.quads());
@@ -173,7 +156,7 @@ impl<S: Scalar> Job<'_, S> {
             (time, table, span),
             before,
             after,
-            &mut Links::new(&self.weights.frame.blocks),
+            &mut Links::new(&self.weights.frame.blocks, &mut Vec::new()),
         );
         for mask in self.bundle.masks_in(time..time + 1) {
             (0..shape.lanes).for_each(|lane| {
@@ -193,8 +176,9 @@ impl<S: Scalar> Job<'_, S> {
         if self.weights.frame.states == 1 {
             return column.into();
         }
-        let (shape, when) = (self.shape_of(levels, column), (table, Span::staying(levels)));
-        let (mut moved, links) = (column.to_vec(), &mut Links::new(&self.weights.frame.blocks));
+        let (shape, when) = (self.shape_of(levels, column), (1, table, Span::staying(levels)));
+        let (mut moved, room) = (column.to_vec(), &mut Vec::new());
+        let links = &mut Links::new(&self.weights.frame.blocks, room);
         if is_max {
             carry(Plain::<S, true>::NEW, shape, self, when, column, &mut moved, links);
         } else {
@@ -210,16 +194,15 @@ fn carry<A: Arithmetic, const N: usize, const FORM: u8>(
     a: A,
     shape: Shape<N, FORM>,
     job: &Job<A::Cell>,
-    (table, span): (usize, Span),
+    (time, table, span): (usize, usize, Span),
     before: &[Quad<A::Cell>],
     after: &mut [Quad<A::Cell>],
     links: &mut Links,
 ) {
-    let (frame, level) = (&job.weights.frame, shape.level());
+    let (matrices, level) = (Matrices::new(shape, job, (time, table)), shape.level());
     let Carriers { core, links, replaced: [_, replaced] } = shape.carriers(links, span);
-    let matrix = |block: usize| {
-        &job.weights.edges.steps.quads[frame.matrix(table, block) * shape.size.matrix()..]
-    };
+    let all = &job.weights.edges.steps.quads[..];
+    let matrix = |block: usize| &all[matrices.of(shape, block, 0)..];
     clear_outside(a, shape, replaced, after);
     if const { Shape::<N, FORM>::has_core::<A>() }
         && let Some(&Core { blocks: [down, stay, up], ref stencil }) = core
@@ -228,9 +211,9 @@ fn carry<A: Arithmetic, const N: usize, const FORM: u8>(
         stencil_product::<A, N>(a, (stencil, shape.lanes()), before, matrices, after);
     }
     for link in links {
-        let matrix = matrix(link.block);
         let (source, target) = (&before[link.source * level..], &mut after[link.target * level..]);
-        product(a, shape.size, link.levels * shape.lanes(), source, matrix, target, link.accum);
+        let run = (link.block, link.levels, link.accum);
+        matrices.product((a, shape), run, source, (all, &job.weights.patterns[0]), target);
     }
 }
 
@@ -245,13 +228,13 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
     after: &mut [Quad<A::Cell>],
     links: &mut Links,
 ) {
-    if const { !A::UNROLLS }
+    if const { A::JUMPS }
         && let Some(jumping) = &job.jumps
     {
         let moved = job.moved(A::MAX, table, span.from, &before[..shape.column(span.from)]);
         return job.jump((jumping, A::MAX), (time, table), (span.from, &moved), (span.to, after));
     }
-    carry(a, shape, job, (table, span), before, after, links);
+    carry(a, shape, job, (time, table, span), before, after, links);
     let (quads, level) = (shape.quads(), shape.level());
     let codes = &job.bundle.codes[(time - 1) * shape.lanes()..][..shape.lanes()];
     for (zone, levels) in shape.zones(&job.evidence.zones, span.to) {
@@ -262,7 +245,7 @@ fn step<A: Arithmetic, const N: usize, const FORM: u8>(
             let (mut rest, at) = (&mut *after, lane * quads + quad);
             while let Some((row, above)) = rest.split_at_mut_checked(level) {
                 let cells = &mut row[at..];
-                p.store(p.mul_add(&p.load(cells), &evidence, p.floor()), cells);
+                p.store(p.times(&p.load(cells), &evidence), cells);
                 if FORM != ANY {
                     break;
                 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::aligned::Aligned;
-use crate::kernel::{Quad, WIDTH};
+use super::floor::FLOOR;
+use crate::kernel::{Extremes, InstructionSet, Quad, WIDTH, centre_rows, exponentials};
 use crate::scalar::Scalar;
 
 /// Rows with a cell for each state. A column is one whose rows are its levels.
@@ -18,6 +19,12 @@ pub(crate) struct Grid<C> {
 pub(crate) struct View<'a, C> {
     pub(super) states: usize,
     pub(super) quads: &'a [Quad<C>],
+}
+
+impl<C> Default for Grid<C> {
+    fn default() -> Self {
+        Grid { states: 1, quads: Aligned::default() }
+    }
 }
 
 impl<C: Scalar> Grid<C> {
@@ -87,6 +94,63 @@ impl<C: Scalar> Grid<C> {
         }
     }
 
+    /// Takes another shape in the room that it has, with every cell and its padding `filler`.
+    #[inline]
+    pub fn reset(&mut self, rows: usize, states: usize, filler: C) {
+        self.states = states;
+        self.quads.reset(rows * self.width(), Quad(std::array::from_fn(|_| filler.clone())));
+    }
+
+    /// Becomes a copy of another, in the room that it has.
+    #[inline]
+    pub fn assign(&mut self, other: &Self) {
+        self.states = other.states;
+        self.quads.assign(&other.quads);
+    }
+
+    /// Sets a row for each item, from the row `first` on, to a function of the item and the state.
+    #[inline]
+    pub fn fill_from<T>(&mut self, first: usize, items: &[T], cell: impl Fn(&T, usize) -> C) {
+        let (width, states) = (self.width(), self.states);
+        // A state at a time, so that what `cell` looks up for it stays in registers; but only while the rows stay in cache.
+        for (rows, items) in
+            self.quads[first * width..].chunks_mut(64 * width).zip(items.chunks(64))
+        {
+            for state in 0..states {
+                let mut at = state / WIDTH;
+                for item in items {
+                    rows[at].0[state % WIDTH] = cell(item, state);
+                    at += width;
+                }
+            }
+        }
+    }
+
+    /// The sum of all cells.
+    #[inline]
+    pub fn total(&self) -> C {
+        total(&self.quads)
+    }
+
+    #[inline]
+    pub fn row_total(&self, row: usize) -> C {
+        total(&self.quads[row * self.width()..][..self.width()])
+    }
+
+    /// Takes the rows from this one up off, and gives their sum.
+    #[inline]
+    pub fn split_off(&mut self, row: usize) -> C {
+        let above = self.quads.get(row.saturating_mul(self.width())..).map_or_else(C::zero, total);
+        self.truncate(row);
+        above
+    }
+
+    /// A product may underflow.
+    #[inline]
+    pub fn multiply(&mut self, factor: &C) {
+        self.quads.iter_mut().for_each(|quad| *quad = quad.times(factor));
+    }
+
     /// Each cell with its row and its state.
     pub fn cells(&self) -> impl Iterator<Item = (usize, usize, &C)> + Clone {
         let row = move |row| (0..self.states).map(move |state| (row, state, self.get(row, state)));
@@ -105,7 +169,8 @@ impl<C: Scalar> Grid<C> {
 
     /// A function of each cell. It is applied to the padding too.
     pub fn map<D: Clone>(&self, cell: impl Fn(&C) -> D) -> Grid<D> {
-        let quads = self.quads.iter().map(|quad| Quad(quad.0.each_ref().map(&cell)));
+        let quads =
+            self.quads.iter().map(|Quad([a, b, c, d])| Quad([cell(a), cell(b), cell(c), cell(d)]));
         Grid { states: self.states, quads: Aligned::collect(self.quads.len(), quads) }
     }
 
@@ -151,9 +216,62 @@ impl<C: Scalar> Grid<C> {
     }
 }
 
+/// It adds in eight parts that do not wait for each other.
+#[inline]
+fn total<C: Scalar>(quads: &[Quad<C>]) -> C {
+    let add = |Quad([a, b, c, d]): Quad<C>, Quad([e, f, g, h]): &Quad<C>| {
+        Quad([a + e.clone(), b + f.clone(), c + g.clone(), d + h.clone()])
+    };
+    let (pairs, rest) = quads.as_chunks::<2>();
+    let (mut even, mut odd) = (rest.first().map_or_else(Quad::zero, Quad::clone), Quad::zero());
+    for [first, second] in pairs {
+        (even, odd) = (add(even, first), add(odd, second));
+    }
+    let [a, b, c, d] = add(even, &odd).0;
+    (a + c) + (b + d)
+}
+
+impl Grid<f64> {
+    /// The least cell that is not zero, and at most 1.
+    #[inline]
+    pub fn least_positive(&self) -> f64 {
+        // With one taken off its bits, zero is NaN, which is not less than anything.
+        let lower = |least: [f64; WIDTH], quad: &Quad<f64>| {
+            std::array::from_fn(|at| {
+                let own = f64::from_bits(quad.0[at].to_bits().wrapping_sub(1));
+                if own < least[at] { own } else { least[at] }
+            })
+        };
+        let (pairs, rest) = self.quads.as_chunks::<2>();
+        let (mut even, mut odd) = (rest.iter().fold([1.0; WIDTH], lower), [1.0; WIDTH]);
+        for [first, second] in pairs {
+            (even, odd) = (lower(even, first), lower(odd, second));
+        }
+        let [a, b, c, d] = lower(even, &Quad(odd));
+        a.min(c).min(b.min(d))
+    }
+
+    /// Takes the highest of each row of logarithms off it, and puts that into `offsets`. The padding is minus infinity.
+    pub fn centre_rows(&mut self, instructions: InstructionSet, offsets: &mut [f64]) -> Extremes {
+        centre_rows(instructions, &mut self.quads, offsets)
+    }
+
+    /// Becomes the exponentials of such logarithms, as the vector pass has them.
+    pub fn set_to_exponentials(&mut self, instructions: InstructionSet, logs: &Self) {
+        self.reset(logs.rows(), logs.states, 0.0);
+        exponentials(instructions, FLOOR, &logs.quads, &mut self.quads);
+    }
+}
+
 impl<'a, C: Scalar> View<'a, C> {
+    #[inline]
     pub fn rows(&self) -> usize {
-        self.quads.len() / self.states.div_ceil(WIDTH)
+        // A division is slow.
+        if self.states <= WIDTH {
+            self.quads.len()
+        } else {
+            self.quads.len() / self.states.div_ceil(WIDTH)
+        }
     }
 
     #[inline]

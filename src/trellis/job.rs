@@ -29,6 +29,13 @@ pub(crate) struct Evidence<C> {
     pub beyond: Vec<C>,
 }
 
+impl<C> Default for Evidence<C> {
+    fn default() -> Self {
+        let (zones, rows, offsets, readings, beyond) = Default::default();
+        Evidence { zones, rows, codes: 0, offsets, readings, beyond }
+    }
+}
+
 impl<C: Scalar> Evidence<C> {
     pub fn get(&self, code: usize, level: usize, state: usize) -> &C {
         let zone = self.zones.partition_point(|zone| zone.end <= level);
@@ -80,22 +87,28 @@ pub(crate) struct Job<'a, C> {
 }
 
 impl<C: Scalar> Job<'_, C> {
-    /// The table of the step into column `time`.
+    /// The table of the step into column `time`, in the first lane.
     #[inline(always)]
     pub fn table(&self, time: usize) -> usize {
-        self.weights.frame.entry.filter(|_| time == 1).unwrap_or_else(|| self.chosen_table(time))
-    }
-
-    /// The table that the inputs and the symbol of that step choose.
-    #[inline(always)]
-    pub fn chosen_table(&self, time: usize) -> usize {
+        if let Some(entry) =
+            self.weights.frame.entry.filter(|_| time == 1 && !self.bundle.is_resumed)
+        {
+            return entry;
+        }
         let inputs = self.bundle.inputs.get(time - 1).map_or(0, |&inputs| inputs as usize);
         match &self.evidence.readings[..] {
             [] => inputs,
             readings => {
-                self.weights.frame.table(inputs, readings[self.bundle.codes[time - 1] as usize])
+                let code = self.bundle.codes[(time - 1) * self.bundle.lanes];
+                self.weights.frame.table(inputs, readings[code as usize])
             }
         }
+    }
+
+    /// Whether there are several lanes, each of whose symbols chooses its table.
+    #[inline(always)]
+    pub(super) fn has_tables_by_lane(&self) -> bool {
+        self.bundle.lanes > 1 && !self.evidence.readings.is_empty()
     }
 
     /// Whether a column is one short row, so that a step is mostly a wait for the one before.
@@ -112,14 +125,21 @@ impl<C: Scalar> Job<'_, C> {
 
     /// The column of time 0.
     pub(super) fn first_column(&self) -> Vec<Quad<C>> {
-        let (quads, levels) = (self.weights.frame.quads(), self.bundle.band.levels(0));
-        let mut column = Vec::with_capacity(levels * self.level());
-        for row in
-            self.weights.edges.start.quads[self.bundle.start * quads..].chunks(quads).take(levels)
-        {
-            (0..self.bundle.lanes).for_each(|_| column.extend(row.iter().cloned()));
-        }
+        let mut column = vec![Quad::zero(); self.bundle.band.levels(0) * self.level()];
+        self.start_into(&mut column);
         column
+    }
+
+    /// Writes that to the front of some cells.
+    pub(super) fn start_into(&self, cells: &mut [Quad<C>]) {
+        let quads = self.weights.frame.quads();
+        let (start, mut at) = (&self.weights.edges.start.quads[self.bundle.start * quads..], 0);
+        for level in 0..self.bundle.band.levels(0) {
+            for _ in 0..self.bundle.lanes {
+                cells[at..][..quads].clone_from_slice(&start[level * quads..][..quads]);
+                at += quads;
+            }
+        }
     }
 
     /// Sets the cells of a column that a mask rules out to zero.

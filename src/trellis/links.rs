@@ -87,25 +87,26 @@ pub(super) struct Links<'a> {
     /// The blocks of a core, if there may be one.
     trio: Option<[usize; MOVES]>,
     core: Option<Core>,
-    list: Vec<Link>,
+    list: &'a mut Vec<Link>,
     span: Span,
 }
 
 impl<'a> Links<'a> {
     #[inline(always)]
-    pub fn new(blocks: &'a [Block]) -> Self {
-        Links { blocks, trio: None, core: None, list: Vec::new(), span: Span::default() }
+    pub fn new(blocks: &'a [Block], list: &'a mut Vec<Link>) -> Self {
+        Links { blocks, trio: None, core: None, list, span: Span::default() }
     }
 
     /// Links that leave what they can to a core, in the highest zone that has its three moves.
     #[inline(always)]
-    pub fn with_core(blocks: &'a [Block]) -> Self {
+    pub fn with_core(self) -> Self {
+        let blocks = self.blocks;
         let find = |zone: &Range<usize>, change: i32| {
             blocks.iter().rposition(|block| block.change == change && block.zone == *zone)
         };
         let up = blocks.iter().rposition(|block| block.change == 1);
         let trio = |up: usize| Some([find(&blocks[up].zone, -1)?, find(&blocks[up].zone, 0)?, up]);
-        Links { trio: up.and_then(trio), ..Self::new(blocks) }
+        Links { trio: up.and_then(trio), ..self }
     }
 
     #[inline(always)]
@@ -115,7 +116,7 @@ impl<'a> Links<'a> {
             Some(Core { stencil, .. }) => [stencil.first.clone(), stencil.second.clone()],
             None => [from.rows_of(to.first..to.end()), to.rows_of(from.first..from.end())],
         };
-        Carriers { core: self.core.as_ref(), links: &self.list, replaced }
+        Carriers { core: self.core.as_ref(), links: self.list, replaced }
     }
 
     /// The same links, with those into any one level in order of source, then change. A list is asked for in
@@ -127,7 +128,7 @@ impl<'a> Links<'a> {
                 (link.source as isize - link.target as isize, link.change)
             });
         }
-        &self.list
+        self.list
     }
 
     /// Gives whether the list has changed.

@@ -12,6 +12,7 @@ use super::job::Job;
 use super::limits::{Limits, work};
 use super::links::{Links, Span};
 use super::store::{Keep, Store, Total};
+use super::window::Levels;
 use crate::Result;
 use crate::kernel::{Quad, WIDTH};
 use crate::scalar::Scalar;
@@ -27,16 +28,16 @@ impl<C: Scalar> Store<C> {
         keep: Keep,
         limits: &Limits,
     ) -> Result<(usize, usize)> {
-        let band = bundle.band;
-        limits.allow_cells(G::COST * work(band.area(), states, band.changes()))?;
+        let (band, area) = (bundle.band, bundle.band.area());
+        limits.allow_cells(G::COST * work(area, states, band.changes()))?;
         let level_bytes = (bundle.lanes * states.div_ceil(WIDTH) * size_of::<Quad<C>>()) as f64;
         let widest = band.widest() as f64;
-        let root = band.length.isqrt() + 1;
-        let (whole, sparse) = (band.area() + 3.0 * widest, (2 * root + 3) as f64 * widest);
+        let root = if keep == Keep::All { band.length.isqrt() + 1 } else { 0 };
+        let (whole, sparse) = (area + 3.0 * widest, (2 * root + 3) as f64 * widest);
         let fits = whole * level_bytes <= WHOLE.min(limits.memory) as f64;
         let (span, held, needed) = match keep {
             Keep::None => (band.length, 2.0 * widest, 2.0 * widest),
-            Keep::All if fits || whole <= sparse => (band.length, band.area(), whole),
+            Keep::All if fits || whole <= sparse => (band.length, area, whole),
             Keep::All => (root, (root + 1) as f64 * widest, sparse),
         };
         limits.allow_bytes(needed * level_bytes)?;
@@ -49,17 +50,21 @@ impl<C: Scalar> Store<C> {
     }
 
     fn compute(&mut self, engine: &impl Engine<Cell = C>, job: &Job<C>, segment: usize) {
-        let (first, steps) = (&self.checkpoints[segment], self.steps(job, segment));
+        let steps = self.steps(job, segment);
         if self.is_windowed() {
-            let rows = steps.clone().map(|time| self.window.levels(&job.bundle.band, time).count);
-            self.cells.grow((first.len() + rows.sum::<usize>() * job.level()).next_power_of_two());
+            let rows = (steps.start - 1..steps.end)
+                .map(|time| self.window.levels(&job.bundle.band, time).count);
+            self.cells.grow((rows.sum::<usize>() * job.level()).next_power_of_two());
         }
-        self.cells[..first.len()].clone_from_slice(first);
+        match &self.checkpoints[segment][..] {
+            [] => job.start_into(&mut self.cells),
+            first => self.cells[..first.len()].clone_from_slice(first),
+        }
         self.segment = Some(segment);
         engine.forward(job, self, steps);
     }
 
-    /// Takes a column of one lane through `steps`, on the levels that the window has, of which there are at most
+    /// Takes a column through `steps`, on the levels that the window has, of which there are at most
     /// `widest`.
     pub(super) fn carry(
         &mut self,
@@ -74,6 +79,20 @@ impl<C: Scalar> Store<C> {
         self.cells[..column.quads.len()].clone_from_slice(&column.quads);
         engine.forward(job, self, steps.clone());
         column.quads.assign(self.last_column(job, steps.end - 1));
+    }
+
+    /// Takes a column that starts at the level `first` through the one step of a bundle, to as many rows from there.
+    pub fn step(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        (first, column): (usize, &mut Grid<C>),
+        rows: usize,
+    ) {
+        let counts = [column.rows(), rows];
+        self.window.restart(0);
+        self.window.set(0..2, |time| Levels { first, count: counts[time] });
+        self.carry(engine, job, column, 1..2, counts[0].max(rows));
     }
 
     /// The accepted mass of a column at an end, which is at `time`. It forgets any later ends.
@@ -103,7 +122,7 @@ impl<C: Scalar> Store<C> {
         self.cells.grow(held * job.level());
         (self.span, self.keep, self.turn) = (span, keep, bundle.band.widest() * job.level());
         self.reset(bundle.lanes);
-        self.checkpoints.push(job.first_column());
+        self.checkpoints.push(Vec::new());
         self.compute(engine, job, 0);
         for segment in 1..bundle.band.length.div_ceil(self.span) {
             self.checkpoints.push(self.last_column(job, segment * self.span).to_vec());
@@ -141,13 +160,22 @@ impl<C: Scalar> Store<C> {
         sums: Option<&mut Sums<C>>,
         visitor: Option<Visitor<C>>,
     ) -> C {
+        let mut pass = BackwardPass { sums, visitor, ..self.start_backward(job, seeds) };
+        self.rewind(engine, job, |store, steps| engine.backward(job, store, steps, &mut pass));
+        pass.sensitivity
+    }
+
+    /// A backward pass that has taken no step, and shows none to anything.
+    pub(super) fn start_backward<'a, 'v>(
+        &mut self,
+        job: &Job<C>,
+        seeds: &'a [C],
+    ) -> BackwardPass<'a, 'v, C> {
         let band = &job.bundle.band;
         let (widest, last) = (self.window.widest(band), self.window.levels(band, band.length));
         self.backward.iter_mut().for_each(|column| column.grow(widest * job.level()));
         self.backward[0][..last.count * job.level()].fill(Quad::zero());
-        let mut pass = BackwardPass { seeds, sums, visitor, sensitivity: C::zero() };
-        self.rewind(engine, job, |store, steps| engine.backward(job, store, steps, &mut pass));
-        pass.sensitivity
+        BackwardPass { seeds, sums: None, visitor: None, sensitivity: C::zero() }
     }
 
     /// After a max-product pass that kept its columns, the best path to each end. That of an end with
@@ -201,7 +229,8 @@ impl<C: Scalar> Store<C> {
         mut visit: impl FnMut(&Cursor<C>),
     ) {
         let (band, frame) = (&job.bundle.band, &job.weights.frame);
-        let mut all_links = Links::new(&frame.blocks);
+        let room = &mut Vec::new();
+        let mut all_links = Links::new(&frame.blocks, room);
         self.rewind(engine, job, |Store { cells, window, last, .. }, steps| {
             let (mut at, view) =
                 (*last, |at: usize| View { states: frame.states, quads: &cells[at..] });

@@ -30,43 +30,44 @@ use num_traits::One;
 
 use super::backward::{Sums, Visitor};
 use super::engine::Floored;
-use super::floor::{NEGLIGIBLE, excess};
+use super::floor::NEGLIGIBLE;
 use super::job::Job;
 use super::ladder::Ladder;
 use super::limits::Limits;
 use super::narrow::Allowance;
 use super::rung::Proof;
-use super::store::{Keep, Store};
+use super::store::{Keep, Store, excess};
 use crate::Result;
 use crate::scalar::{Scalar, Scaled};
 
-/// Runs the vector forward pass, and gives the proof of each end's total, where there is one.
+/// Runs the vector forward pass, and leaves the store with the proof of each end's total, where there is one.
+/// Gives the dearest, if all have one.
 pub(crate) fn forward(
     engine: &Floored,
     job: &Job<f64>,
     store: &mut Store<f64>,
     keep: Keep,
     ladder: &Ladder,
-) -> Result<Vec<Option<Proof>>> {
+) -> Result<Option<Proof>> {
     ladder.forward(engine, job, store, keep, Allowance::ROUNDING)?;
-    if store.is_windowed() {
-        return Ok(vec![Some(Proof::Bound); store.totals.len()]);
-    }
-    let mut proofs = vec![None; store.totals.len()];
+    let mut proofs = std::mem::take(&mut store.proofs);
+    proofs.clear();
+    proofs.resize(store.totals.len(), store.is_windowed().then_some(Proof::Bound));
     let mut try_proof = |proof: Proof, holds: &dyn Fn(usize) -> bool| {
         for (end, found) in proofs.iter_mut().enumerate() {
             *found = found.or_else(|| holds(end).then_some(proof));
         }
         !proofs.contains(&None)
     };
-    if try_proof(Proof::Magnitude, &by_magnitude(job, store))
+    if !(store.is_windowed()
+        || try_proof(Proof::Magnitude, &by_magnitude(job, store))
         || !engine.rescales
-        || try_proof(Proof::Mixing, &by_mixing(job, store))
+        || try_proof(Proof::Mixing, &by_mixing(job, store)))
     {
-        return Ok(proofs);
+        try_proof(Proof::RaisedFloor, &by_raised_floor(engine, job, store, ladder.limits)?);
     }
-    try_proof(Proof::RaisedFloor, &by_raised_floor(engine, job, store, ladder.limits)?);
-    Ok(proofs)
+    store.proofs = proofs;
+    Ok(store.proofs.iter().try_fold(Proof::Magnitude, |dearest, &own| Some(dearest.max(own?))))
 }
 
 /// **Assumption.** There is no tilt. Then every `b` is a probability, and no scale is above 1.
@@ -95,7 +96,7 @@ fn by_magnitude(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
 /// rescaling applied, or else at least `p`.
 ///
 /// **Conclusion.** `P̂` is proved if the right side is under `NEGLIGIBLE`.
-fn by_mixing(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
+pub(super) fn by_mixing(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
     let (least, needed) = (least_transition(job), excess(job) * job.cells() / NEGLIGIBLE);
     let highest_factor = store.factors.iter().copied().fold(1.0, f64::max);
     move |end| {
@@ -105,13 +106,12 @@ fn by_mixing(job: &Job<f64>, store: &Store<f64>) -> impl Fn(usize) -> bool {
 }
 
 /// `m` of [`by_mixing`]; 0 where there is a counter, or a symbol or an input picks the matrix.
-fn least_transition(job: &Job<f64>) -> f64 {
+pub(super) fn least_transition(job: &Job<f64>) -> f64 {
     if job.bundle.band.cap > 0 || !job.evidence.readings.is_empty() || !job.bundle.inputs.is_empty()
     {
         return 0.0;
     }
-    let (steps, states) = (&job.weights.edges.steps, job.weights.frame.states);
-    steps.cells().take(states * states).map(|(.., &cell)| cell).fold(1.0, f64::min)
+    job.weights.least_of_first
 }
 
 /// **Assumption.** A second pass has the floor `F = e · 0.001 / NEGLIGIBLE`, and the total `P̂₂`. Its
@@ -169,8 +169,7 @@ pub(crate) fn smooth(
 ) -> Result<Option<Smoothed>> {
     ladder.forward(engine, job, store, Keep::All, allowance)?;
     let (ends, mut log_joint, mut least) = (&job.bundle.ends, 0.0, f64::INFINITY);
-    let seeds: Vec<f64> =
-        ends.iter().zip(&store.totals).map(|(end, total)| end.weight / total.mass).collect();
+    let seeds = store.seeds(job);
     // Ends of one weight share a logarithm, which for a short sequence is a good part of the work.
     let mut totals = store.totals.iter();
     for alike in ends.chunk_by(|a, b| a.weight == b.weight) {

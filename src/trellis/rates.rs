@@ -7,7 +7,9 @@ use super::grid::Grid;
 use super::limits::{Limits, PLAIN_COST};
 use super::series::{Flow, Jump, MOST_MOVES, Series};
 use super::weights::Weights;
-use crate::kernel::{Arithmetic, FlooredVectors, InstructionSet, Plain, Quad, WIDTH, dispatch};
+use crate::kernel::{
+    Arithmetic, FlooredSums, InstructionSet, Plain, Quad, Vectors, WIDTH, dispatch,
+};
 use crate::scalar::{Scalar, Scaled};
 use crate::{Result, parallel};
 
@@ -68,7 +70,7 @@ impl Rates {
     /// The exponential in floats, of which the smallest entries may have underflowed.
     fn floats(&self, instructions: InstructionSet, room: &mut Aligned<f64>) -> Grid<f64> {
         dispatch!(instructions, true, simd, QUADS => {
-            let a = FlooredVectors::<_, QUADS> { simd, floor: 0.0, rescales: false };
+            let a = Vectors::<_, _, QUADS> { simd, ring: FlooredSums { floor: 0.0, rescales: false } };
             a.enter(#[inline(always)] || self.series(a).powers(room).0)
         })
     }
@@ -91,7 +93,7 @@ impl Rates {
         room: &mut Aligned<f64>,
     ) -> Result<Vec<Flow>> {
         dispatch!(on.instructions, true, simd, QUADS => {
-            let a = FlooredVectors::<_, QUADS> { simd, floor: 0.0, rescales: false };
+            let a = Vectors::<_, _, QUADS> { simd, ring: FlooredSums { floor: 0.0, rescales: false } };
             a.enter(#[inline(always)] || self.series(a).flows(sums, room, on.limits))
         })
     }

@@ -35,9 +35,11 @@ pub enum Rung {
     Windowed,
     /// Beside [`Windowed`](Self::Windowed): the counter rose for good, and its levels were folded into one.
     Folded,
+    /// Beside the others: a long sequence of an HMM ran as pieces side by side, which were shown to join.
+    Pieces,
 }
 
-const ALL: [Rung; 12] = [
+const ALL: [Rung; 13] = [
     Rung::Tilted(Proof::Backward),
     Rung::Tilted(Proof::Bound),
     Rung::Tilted(Proof::RaisedFloor),
@@ -50,6 +52,7 @@ const ALL: [Rung; 12] = [
     Rung::Centred,
     Rung::Windowed,
     Rung::Folded,
+    Rung::Pieces,
 ];
 
 /// A set of rungs that threads add to.

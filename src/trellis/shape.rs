@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::band::Band;
-use super::links::{Block, Carriers, Link, Links, Span};
+use super::job::Job;
+use super::links::{Carriers, Link, Links, Span};
 use super::window::{Levels, Outside, Window};
 use crate::kernel::{ANY, Arithmetic, SOLO, Size, Stencil};
 
@@ -71,10 +72,19 @@ impl<const N: usize, const FORM: u8> Shape<N, FORM> {
         }
     }
 
-    /// The links of a pass, which have a core where `A` has its kernels.
+    /// The links of a pass, which have a core where `A` has its kernels. They are listed in `room`.
     #[inline(always)]
-    pub fn links<A: Arithmetic>(self, blocks: &[Block]) -> Links<'_> {
-        if const { Self::has_core::<A>() } { Links::with_core(blocks) } else { Links::new(blocks) }
+    pub fn links<'a, A: Arithmetic>(
+        self,
+        job: &Job<'a, A::Cell>,
+        room: &'a mut Vec<Link>,
+    ) -> Links<'a> {
+        let links = Links::new(&job.weights.frame.blocks, room);
+        if const { Self::has_core::<A>() } && !job.has_tables_by_lane() {
+            links.with_core()
+        } else {
+            links
+        }
     }
 
     pub const fn has_core<A: Arithmetic>() -> bool {
@@ -179,6 +189,8 @@ macro_rules! with_shape {
                 (..=12, _) => run!(12, ANY),
                 _ => run!(0, ANY),
             }
+        } else if const { <$A>::DOUBLES } && states <= 4 {
+            run!(4, ANY)
         } else {
             run!(0, ANY)
         }

@@ -4,7 +4,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::aligned::Aligned;
 use super::bundle::End;
+use super::floor::FLOOR;
 use super::job::Job;
+use super::links::Link;
+use super::rung::Proof;
 use super::window::Window;
 use crate::kernel::Quad;
 use crate::scalar::{Scalar, Scaled};
@@ -48,7 +51,7 @@ pub(crate) struct Store<C> {
     pub left_out: f64,
     /// Steps to a segment.
     pub(super) span: usize,
-    /// The first column of each segment.
+    /// The first column of each segment. That of the first is empty if it is the job's start.
     pub(super) checkpoints: Vec<Vec<Quad<C>>>,
     /// The segment that `cells` holds.
     pub(super) segment: Option<usize>,
@@ -60,6 +63,10 @@ pub(crate) struct Store<C> {
     pub totals: Vec<Total<C>>,
     /// The two backward columns.
     pub(super) backward: [Aligned<C>; 2],
+    /// Room for the links of a step.
+    pub(super) links: Vec<Link>,
+    /// How the vector pass proved each total, if it did.
+    pub proofs: Vec<Option<Proof>>,
 }
 
 impl<C> Default for Store<C> {
@@ -78,6 +85,8 @@ impl<C> Default for Store<C> {
             scales: Vec::new(),
             totals: Vec::new(),
             backward: Default::default(),
+            links: Vec::new(),
+            proofs: Vec::new(),
         }
     }
 }
@@ -99,6 +108,26 @@ impl<C> Pool<C> {
         let result = work(&mut store);
         spare().push(store);
         result
+    }
+}
+
+/// The most that one step of the vector pass adds to a cell, in the scale of its column.
+pub(super) fn excess(job: &Job<f64>) -> f64 {
+    let (band, frame, tilt) = (job.bundle.band, &job.weights.frame, job.weights.tilt);
+    let floors = (3 * band.changes() + 2) * frame.blocks.len() + band.levels(0) * frame.states + 7;
+    floors as f64
+        * if tilt == 1.0 { FLOOR } else { FLOOR / tilt.powi(((RESCALE + 2) * band.fall) as i32) }
+}
+
+impl Store<f64> {
+    /// Each end's weight over its total, with which the backward pass gives posteriors.
+    pub(super) fn seeds(&self, job: &Job<f64>) -> Vec<f64> {
+        job.bundle
+            .ends
+            .iter()
+            .zip(&self.totals)
+            .map(|(end, total)| end.weight / total.mass)
+            .collect()
     }
 }
 

@@ -8,7 +8,7 @@
 //!
 //! **Inequality.** A run either stays in the window or is dropped once. The recurrence is linear and monotone, so
 //! at each time and in each cell `true ≤ a + e`, with the higher of the two under max-product. In the vector pass
-//! `a` is too high by its floors, so `e` also gains their [`excess`](super::floor::excess) in every cell at every
+//! `a` is too high by its floors, so `e` also gains their [`excess`](super::store::excess) in every cell at every
 //! step, and then `a ≤ true + e` as well.
 //!
 //! **Conclusion.** The true total is within `e`'s accepted mass of `a`'s. So is the weight of any set of runs.

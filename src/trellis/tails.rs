@@ -1,110 +1,164 @@
 //! The bound on what a filter has dropped.
 //!
 //! It is the `e` of a [sweep](super::sweep), stepped once at a time. A stream's drift is not known beforehand, so it has
-//! a tail of each of several slopes. Each is a bound by itself, and so is the least of them.
+//! a [tail](super::bound) of each of several slopes. Each is a bound by itself, and so is the least of them.
 
-use super::bound::Bound;
 use super::bundle::Bundle;
+use super::engine::Engine;
 use super::grid::Grid;
 use super::job::Job;
-use super::window::Levels;
-use crate::kernel::Plain;
-use crate::scalar::{Scaled, sum};
+use super::store::Store;
+use crate::kernel::Quad;
+use crate::scalar::Scalar;
 
 /// From the steepest to the flat one. Each is divided by the longest move.
 const SLOPES: [f64; 8] = [-2.0, -1.0, -0.5, -0.25, -0.1, -0.04, -0.01, 0.0];
 
-type Sum = Plain<Scaled>;
-
 #[derive(Clone, Debug)]
-pub(crate) struct Tails {
+pub(crate) struct Tails<C> {
     /// The levels under the tails.
-    below: Bound<Scaled>,
-    /// Each has one row.
-    tails: Vec<Bound<Scaled>>,
+    pub below: Grid<C>,
+    /// The first row of each tail.
+    pub heads: Grid<C>,
+    /// What each tail is multiplied by from one level to the next.
+    ratios: [f64; SLOPES.len()],
+    /// Room for some rows of each tail. The levels there are alike, so all take a step as one column.
+    stack: Grid<C>,
 }
 
-fn least(cells: impl Iterator<Item = Scaled>) -> Scaled {
-    cells.reduce(|a, b| if b < a { b } else { a }).unwrap_or(Scaled::ZERO)
+#[inline(always)]
+fn each<C: Scalar>(a: &Quad<C>, b: &Quad<C>, cell: impl Fn(&C, &C) -> C) -> Quad<C> {
+    Quad(std::array::from_fn(|at| cell(&a.0[at], &b.0[at])))
 }
 
-impl Tails {
+#[inline(always)]
+fn lower<C: Scalar>(a: &C, b: &C) -> C {
+    if b < a { b.clone() } else { a.clone() }
+}
+
+impl<C: Scalar> Tails<C> {
     /// The bound on nothing, with this many levels under its tails.
     pub fn zero(levels: usize, states: usize, longest_move: usize) -> Self {
-        let tail = |slope: f64| Bound {
-            first: levels,
-            ..Bound::zero(states, slope / longest_move as f64)
-        };
-        let below = Bound { rows: Grid::zero(levels, states), ..Bound::zero(states, 0.0) };
-        Tails { below, tails: SLOPES.map(tail).into() }
-    }
-
-    /// The bound after a job's one step with this table. The levels of the tails are alike, apart from what is known.
-    /// No run is above `top`, and `below` has one more for each that a step can rise.
-    pub fn step(&self, job: &Job<Scaled>, table: usize, top: usize) -> Self {
-        let (band, states, first) =
-            (job.bundle.band, self.below.rows.states(), self.below.rows.rows());
-        let mut tails = self.tails.clone();
-        tails.iter_mut().for_each(|tail| tail.end_at(first + band.rise + band.fall));
-        let cell = |level: usize, state: usize| match level.checked_sub(first) {
-            None => *self.below.rows.get(level, state),
-            Some(row) => least(tails.iter().map(|tail| *tail.rows.get(row, state))),
-        };
-        let before = Grid::from_fn(first + band.rise + band.fall, states, cell);
-        let levels = (first + band.rise).min(top + 1);
-        let below =
-            Bound { rows: job.step(table, 0, &before, Levels::new(0..levels)), ..self.below };
-
-        let unmasked = Bundle { masks: Vec::new(), ..job.bundle.clone() };
-        let to = Levels { first: first + band.rise, count: 1 };
-        let is_allowed = |state: usize| {
-            to.first <= top
-                && job.bundle.masks.iter().all(|mask| mask.known.allows_any(state, to.first..=top))
-        };
-        for tail in &mut tails {
-            tail.rows = Job { bundle: &unmasked, ..*job }.step(table, first, &tail.rows, to);
-            tail.rows.update(|_, state, &cell| if is_allowed(state) { cell } else { Scaled::ZERO });
-            tail.first = levels;
+        let [below, heads, stack] = [levels, SLOPES.len(), 0].map(|rows| Grid::zero(rows, states));
+        Tails {
+            below,
+            heads,
+            ratios: SLOPES.map(|slope| (slope / longest_move as f64).exp()),
+            stack,
         }
-        Tails { below, tails }
     }
 
-    /// Adds some rows from the level `first` up, all of which are under the tails.
-    pub fn add(&mut self, first: usize, rows: &Grid<Scaled>) {
-        self.below.add::<Sum>(first, rows, 0..rows.rows());
+    pub fn map<D: Scalar>(&self, cell: impl Fn(&C) -> D) -> Tails<D> {
+        let [below, heads, stack] =
+            [&self.below, &self.heads, &self.stack].map(|grid| grid.map(&cell));
+        Tails { below, heads, ratios: self.ratios, stack }
     }
 
-    /// Lets the tails cover all from this level up, and divides the bound by `mass`.
-    pub fn settle(&mut self, level: usize, mass: Scaled) {
-        let (rows, mut steeper) = (&mut self.below.rows, None::<Grid<Scaled>>);
-        for tail in &mut self.tails {
-            let cell = |row: usize, state: usize| match level + row < rows.rows() {
-                true => *rows.get(level + row, state),
-                false => *tail.rows.get(0, state),
+    /// Becomes a copy of another, in the room that it has.
+    pub fn assign(&mut self, other: &Self) {
+        self.below.assign(&other.below);
+        self.heads.assign(&other.heads);
+        self.ratios = other.ratios;
+    }
+
+    /// Takes the bound through a job's one step. The levels of the tails are alike, apart from what is known. No run is
+    /// above `top`, and `below` gains a level for each that a step can rise.
+    pub fn step(
+        &mut self,
+        engine: &impl Engine<Cell = C>,
+        job: &Job<C>,
+        store: &mut Store<C>,
+        top: usize,
+    ) {
+        let (band, first, width) = (job.bundle.band, self.below.rows(), self.below.width());
+        let height = band.changes() * width;
+        self.stack.reset(SLOPES.len() * band.changes(), self.below.states(), C::zero());
+        let tails =
+            self.stack.quads.chunks_exact_mut(height).zip(self.heads.quads.chunks_exact(width));
+        for ((tail, head), ratio) in tails.zip(self.ratios.map(C::from_value)) {
+            tail[..width].clone_from_slice(head);
+            (width..height).for_each(|at| tail[at] = tail[at - width].times(&ratio));
+        }
+        for at in 0..height - width {
+            let others = self.stack.quads[at..].iter().step_by(height);
+            self.below
+                .quads
+                .push(others.fold(self.stack.quads[at].clone(), |a, b| each(&a, b, lower)));
+        }
+        let (levels, rows, masks) =
+            ((first + band.rise).min(top + 1), self.stack.rows(), &job.bundle.masks);
+        store.step(engine, job, (0, &mut self.below), levels);
+
+        let unmasked =
+            (!masks.is_empty()).then(|| Bundle { masks: Vec::new(), ..job.bundle.clone() });
+        let bundle = unmasked.as_ref().unwrap_or(job.bundle);
+        store.step(engine, &Job { bundle, ..*job }, (first, &mut self.stack), rows);
+        for (head, tail) in
+            self.heads.quads.chunks_exact_mut(width).zip(self.stack.quads.chunks_exact(height))
+        {
+            head.clone_from_slice(&tail[band.rise * width..][..width]);
+        }
+        let above = first + band.rise..=top;
+        if above.is_empty() || !masks.is_empty() {
+            let is_allowed = |state| {
+                !above.is_empty()
+                    && masks.iter().all(|own| own.known.allows_any(state, above.clone()))
             };
-            (tail.first, tail.rows) =
-                (level, Grid::from_fn(rows.rows() + 1 - level, rows.states(), cell));
-            tail.end_at(level);
-            // What a steeper tail bounds, a flatter one from the same row does.
-            tail.rows.update(|_, state, &cell| {
-                least(steeper.iter().map(|row| *row.get(0, state)).chain([cell / mass]))
-            });
-            steeper = Some(tail.rows.clone());
+            self.heads
+                .update(|_, state, cell| if is_allowed(state) { cell.clone() } else { C::zero() });
         }
-        rows.truncate(level);
-        rows.update(|_, _, &cell| cell / mass);
+    }
+
+    /// Adds the rows of a column from `level` up, all of which are under the tails.
+    pub fn add<D: Scalar>(&mut self, column: &Grid<D>, level: usize, convert: impl Fn(&D) -> C) {
+        let first = level * column.width();
+        for (sums, terms) in self.below.quads[first..].iter_mut().zip(&column.quads[first..]) {
+            sums.0
+                .iter_mut()
+                .zip(&terms.0)
+                .for_each(|(sum, term)| *sum = sum.clone() + convert(term));
+        }
+    }
+
+    /// Lets the tails cover all from this level up.
+    pub fn settle(&mut self, level: usize) {
+        let (width, heads) = (self.below.width(), &mut self.heads.quads[..]);
+        for (number, ratio) in self.ratios.iter().enumerate() {
+            let growth = C::from_value(ratio.recip());
+            for (quad, at) in (number * width..(number + 1) * width).enumerate() {
+                for row in self.below.quads[level * width..].chunks_exact(width).rev() {
+                    let higher = |a: &C, b: &C| if b > a { b.clone() } else { a.clone() };
+                    heads[at] = each(&heads[at].times(&growth), &row[quad], higher);
+                }
+                // What a steeper tail bounds, a flatter one from the same row does.
+                if number > 0 {
+                    heads[at] = each(&heads[at], &heads[at - width], lower);
+                }
+            }
+        }
+        self.below.truncate(level);
+    }
+
+    pub fn multiply(&mut self, factor: &C) {
+        self.below.multiply(factor);
+        self.heads.multiply(factor);
     }
 
     /// The most mass that it has, if no level above `top` has any.
-    pub fn total(&self, top: usize) -> Scaled {
-        let of_state = |state: usize| {
-            least(
-                self.tails
-                    .iter()
-                    .map(|tail| *tail.rows.get(0, state) + tail.tail::<Sum>(state, top)),
-            )
+    pub fn total(&self, top: usize) -> C {
+        let (levels, width) = (top.saturating_sub(self.below.rows()) as f64, self.below.width());
+        let sums = self.ratios.map(|ratio| C::from_value(1.0 + levels.min(ratio / (1.0 - ratio))));
+        let of_quad = |quad: usize| {
+            let tails = self.heads.quads[quad..]
+                .iter()
+                .step_by(width)
+                .zip(&sums)
+                .map(|(head, sum)| head.times(sum));
+            tails.reduce(|a, b| each(&a, &b, lower))
         };
-        let below = self.below.rows.cells().map(|(.., &cell)| cell);
-        sum(below.chain((0..self.below.rows.states()).map(of_state)))
+        (0..width)
+            .filter_map(of_quad)
+            .flat_map(|quad| quad.0)
+            .fold(self.below.total(), |sum, own| sum + own)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use super::grid::Grid;
 use super::links::Block;
 use super::window::Levels;
-use crate::kernel::{Quad, WIDTH};
+use crate::kernel::{Pattern, Quad, WIDTH};
 use crate::scalar::Scalar;
 
 /// The shape of a model's weights, which is the same in every scalar.
@@ -166,6 +166,10 @@ pub(crate) struct Weights<C> {
     pub edges: Edges<C>,
     /// The steps again, as `[table][block][to][from]`.
     pub(super) transposed: Grid<C>,
+    /// That of the steps and that of their transposes, where most of their cells are zero.
+    pub(super) patterns: [Option<Pattern>; 2],
+    /// The least cell of the first matrix.
+    pub(super) least_of_first: C,
     /// What each weight was multiplied by, for each level that it climbs. It is at most 1.
     pub tilt: f64,
     /// That of a packed column, if the counter can go higher.
@@ -197,7 +201,16 @@ impl<C: Scalar> Weights<C> {
                 }
             }
         }
-        Weights { frame, edges, transposed, tilt: 1.0, border: None }
+        let patterns = [&edges.steps, &transposed].map(|steps| Pattern::of(&steps.quads, quads));
+        let mut least_of_first = C::one();
+        for row in 0..frame.states.min(edges.steps.rows()) {
+            for cell in edges.steps.row(row) {
+                if *cell < least_of_first {
+                    least_of_first.clone_from(cell);
+                }
+            }
+        }
+        Weights { frame, edges, transposed, patterns, least_of_first, tilt: 1.0, border: None }
     }
 
     /// The weight of a step out of a level; zero if the model has no such step. In a packed column, both levels must
@@ -216,5 +229,12 @@ impl<C: Scalar> Weights<C> {
     #[inline(always)]
     pub(super) fn end_row(&self, level: usize, quads: usize) -> &[Quad<C>] {
         &self.edges.end.quads[self.frame.zone(level) * quads..][..quads]
+    }
+}
+
+impl Weights<f64> {
+    /// The least weight of a step that is not zero.
+    pub fn least_step(&self) -> f64 {
+        self.edges.steps.least_positive()
     }
 }

@@ -15,14 +15,7 @@ pub type Sequences<E> = Vec<Vec<Option<<E as hpoca::Emission>::Observation>>>;
 
 /// An emission whose observations can be read from tokens and written as them.
 pub trait Textual: Stored {
-    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
-        self.alphabet().map_or(Ok(Vec::new()), |alphabet| {
-            let observations = |symbols: Vec<Option<usize>>| {
-                symbols.into_iter().map(|symbol| symbol.and_then(Self::observation)).collect()
-            };
-            Ok(tokens.symbols(alphabet)?.into_iter().map(observations).collect())
-        })
-    }
+    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>>;
 
     fn token(&self, observation: &Self::Observation) -> String {
         match (self.alphabet(), Self::symbol(observation)) {
@@ -32,9 +25,17 @@ pub trait Textual: Stored {
     }
 }
 
-impl Textual for Categorical {}
+impl Textual for Categorical {
+    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
+        tokens.symbols(self.alphabet())
+    }
+}
 
-impl Textual for Labels {}
+impl Textual for Labels {
+    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
+        tokens.symbols(self.alphabet())
+    }
+}
 
 impl Textual for Poisson {
     fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {

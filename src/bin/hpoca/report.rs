@@ -61,6 +61,12 @@ struct PathJson<'a> {
 }
 
 #[derive(Serialize)]
+struct ScoreJson {
+    log_joint: f64,
+    log_likelihood: f64,
+}
+
+#[derive(Serialize)]
 struct Posterior {
     counter_posterior: Vec<Vec<f64>>,
     state_posterior: Vec<Vec<f64>>,
@@ -104,15 +110,14 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
                 let (line, length) = (batch.data.line(index, 0), sequence.len());
                 let (joint, likelihood) = (score.log_joint, score.log_likelihood);
                 if self.shared.json {
-                    self.json(
-                        &serde_json::json!({"log_joint": joint, "log_likelihood": likelihood}),
-                    )?;
+                    self.json(&ScoreJson { log_joint: joint, log_likelihood: likelihood })?;
                 } else {
                     writeln!(self.out, "{line:>8} {length:>8} {joint:>18.6} {likelihood:>18.6}")?;
                 }
                 (total, symbols) =
                     (total + likelihood, symbols + sequence.iter().flatten().count());
             }
+            self.out.flush()?;
         }
         if !self.shared.json {
             let bits = (0.0 - total) / symbols.max(1) as f64 / std::f64::consts::LN_2;

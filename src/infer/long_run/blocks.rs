@@ -5,8 +5,9 @@ use std::ops::Range;
 use num_traits::{One, Zero};
 
 use super::matrix::{Matrix, product, sojourns, stopping};
+use crate::model::Silent;
 use crate::model::{Question, Terms};
-use crate::{Configuration, Process, Result, Scalar, Scaled};
+use crate::{Configuration, Result, Scalar, Scaled};
 
 /// The ways for a run to end, which are the columns of a matrix of ends.
 pub(super) const STOPPED: usize = 0;
@@ -56,7 +57,7 @@ impl Blocks {
         }
     }
 
-    pub fn moves(self, process: &Process<()>, inputs: &[f64], block: usize) -> Result<Moves> {
+    pub fn moves(self, process: &Silent, inputs: &[f64], block: usize) -> Result<Moves> {
         let (cells, terms) = (self.cells(block), &mut Terms::default());
         let below = block.checked_sub(1).map_or(0, |below| self.cells(below));
         let [down, stay, up, ends] = [below, cells, self.cells(block + 1), ENDS];

@@ -7,9 +7,10 @@ use super::matrix::{Matrix, plus, product, stochastic_square, stopping, times_po
 use super::passage::{DOUBLINGS, Passage};
 use super::stationary::Stationary;
 use crate::infer::check::check_inputs;
+use crate::model::Silent;
 use crate::model::{Question, Terms, no_such_state};
 use crate::trellis::PLAIN_COST;
-use crate::{Configuration, Emission, Error, Evaluator, Limits, Process, Result, Scalar, Scaled};
+use crate::{Configuration, Emission, Error, Evaluator, Limits, Result, Scalar, Scaled};
 
 /// What a model does in the long run, when nothing is observed. Like a [`Filter`](crate::Filter), it conditions on no
 /// acceptance. Time is counted in steps.
@@ -49,7 +50,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             if inputs.is_empty() {
                 return Err(Error::invalid("no inputs", reason));
             }
-            check_inputs(process, 0, 0, inputs)?;
+            check_inputs(process.inputs(), 0, 0, inputs)?;
         }
         let reason = match () {
             _ if structure.jump.is_some() => {
@@ -63,14 +64,14 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 "its steps differ at every level, so it needs a capacity"
             }
             _ if !self.is_stochastic() => "it was given parameters of your own",
-            _ => return LongRun::new(&process.silent(), inputs, &self.limits),
+            _ => return LongRun::new(process, inputs, &self.limits),
         };
         Err(Error::invalid("the long run of this model", reason))
     }
 }
 
 impl LongRun {
-    fn new(process: &Process<()>, inputs: &[f64], limits: &Limits) -> Result<Self> {
+    fn new(process: &Silent, inputs: &[f64], limits: &Limits) -> Result<Self> {
         let (structure, start) = (&process.rules.structure, &mut Terms::default());
         let (states, top) = (structure.states, structure.top());
         let blocks = Blocks { states, size: structure.rise().max(structure.fall()).max(1), top };
@@ -200,12 +201,7 @@ impl LongRun {
 }
 
 /// The drift at a level, over the states that have some share of the highest block, or all if none has.
-fn far_drift(
-    process: &Process<()>,
-    inputs: &[f64],
-    counter: usize,
-    shares: &Matrix,
-) -> Result<f64> {
+fn far_drift(process: &Silent, inputs: &[f64], counter: usize, shares: &Matrix) -> Result<f64> {
     let (rules, mut moves) = (&process.rules, Vec::new());
     let (states, terms, unblocked) =
         (rules.structure.states, &mut Terms::default(), &mut Terms::default());

@@ -4,16 +4,11 @@ use std::borrow::Cow;
 
 use rand::RngExt;
 
-use crate::infer::detail::{Detail, band};
+use super::floats::band_from;
 use crate::infer::stage::Stage;
 use crate::scalar::{has_range, is_precise, sum};
-use crate::trellis::{Band, Beyond, Bundle, Front, Grid, Job, Levels, Mask, Plain, Stride, Tails};
+use crate::trellis::{Beyond, Bundle, Front, Grid, Mask, Store, Stride, Tails};
 use crate::{Configuration, Emission, Error, Known, Result, Scalar, Scaled, random};
-
-/// The mass of each level of a column.
-pub(super) fn level_masses<S: Scalar>(column: &Grid<S>) -> Vec<S> {
-    (0..column.rows()).map(|level| sum(column.row(level).cloned())).collect()
-}
 
 /// The mass of each of `groups` groups of a column's cells.
 pub(super) fn masses_by<S: Scalar>(
@@ -45,12 +40,13 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
 
     fn column_for(&self, before: &Grid<S>, code: usize) -> Result<Grid<S>> {
         let bundle = self.bundle(before, code);
-        let job = self.stage.exact(&bundle)?;
-        let after = job.step(
-            self.table(&job),
-            0,
-            &self.packed(before),
-            Levels::new(0..bundle.band.levels(1)),
+        let (engine, mut after) =
+            (&self.stage.evaluator.own::<S, false>(), self.packed(before).into_owned());
+        Store::default().step(
+            engine,
+            &self.stage.exact(&bundle)?,
+            (0, &mut after),
+            bundle.band.levels(1),
         );
         Ok(self.stage.packing().map(|own| after.reshaped(own.levels, own.states)).unwrap_or(after))
     }
@@ -66,15 +62,22 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
     pub fn leaving(&self, before: &Grid<S>) -> Result<S> {
         let bundle = self.bundle(before, 0);
         let job = self.stage.exact(&bundle)?;
-        let exits = job.weights.border.iter().flat_map(|border| border.exits.row(self.table(&job)));
+        let exits = job.weights.border.iter().flat_map(|border| border.exits.row(job.table(1)));
         Ok(sum(self.packed(before).row(0).zip(exits).map(|(mass, exit)| mass.times(exit))))
     }
 
     /// The next bound on what was dropped from the column `before`, in the scale of the next column.
-    pub fn bound(&self, before: &Grid<S>, bound: &Tails, reach: usize) -> Result<Tails> {
+    pub fn bound(
+        &self,
+        before: &Grid<S>,
+        bound: &Tails<Scaled>,
+        reach: usize,
+    ) -> Result<Tails<Scaled>> {
         let bundle = self.bundle(before, self.stage.observed.values.len());
         let job = self.stage.scaled(&bundle)?;
-        Ok(bound.step(&job, self.table(&job), self.stage.process.cap(0).min(reach)))
+        let (engine, mut next) = (&self.stage.evaluator.own::<Scaled, false>(), bound.clone());
+        next.step(engine, &job, &mut Store::default(), self.stage.process.cap(0).min(reach));
+        Ok(next)
     }
 
     /// The same for a packed column, and the part of it that is owed to this step alone.
@@ -86,13 +89,13 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         let (bundle, cells) =
             (self.bundle(before, self.stage.observed.values.len()), self.stage.cells());
         let (job, column) = (self.stage.scaled(&bundle)?, self.packed(before).map(S::to_scaled));
-        let (on, when) = ((&Plain::<Scaled>::NEW, &job), (1, self.table(&job)));
+        let (on, when) = ((&self.stage.evaluator.own::<Scaled, false>(), &job), (1, job.table(1)));
         let mut fresh = Beyond::zero(cells);
         fresh.step(on, when, &column, |_| ());
         let (added, Some(mut bound)) = (fresh.all, bound.map(|bound| bound.widened(cells))) else {
             return Ok((fresh.clone(), fresh.all));
         };
-        bound.step(on, when, &column, |own| *own = job.step(when.1, 0, own, Levels::new(0..1)));
+        bound.step(on, when, &column, |own| Store::default().step(on.0, &job, (0, own), 1));
         Ok((bound, added))
     }
 
@@ -110,7 +113,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         let (job, limits) = (&self.stage.scaled(&bundle)?, &self.stage.evaluator.limits);
         let front =
             front.map_or_else(|| Cow::Owned(Front::new(&before.map(S::to_scaled))), Cow::Borrowed);
-        let (table, position) = (self.table(job), self.position);
+        let (table, position) = (job.table(1), self.position);
         let take = |jumping| {
             Stride {
                 job,
@@ -129,19 +132,14 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
     }
 
     fn bundle(&self, before: &Grid<S>, code: usize) -> Bundle {
-        let process = self.stage.process;
-        let band = band(process, before.rows() - 1, 1, Detail::All);
-        // Runs that pass `max_counter` are counted before they are dropped.
-        let band = Band {
-            cap: if process.rules.is_packed { 0 } else { process.structure().top() },
-            ..band
-        };
+        let (band, is_resumed) = (band_from(self.stage.process, before.rows()), self.position > 0);
         let masks = self.known.iter().map(|known| Mask { time: 1, lane: 0, known: known.clone() });
-        Bundle { codes: vec![code as u32], masks: masks.collect(), ..Bundle::blank(band) }
-    }
-
-    fn table<C: Scalar>(&self, job: &Job<C>) -> usize {
-        if self.position == 0 { job.table(1) } else { job.chosen_table(1) }
+        Bundle {
+            codes: vec![code as u32],
+            masks: masks.collect(),
+            is_resumed,
+            ..Bundle::uncoded(band, Vec::new())
+        }
     }
 
     /// Measures an outlier's densities from the emitter that will hold most mass after it. The likeliest one
@@ -155,7 +153,11 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         let expected =
             masses_by(&expected, self.stage.sources.count(), |at| self.stage.sources.of(at));
         let masses = |stage: &Stage<E, S>| -> Vec<f64> {
-            expected.iter().zip(stage.densities.of(1)).map(|(mass, ln)| mass.ln() + ln).collect()
+            expected
+                .iter()
+                .zip(stage.densities.logs.row(1))
+                .map(|(mass, ln)| mass.ln() + ln)
+                .collect()
         };
         let mut centre = None;
         for _ in 0..expected.len() {
@@ -189,12 +191,12 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
                     random::generator(ln.to_bits(), self.position as u64).random_range(-1.0..1.0);
                 S::from_ln(if ln.is_finite() { 1e-15 * ln * share } else { 0.0 })
             };
-            let nudges: Vec<S> = self.stage.densities.of(1).iter().map(nudge).collect();
+            let nudges: Vec<S> = self.stage.densities.logs.row(1).map(nudge).collect();
             shadow.update(|counter, state, cell| {
                 cell.times(&nudges[sources.of(Configuration { state, counter })])
             });
         }
-        let (total, mut differs) = (sum(level_masses(&shadow)), false);
+        let (total, mut differs) = (shadow.total(), false);
         shadow.update(|_, _, cell| cell.clone() / total.clone());
         for ((.., cell), (.., own)) in shadow.cells().zip(next.cells()) {
             if (cell.value() - own.value()).abs() > 1e-9 {

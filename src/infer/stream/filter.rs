@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::advance::{level_masses, masses_by};
+use super::advance::masses_by;
 use super::belief::Belief;
 use super::history::History;
 use super::recent::Recent;
 use super::state::{State, Step, step_work};
 use crate::infer::evaluator::{Evaluator, rounds_off};
+use crate::scalar::has_vector_pass;
 use crate::trellis::NEGLIGIBLE;
 use crate::{Emission, Error, Known, Limits, MaxCounter, Model, Process, Result, Scalar, Scaled};
 
@@ -47,6 +48,7 @@ pub struct Filter<E: Emission, S = Scaled> {
     history: History<E::Observation, S>,
     most_history: usize,
     tolerance: f64,
+    ln_tolerance: f64,
     /// What the depth at which levels are dropped is multiplied by. Taking steps again raises it, and it falls back
     /// once there have been `calm_from` steps.
     caution: f64,
@@ -66,14 +68,19 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             return Err(Error::invalid("max_counter", "a stream has no length to take half of"));
         }
         let (process, recent) = (Arc::new(model.process().clone()), Recent::new());
-        let tolerance = process.structure().allowed().unwrap_or(NEGLIGIBLE);
+        let tolerance = if rounds_off::<S>() {
+            process.structure().allowed().unwrap_or(NEGLIGIBLE)
+        } else {
+            0.0
+        };
         Ok(Filter {
             state: State::new(&Evaluator::sharing(&process, recent.of(&[])))?,
             process,
             recent,
             history: History(Default::default()),
             most_history: 50_000,
-            tolerance: if rounds_off::<S>() { tolerance } else { 0.0 },
+            tolerance,
+            ln_tolerance: f64::ln(tolerance),
             caution: 1.0,
             calm_from: 0,
             limits: Limits::default(),
@@ -91,7 +98,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             let reason = format!("{tolerance} is not at least 0 and under 1");
             return Err(Error::invalid("tolerance", reason));
         }
-        Ok(Filter { tolerance, ..self })
+        Ok(Filter { tolerance, ln_tolerance: f64::ln(tolerance), ..self })
     }
 
     /// How many of the latest steps it keeps to take again, as far as the memory limit allows. The default is 50,000.
@@ -114,20 +121,60 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         Evaluator::sharing(&self.process, lowered).limits(self.limits)
     }
 
-    pub(super) fn next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
+    /// The logarithm of the share under which a level is dropped.
+    fn depth(&self) -> f64 {
         let margin = if self.process.structure().jump.is_some() { JUMP_MARGIN } else { MARGIN };
-        self.state.next(
-            &self.evaluator(self.steps(), &step.inputs),
-            step,
-            self.caution * (self.tolerance.ln() - margin),
-        )
+        self.caution * (self.ln_tolerance - margin)
+    }
+
+    pub(super) fn next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
+        self.state.own().next(&self.evaluator(self.steps(), &step.inputs), step, self.depth())
     }
 
     /// Gives whether the step opened a chapter of the history.
     fn take(&mut self, step: Step<E::Observation>, next: State<S>) -> bool {
         let before = std::mem::replace(&mut self.state, next);
-        self.state.has_dropped()
-            && self.history.push(before, step, self.most_history, self.limits.memory / 2)
+        self.note(step, Some(before))
+    }
+
+    /// The same for a step that has been taken. The state `before` it is needed if the history has no room.
+    fn note(&mut self, step: Step<E::Observation>, before: Option<State<S>>) -> bool {
+        let before = before.filter(|_| self.state.has_dropped() && !self.history.has_room());
+        if let Some(before) = &before {
+            let bytes = self.limits.memory / 2;
+            self.history.open(
+                before.own().into_owned(),
+                step.inputs.len(),
+                self.most_history,
+                bytes,
+            );
+        }
+        if self.state.has_dropped() {
+            self.history.push(step);
+        }
+        before.is_some()
+    }
+
+    /// Takes a step on floats, if it is within their range and the limits. A step that may open a chapter is not.
+    fn step_in_floats(&mut self, step: &Step<E::Observation>) -> bool {
+        let (depth, Filter { process, recent, state, limits, history, tolerance, .. }) =
+            (self.depth(), &mut *self);
+        let is_plain = has_vector_pass::<S>()
+            && process.inputs() == 0
+            && step.inputs.is_empty()
+            && step.known.is_empty();
+        let is_allowed =
+            state.allow(&**process, limits).is_ok() && state.log_probability > 0.5 * f64::MIN;
+        let may_drop = history.has_room();
+        let evaluator = || Evaluator::sharing(process, recent.of(&[])).limits(*limits);
+        is_plain
+            && is_allowed
+            && (may_drop || !state.has_dropped())
+            && state.step_in_floats(
+                (process, evaluator),
+                &step.observation,
+                (depth, may_drop.then_some(*tolerance)),
+            )
     }
 
     /// The filter with its last `chapters` taken again, unless no run that it keeps survives them.
@@ -137,7 +184,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         chapters.front().inspect(|first| again.state = first.start.clone());
         again.calm_from = self.calm_from.max(self.steps() + 8 * (self.steps() - again.steps()));
         for step in chapters.iter().flat_map(|chapter| &chapter.steps) {
-            *spent += step_work(&self.process, again.state.rows() as f64);
+            *spent += step_work(&*self.process, again.state.rows() as f64);
             self.limits.allow_cells(*spent)?;
             let Some(next) = again.next(step)? else { return Ok(None) };
             again.take(step.clone(), next);
@@ -147,6 +194,10 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
 
     /// Takes a step, after it has taken earlier ones again if the bound is not within the tolerance otherwise.
     fn advance(&mut self, step: Step<E::Observation>) -> Result<()> {
+        if self.step_in_floats(&step) {
+            self.note(step, None);
+            return Ok(());
+        }
         let tolerance = self.tolerance.to_scaled();
         let proved = |filter: &Self| -> Result<_> {
             Ok(filter.next(&step)?.filter(|next| next.last.left_out <= tolerance))
@@ -230,18 +281,23 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     /// The probability of one configuration now.
     pub fn probability(&self, state: usize, counter: usize) -> S {
         let row = counter.wrapping_sub(self.state.first());
-        let is_inside = state < self.process.states() && row < self.state.column.rows();
-        if is_inside { self.state.column.get(row, state).clone() } else { S::zero() }
+        if state < self.process.states() && row < self.state.levels() {
+            self.state.get(row, state)
+        } else {
+            S::zero()
+        }
     }
 
     /// The state and the counter now.
     pub fn belief(&self) -> Belief {
-        let values = |masses: Vec<S>| masses.iter().map(S::value).collect::<Vec<f64>>();
-        let mut counters = vec![0.0; self.state.first()];
-        counters.extend(values(level_masses(&self.state.column)));
+        let (mut counters, column) = (vec![0.0; self.state.first()], &self.state.own().column);
+        counters.extend((0..column.rows()).map(|row| column.row_total(row).value()));
         counters.truncate(counters.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1));
         Belief {
-            states: values(masses_by(&self.state.column, self.process.states(), |at| at.state)),
+            states: masses_by(column, self.process.states(), |at| at.state)
+                .iter()
+                .map(S::value)
+                .collect(),
             counters,
         }
     }

@@ -123,7 +123,7 @@ impl Budget {
         left: usize,
     ) -> Result<()> {
         let (limits, mut levels) = (filter.limits, filter.state.rows() as f64);
-        self.spent += step_work(&filter.process, levels);
+        self.spent += step_work(&*filter.process, levels);
         if done.is_power_of_two() {
             let mean = filter.belief().mean_counter();
             let drift = (mean - std::mem::replace(&mut self.mean, mean)) / (0.5 * done as f64);
@@ -133,6 +133,6 @@ impl Budget {
                 levels = (levels + 0.5 * drift.max(0.0) * left as f64).min(top);
             }
         }
-        limits.allow_cells(self.spent + left as f64 * step_work(&filter.process, levels))
+        limits.allow_cells(self.spent + left as f64 * step_work(&*filter.process, levels))
     }
 }

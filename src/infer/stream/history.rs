@@ -20,18 +20,24 @@ pub(super) struct Chapter<T, S> {
 pub(super) struct History<T, S>(pub VecDeque<Arc<Chapter<T, S>>>);
 
 impl<T: Clone, S: Scalar> History<T, S> {
-    /// Notes a step and the state before it, and forgets what is over `steps` back or past `bytes`. Gives whether
-    /// that opened a chapter.
-    pub fn push(&mut self, before: State<S>, step: Step<T>, steps: usize, bytes: usize) -> bool {
-        if let Some(open) = self.0.back_mut().filter(|open| open.steps.len() < CHAPTER) {
-            Arc::make_mut(open).steps.push(step);
-            return false;
-        }
-        let each =
-            3 * before.column.bytes() + CHAPTER * (size_of::<Step<T>>() + 8 * step.inputs.len());
+    /// Whether the next step can go into a chapter that is open.
+    pub fn has_room(&self) -> bool {
+        self.0.back().is_some_and(|open| open.steps.len() < CHAPTER)
+    }
+
+    /// Opens a chapter at a state, and forgets what is over `steps` back or past `bytes`. Each step has this many inputs.
+    pub fn open(&mut self, start: State<S>, inputs: usize, steps: usize, bytes: usize) {
+        let each = 3 * start.column.bytes() + CHAPTER * (size_of::<Step<T>>() + 8 * inputs);
         let closed = steps.div_ceil(CHAPTER).min(bytes / each);
         self.0.drain(..self.0.len().saturating_sub(closed));
-        self.0.push_back(Arc::new(Chapter { start: before, steps: vec![step] }));
-        true
+        self.0.push_back(Arc::new(Chapter { start, steps: Vec::with_capacity(CHAPTER) }));
+    }
+
+    pub fn push(&mut self, step: Step<T>) {
+        self.0
+            .back_mut()
+            .into_iter()
+            .zip([step])
+            .for_each(|(open, step)| Arc::make_mut(open).steps.push(step));
     }
 }

@@ -3,11 +3,13 @@
 mod advance;
 mod belief;
 mod filter;
+mod floats;
 mod forecast;
 mod history;
 mod reach;
 mod recent;
 mod state;
+mod trim;
 
 pub use belief::Belief;
 pub use filter::Filter;

@@ -1,21 +1,12 @@
 //! The chance that the counter gets to a level soon.
 
-use super::advance::{Advance, level_masses};
+use super::advance::Advance;
 use super::filter::Filter;
 use super::state::{Step, checked_inputs, first_column, step_work};
 use crate::emission::Observed;
 use crate::infer::packing::Packing;
 use crate::infer::stage::Stage;
-use crate::scalar::sum;
-use crate::trellis::Grid;
 use crate::{Emission, Error, Known, Result, Scalar};
-
-/// Takes the levels from `level` up off a column, and gives their mass.
-fn split_off<S: Scalar>(column: &mut Grid<S>, level: usize) -> S {
-    let above = sum(level_masses(column).into_iter().skip(level));
-    column.truncate(level);
-    above
-}
 
 impl<E: Emission, S: Scalar> Filter<E, S> {
     /// The probability that the counter is at `level` or above, now or at any time in the next `steps` steps. In
@@ -83,8 +74,8 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         let (mut under, known) = (self.clone(), vec![Known::counters(..level)]);
         let mut staying =
             under.state.front.as_mut().map_or(1.0, |front| front.keep_under(level).value());
-        let levels = level.min(self.state.column.rows());
-        self.limits.allow_cells(steps as f64 * step_work(&self.process, levels as f64))?;
+        let levels = level.min(self.state.levels());
+        self.limits.allow_cells(steps as f64 * step_work(&*self.process, levels as f64))?;
         for step in 0..steps {
             // Under this, 1 less it is 1.
             if staying < 1e-17 {
@@ -111,11 +102,11 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         row: &dyn Fn(usize) -> &'i [f64],
     ) -> Result<f64> {
         let (process, observed) = (&*self.process, Observed::default());
-        let mut column = match self.state.column.rows() {
+        let mut column = match self.state.levels() {
             0 => first_column(&self.evaluator(0, row(0)), &checked_inputs(process, 0, row(0))?)?,
-            _ => self.state.column.clone(),
+            _ => self.state.own().column.clone(),
         };
-        let (mut reached, rise) = (split_off(&mut column, level), process.structure().rise());
+        let (mut reached, rise) = (column.split_off(level), process.structure().rise());
         let is_open = (1..=process.structure().top()).contains(&level);
         let packing = (is_open && process.rules.is_packed)
             .then(|| Packing::new(process, level))
@@ -131,7 +122,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
                 let advance = Advance { stage, known: &[], position };
                 reached = reached + advance.leaving(&column)?;
                 column = advance.column(&column)?;
-                reached = reached + split_off(&mut column, level);
+                reached = reached + column.split_off(level);
                 column.truncate(process.cap(0).saturating_add(1));
             }
         }

@@ -1,20 +1,22 @@
 //! All that a filter knows at one time, and how it gets from there to the next.
 
+use std::borrow::Cow;
+
 use num_traits::Zero;
 
-use super::advance::{Advance, level_masses};
+use super::advance::Advance;
+use super::floats::{Floats, Found, Terms};
+use super::trim::trim;
 use crate::emission::Observed;
 use crate::infer::check::{check_inputs, check_known, check_observation};
 use crate::infer::corpus::Shard;
 use crate::infer::evaluator::Evaluator;
 use crate::infer::inputs::Inputs;
 use crate::infer::stage::Stage;
-use crate::scalar::{is_precise, sum};
+use crate::model::Silent;
+use crate::scalar::is_precise;
 use crate::trellis::{Beyond, Front, Grid, Levels, PLAIN_COST, Tails, work};
-use crate::{Emission, Error, Failure, Known, Model, Process, Result, Scalar, Scaled};
-
-/// A column is not trimmed to fewer levels than this above the first of the last zone.
-const LEAST_LEVELS: usize = 32;
+use crate::{Emission, Error, Failure, Known, Limits, Model, Process, Result, Scalar, Scaled};
 
 /// What a filter is told at one step.
 #[derive(Clone, Debug)]
@@ -26,14 +28,16 @@ pub(super) struct Step<T> {
 
 #[derive(Clone, Debug)]
 pub(super) struct State<S> {
-    /// It sums to 1. It is empty while the start waits for its inputs or its draw.
+    /// It sums to 1. It is empty while the start waits for its inputs or its draw, and while there are `floats`.
     pub column: Grid<S>,
+    /// What stands in for the column and its bound, while it can.
+    floats: Option<Box<Floats<S>>>,
     /// With jumps: the column's window, and the bound on the rest. The column then starts at that window's first level.
     pub front: Option<Box<Front>>,
     /// The column again, with outliers' densities rounded another way; `None` while that changes nothing.
     shadow: Option<Grid<S>>,
     /// The bound on the runs that were dropped from the column's top; `None` if none were.
-    bound: Option<Tails>,
+    bound: Option<Tails<Scaled>>,
     /// The same for a packed column.
     beyond: Option<Beyond<Scaled>>,
     /// The highest level that a run can have reached.
@@ -57,6 +61,17 @@ pub(super) struct Masses {
     pub left_out: Scaled,
 }
 
+impl Masses {
+    /// The share that has passed `max_counter`, given that before the step.
+    fn compounded(&self, before: f64) -> f64 {
+        if self.overflow.is_zero() {
+            before
+        } else {
+            before + (1.0 - before) * (self.overflow / (self.overflow + self.kept)).value()
+        }
+    }
+}
+
 /// The start, for the inputs of the first step.
 pub(super) fn first_column<E: Emission, S: Scalar>(
     evaluator: &Evaluator<E, S>,
@@ -77,7 +92,7 @@ pub(super) fn checked_inputs<E: Emission>(
     row: &[f64],
 ) -> Result<Inputs> {
     let (mut inputs, structure) = (Inputs::default(), process.structure());
-    check_inputs(process, 0, position, row)?;
+    check_inputs(process.inputs(), 0, position, row)?;
     if structure.inputs > 0 && position == 0 {
         inputs.add_start(process, row, 0)?;
     }
@@ -88,7 +103,7 @@ pub(super) fn checked_inputs<E: Emission>(
 }
 
 /// What a step on this many levels counts as against [`Limits::cells`](crate::Limits::cells).
-pub(super) fn step_work<E: Emission>(process: &Process<E>, levels: f64) -> f64 {
+pub(super) fn step_work(process: &Silent, levels: f64) -> f64 {
     const SETTING_UP: f64 = 256.0;
     let structure = process.structure();
     if structure.jump.is_some() {
@@ -114,6 +129,7 @@ impl<S: Scalar> State<S> {
         let last = Masses { offset: 0.0, kept, overflow, left_out };
         Ok(State {
             column,
+            floats: None,
             front: None,
             shadow: None,
             bound: None,
@@ -126,9 +142,81 @@ impl<S: Scalar> State<S> {
         })
     }
 
+    /// The levels of the column.
+    pub fn levels(&self) -> usize {
+        self.floats.as_ref().map_or(self.column.rows(), |floats| floats.levels())
+    }
+
+    /// One of its cells.
+    pub fn get(&self, row: usize, state: usize) -> S {
+        self.floats
+            .as_ref()
+            .map_or_else(|| self.column.get(row, state).clone(), |floats| floats.get(row, state))
+    }
+
+    fn has_bound(&self) -> bool {
+        self.floats.as_ref().map_or(self.bound.is_some(), |floats| floats.has_bound())
+    }
+
     /// The rows that a step computes.
     pub fn rows(&self) -> usize {
-        self.column.rows() * (1 + usize::from(self.bound.is_some()))
+        self.levels() * (1 + usize::from(self.has_bound()))
+    }
+
+    /// Refuses a step that is past the limits.
+    pub fn allow(&self, process: &Silent, limits: &Limits) -> Result<()> {
+        let row = process.structure().states.next_multiple_of(4) * size_of::<S>();
+        limits.allow_bytes((2 * self.levels() * row) as f64)?;
+        limits.allow_cells(step_work(process, self.rows() as f64))
+    }
+
+    /// The same state, with no floats that stand in.
+    pub fn own(&self) -> Cow<'_, Self> {
+        let Some((column, bound)) = self.floats.as_ref().map(|floats| floats.to_own()) else {
+            return Cow::Borrowed(self);
+        };
+        Cow::Owned(State {
+            column,
+            bound,
+            floats: None,
+            front: None,
+            shadow: None,
+            beyond: None,
+            ..*self
+        })
+    }
+
+    /// Takes a step with no inputs and nothing known in place, on floats. Gives whether it could.
+    pub fn step_in_floats<'e, E: Emission + 'e>(
+        &mut self,
+        (process, evaluator): (&Process<E>, impl FnOnce() -> Evaluator<'e, E, S>),
+        observation: &Option<E::Observation>,
+        (depth, tolerance): (f64, Option<f64>),
+    ) -> bool {
+        let is_plain = self.steps > 0
+            && self.front.is_none()
+            && self.shadow.is_none()
+            && self.beyond.is_none();
+        let mut new = None;
+        if is_plain && self.floats.is_none() {
+            new = Floats::new(&evaluator(), &self.column, self.bound.as_ref()).map(Box::new);
+        }
+        let Some(floats) = self.floats.as_mut().or(new.as_mut()) else { return false };
+        let reach = self.reach.max(floats.levels() - 1) + process.structure().rise();
+        let Some(Found { offset, kept, overflow, left_out }) =
+            floats.step(process, observation, Terms { depth, tolerance, reach })
+        else {
+            return false;
+        };
+        if new.is_some() {
+            (self.floats, self.column, self.bound) = (new, Grid::zero(0, process.states()), None);
+        }
+        self.log_probability += f64::ln(kept) + offset;
+        let [kept, overflow, left_out] = [kept, overflow, left_out].map(Scaled::from_value);
+        (self.last, self.reach, self.steps) =
+            (Masses { offset, kept, overflow, left_out }, reach, self.steps + 1);
+        self.overflow = self.last.compounded(self.overflow);
+        true
     }
 
     /// The level of the column's first row.
@@ -138,7 +226,7 @@ impl<S: Scalar> State<S> {
 
     /// Whether any runs may have been dropped.
     pub fn has_dropped(&self) -> bool {
-        self.bound.is_some() || self.beyond.is_some() || self.front.is_some()
+        self.has_bound() || self.beyond.is_some() || self.front.is_some()
     }
 
     /// The state after a step, less the top levels that are each under `exp(depth)` of its mass. `None` if
@@ -154,8 +242,7 @@ impl<S: Scalar> State<S> {
         check_observation(&process.emission, 0, position, step.observation.as_ref())?;
         let inputs = checked_inputs(process, position, &step.inputs)?;
         step.known.iter().try_for_each(|known| check_known(process, 0, position, known))?;
-        evaluator.limits.allow_bytes(2.0 * self.column.bytes() as f64)?;
-        evaluator.limits.allow_cells(step_work(process, self.rows() as f64))?;
+        self.allow(process, &evaluator.limits)?;
 
         step.observation
             .iter()
@@ -204,6 +291,7 @@ impl<S: Scalar> State<S> {
             log_probability: self.log_probability + kept.ln(),
             overflow: 0.0,
             last: Masses { offset: 0.0, kept, overflow: Scaled::ZERO, left_out: front.all },
+            floats: None,
             front: Some(Box::new(front)),
         }))
     }
@@ -228,20 +316,11 @@ impl<S: Scalar> State<S> {
             .then(|| advance.beyond(before, self.beyond.as_ref()));
         let (mut beyond, leaving) = beyond.transpose()?.unzip();
 
-        let masses = level_masses(&column);
-        if masses.iter().any(S::is_lost) {
+        if column.cells().any(|(.., cell)| cell.is_lost()) {
             return Err(Error::Underflow { sequence: Some(0) });
         }
-        let (allowed, above) = masses.split_at(masses.len().min(process.cap(0).saturating_add(1)));
-        let levels = kept_levels(process, allowed, depth, bound.is_some());
-        if allowed[levels..].iter().any(|mass| !mass.is_zero()) {
-            let longest = structure.rise().max(structure.fall()).max(1);
-            let bound =
-                bound.get_or_insert_with(|| Tails::zero(allowed.len(), structure.states, longest));
-            let cell = |row: usize, state: usize| column.get(levels + row, state).to_scaled();
-            bound.add(levels, &Grid::from_fn(allowed.len() - levels, structure.states, cell));
-        }
-        let (kept, overflow) = (sum(masses[..levels].iter().cloned()), sum(above.iter().cloned()));
+        let overflow = trim(process, &mut column, (&mut bound, S::to_scaled), depth);
+        let kept = column.total();
         if leaving.is_some_and(|leaving| leaving > kept.to_scaled() * Scaled::from_ln(depth)) {
             return advance.stage.refusal(0).filter(|_| kept.is_zero()).map_or(Ok(None), Err);
         }
@@ -260,22 +339,21 @@ impl<S: Scalar> State<S> {
         if !is_precise(&kept) || log_probability <= f64::MIN {
             return Err(Error::Precision { sequence: Some(0) });
         }
-        column.truncate(levels);
         column.update(|_, _, cell| cell.clone() / kept.clone());
         let shadow = self.shadow.as_ref().or(densities.is_deep.then_some(before));
         let shadow = shadow.map(|before| advance.shadow(before, &column)).transpose()?.flatten();
 
         let (kept, overflow) = (kept.to_scaled(), overflow.to_scaled());
-        bound.iter_mut().for_each(|bound| bound.settle(levels, kept));
+        bound.iter_mut().for_each(|bound| bound.multiply(&(1.0.to_scaled() / kept)));
         beyond.iter_mut().for_each(|beyond| beyond.multiply(&(1.0.to_scaled() / kept)));
         let left_out = bound.as_ref().map(|bound| bound.total(reach));
         let left_out =
             left_out.or(beyond.as_ref().map(|beyond| beyond.all)).unwrap_or(Scaled::ZERO);
         let last = Masses { offset, kept, overflow, left_out };
-        let overflow =
-            self.overflow + (1.0 - self.overflow) * (overflow / (overflow + kept)).value();
+        let overflow = last.compounded(self.overflow);
         Ok(Some(Some(State {
             column,
+            floats: None,
             front: None,
             shadow,
             bound,
@@ -287,26 +365,4 @@ impl<S: Scalar> State<S> {
             last,
         })))
     }
-}
-
-/// How many of the levels with these masses are kept. A bound needs its tails where the levels are alike, so only
-/// a column that has none sheds empty levels under that.
-fn kept_levels<E, S: Scalar>(
-    process: &Process<E>,
-    masses: &[S],
-    depth: f64,
-    is_bounded: bool,
-) -> usize {
-    if process.rules.is_packed {
-        return masses.len();
-    }
-    let zones = [&process.rules.zones, &process.rules.emission_zones];
-    let least = zones.map(|zones| zones[zones.len() - 1].start).into_iter().max().unwrap_or(0);
-    let least = least.saturating_add(LEAST_LEVELS);
-    let filled = masses.iter().rposition(|mass| !mass.is_zero()).map_or(1, |last| last + 1);
-    if filled <= least {
-        return if is_bounded { least.min(masses.len()) } else { filled };
-    }
-    let faint = sum(masses.iter().cloned()).to_scaled() * Scaled::from_ln(depth);
-    masses.iter().rposition(|mass| mass.to_scaled() > faint).map_or(0, |last| last + 1).max(least)
 }

@@ -1,0 +1,127 @@
+//! Room for a vector pass over a few steps, which each thread keeps, so that such a pass allocates nothing.
+
+use std::cell::Cell;
+
+use super::densities::Densities;
+use super::detail::{Detail, band};
+use super::evidence::Seen;
+use super::packing::Sources;
+use crate::emission::Observed;
+use crate::model::Silent;
+use crate::trellis::{
+    Band, Bundle, End, Evidence, Floored, Grid, Job, Keep, Ladder, Store, Tails, Weights, proofs,
+};
+use crate::{Emission, InstructionSet, Process, Scaled};
+
+thread_local! {
+    static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+}
+
+pub(super) struct Scratch {
+    /// Each observation has a code of its own.
+    pub bundle: Bundle,
+    pub evidence: Evidence<f64>,
+    pub store: Store<f64>,
+    /// A filter's next column and its next bound.
+    pub column: Grid<f64>,
+    pub bound: Option<Tails<f64>>,
+    symbols: Vec<usize>,
+    densities: Densities,
+}
+
+impl Scratch {
+    /// An emission may itself call the library, so the room is taken away while it is in use.
+    #[inline]
+    pub fn lend<R>(work: impl FnOnce(&mut Scratch) -> R) -> R {
+        let mut scratch = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Scratch::new);
+        let result = work(&mut scratch);
+        // A thread that is ending has no more use for it.
+        let _ = SPARE.try_with(|spare| spare.set(Some(scratch)));
+        result
+    }
+
+    fn new() -> Box<Self> {
+        let (evidence, store, column, symbols, densities) = Default::default();
+        Box::new(Scratch {
+            bundle: Bundle::blank(Band::flat(0)),
+            evidence,
+            store,
+            column,
+            bound: None,
+            symbols,
+            densities,
+        })
+    }
+
+    /// Takes the codes and the evidence of some items that have no inputs. Gives `None` if any needs more care.
+    #[inline]
+    pub fn read<E: Emission>(
+        &mut self,
+        (process, sources): (&Process<E>, Sources),
+        items: &[impl Clone + Into<Option<E::Observation>>],
+        instructions: InstructionSet,
+    ) -> Option<()> {
+        let Scratch { bundle, symbols, densities, .. } = self;
+        let (emission, has_densities) = (&process.emission, process.layout().has_densities());
+        let mut observed = Observed::default();
+        bundle.codes.clear();
+        symbols.clear();
+        densities.offsets.clear();
+        densities.beyond.clear();
+        if has_densities {
+            densities.reset(items.len(), sources.count());
+        }
+        let mut code = 0;
+        for item in items {
+            let Some(value) = item.clone().into() else {
+                bundle.codes.push(0);
+                continue;
+            };
+            code += 1;
+            bundle.codes.push(code as u32);
+            match () {
+                () if !emission.admits(&value) => return None,
+                () if !has_densities => symbols.push(E::symbol(&value)?),
+                () if process.rules.law.is_some() => observed.values.push(value),
+                () => densities
+                    .logs
+                    .fill_from(code, &[value], |value, state| emission.log_density(state, value)),
+            }
+        }
+        if process.rules.law.is_some() {
+            *densities = Densities::new((process, sources), &observed, &[], instructions).ok()?;
+        } else if has_densities && !densities.subtract_highest(instructions) {
+            return None;
+        }
+        Seen { process, sources, symbols, densities }.fill_floats(
+            &mut self.evidence,
+            emission.table(),
+            instructions,
+        );
+        Some(())
+    }
+
+    /// The total of the sequence that it has read and the logarithm that this was divided by, if the vector pass proves it.
+    pub fn total(
+        &mut self,
+        process: &Silent,
+        weights: &Weights<f64>,
+        ladder: &Ladder,
+    ) -> Option<(Scaled, f64)> {
+        let Scratch { bundle, evidence, store, .. } = self;
+        let end = End { time: bundle.codes.len(), lane: 0, id: 0, weight: 1.0 };
+        (bundle.band, bundle.is_resumed) =
+            (band(process, process.highest_start, end.time, Detail::Narrow), false);
+        bundle.ends.clear();
+        bundle.ends.push(end);
+        let job = || Ok(Job { weights, evidence, bundle, jumps: None });
+        let vector = |engine: &Floored, job: &Job<f64>| {
+            let proof = proofs::forward(engine, job, store, Keep::None, ladder)?;
+            Ok(proof.map(|proof| (Some(store.totals[0].value()), proof)))
+        };
+        ladder
+            .climb(job, vector, || Ok(None))
+            .ok()?
+            .zip(bundle.offset(&evidence.offsets, &end).ok())
+    }
+}
