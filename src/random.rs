@@ -32,3 +32,22 @@ pub(crate) fn draw(weights: impl Iterator<Item = f64> + Clone, rng: &mut dyn Rng
 pub(crate) fn exponential(rng: &mut dyn Rng) -> f64 {
     rng.sample::<f64, _>(rand_distr::Exp1).max(1e-9)
 }
+
+/// [`draw`] for many draws from the same weights.
+pub(crate) struct Urn(Vec<f64>);
+
+impl Urn {
+    pub fn new(weights: impl Iterator<Item = f64>) -> Self {
+        let add = |sum: &mut f64, weight: f64| {
+            *sum += weight;
+            Some(*sum)
+        };
+        Urn(weights.scan(0.0, add).collect())
+    }
+
+    pub fn draw(&self, rng: &mut dyn Rng) -> usize {
+        let total = self.0.last().copied().unwrap_or_default();
+        let point = rng.random::<f64>() * total;
+        self.0.partition_point(|&sum| sum <= point && sum < total)
+    }
+}

@@ -6,6 +6,7 @@ use rand::{Rng, RngExt};
 
 use super::family::{Emission, Summary, check_each, rounded};
 use super::resolution::Resolution;
+use super::rows::{mean, weighted_sum};
 use super::seeding::Seeds;
 use crate::law::{LARGEST, Normal};
 use crate::{Error, Formula, Law, Result};
@@ -175,11 +176,8 @@ impl Emission for Gaussian {
 
     /// The mean and the variance. Outside a fit, also the floor of the values, or 0 if they have none.
     fn summarise(&self, values: &[f64], shares: &[f64]) -> Vec<f64> {
-        let weighted = || values.iter().zip(shares);
-        // Measured from one of its own values, constant data has exactly no variance.
-        let pivot = weighted().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0.0, |(&value, _)| value);
-        let mean = pivot + weighted().map(|(value, share)| share * (value - pivot)).sum::<f64>();
-        let variance = weighted().map(|(value, share)| share * (value - mean).powi(2)).sum();
+        let mean = mean(values, shares, |&value| value);
+        let variance = weighted_sum(values, shares, |value| (value - mean).powi(2));
         let floor = matches!(self.floor, Floor::Unknown).then(|| {
             let glance: Vec<f64> =
                 values.iter().copied().step_by(values.len() / GLANCE + 1).collect();

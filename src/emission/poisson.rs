@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 
 use super::family::{Emission, Summary, check_each, rounded};
-use super::rows::LEAST;
+use super::rows::{LEAST, mean};
 use super::seeding::Seeds;
 use crate::{Formula, Law, Result, law};
 
@@ -84,10 +84,7 @@ impl Emission for Poisson {
     }
 
     fn summarise(&self, counts: &[u64], shares: &[f64]) -> Vec<f64> {
-        // Measured from one of the counts, a mean of 1e15 keeps the digits that its spread needs.
-        let weighted = || counts.iter().map(|&count| count as f64).zip(shares);
-        let pivot = weighted().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0.0, |(count, _)| count);
-        vec![pivot + weighted().map(|(count, share)| (count - pivot) * share).sum::<f64>()]
+        vec![mean(counts, shares, |&count| count as f64)]
     }
 
     fn refit(&self, summaries: &[Option<Summary>]) -> Result<Self> {

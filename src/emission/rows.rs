@@ -41,3 +41,36 @@ pub(crate) fn check_entries(place: &str, entries: f64) -> Result<()> {
 /// The least value that learning gives a probability or a rate that is used at all. Without it they sink
 /// into the subnormal range, which is slow, and then to zero, from which they can never recover.
 pub(crate) const LEAST: f64 = 1e-40;
+
+/// The sum of each share times a function of its value, in eight parts that do not wait for each other.
+#[inline]
+pub(crate) fn weighted_sum<T>(values: &[T], shares: &[f64], term: impl Fn(&T) -> f64) -> f64 {
+    let count = values.len().min(shares.len());
+    let ((values, last_values), (shares, last_shares)) =
+        (values[..count].as_chunks::<8>(), shares[..count].as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (values, shares) in values.iter().zip(shares) {
+        (0..8).for_each(|at| sums[at] += shares[at] * term(&values[at]));
+    }
+    last_values
+        .iter()
+        .zip(last_shares)
+        .fold(sums.iter().sum(), |sum, (value, share)| sum + share * term(value))
+}
+
+/// The mean of some numbers by their shares. It is measured from the one with the largest, so that constant data has exactly
+/// its own value, and a mean of 1e15 keeps the digits that its spread needs.
+#[inline]
+pub(crate) fn mean<T>(values: &[T], shares: &[f64], number: impl Fn(&T) -> f64) -> f64 {
+    let (mut pivot, mut largest) = (0.0, 0.0);
+    for (values, shares) in values.chunks(32).zip(shares.chunks(32)) {
+        // This is seldom so, and is found with no branch.
+        if shares.iter().fold(false, |any, &share| any | (share > largest)) {
+            for (value, &share) in values.iter().zip(shares) {
+                (pivot, largest) =
+                    if share > largest { (number(value), share) } else { (pivot, largest) };
+            }
+        }
+    }
+    pivot + weighted_sum(values, shares, |value| number(value) - pivot)
+}

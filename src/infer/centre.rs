@@ -93,7 +93,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 .map(move |(position, code)| (end.id, code, emitter(position)))
         });
         steps.filter(|&(_, code, emitter)| {
-            code > 0 && self.densities.logs.get(code, emitter).abs() > DEEP
+            code > 0 && self.densities.logs.rows.get(code, emitter).abs() > DEEP
         })
     }
 

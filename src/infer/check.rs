@@ -9,17 +9,21 @@ pub(crate) fn check<E: Emission>(
     sequences: &[impl Sequence<E::Observation>],
     weights: Option<&[f64]>,
 ) -> Result<()> {
-    check_source(process, &Listed::new(sequences), weights)
+    check_source(process, &Listed::new(sequences), weights, &mut |_| ())
 }
 
+/// Shows `note` the outline of each sequence in turn.
 pub(crate) fn check_source<E: Emission>(
     process: &Process<E>,
     source: &dyn Source<E>,
     weights: Option<&[f64]>,
+    note: &mut dyn FnMut(Outline),
 ) -> Result<()> {
     check_weights(source.count(), weights)?;
     for sequence in 0..source.count() {
-        check_outline((process, process.inputs()), sequence, source.outline(sequence))?;
+        let outline = source.outline(sequence);
+        check_outline((process, process.inputs()), sequence, outline)?;
+        note(outline);
         if let Some((position, value)) = source.refused(sequence, &process.emission) {
             return Err(Error::Observation { sequence, position, value });
         }
@@ -40,6 +44,7 @@ fn check_weights(sequences: usize, weights: Option<&[f64]>) -> Result<()> {
 }
 
 /// `wanted` is the number of inputs that each step has.
+#[inline]
 fn check_outline(
     (process, wanted): (&Silent, usize),
     id: usize,

@@ -11,15 +11,18 @@ use crate::{Emission, Known, Process, Result};
 
 /// Observations share a code if their key is under this, or is a symbol.
 const MOST_KEYS: usize = 1 << 16;
+/// The items that are looked up at a go.
+const RUN: usize = 256;
 
 pub(crate) struct Coder<'p, E: Emission> {
     process: &'p Process<E>,
     /// The observation of each code from 1 on.
     pub observed: Observed<E::Observation>,
     pub rows: Rows,
-    /// The code of each key, or 0 while it has none.
+    /// The code of each key, or 0 while it has none. The last stands for all higher keys, and is 0.
     codes: Vec<u32>,
     most_keys: usize,
+    steps: usize,
 }
 
 /// The rows of inputs, each once.
@@ -44,6 +47,7 @@ impl<'p, E: Emission> Coder<'p, E> {
             rows: Rows::default(),
             codes: Vec::new(),
             most_keys,
+            steps,
         }
     }
 
@@ -56,34 +60,66 @@ impl<'p, E: Emission> Coder<'p, E> {
         codes: &mut [u32],
         lanes: usize,
     ) {
-        let (emission, mut position) = (&self.process.emission, 0);
-        while position < items.len() {
-            // Most keys have their code already, so this loop calls nothing.
-            let (known, mut new) = (&self.codes[..], None);
-            for (item, code) in
-                items[position..].iter().zip(codes[position * lanes..].iter_mut().step_by(lanes))
-            {
-                if let Some(value) = item.clone().into() {
-                    match emission.key(&value).and_then(|key| known.get(key)) {
-                        Some(&own) if own > 0 => *code = own,
-                        _ => {
-                            new = Some(value);
-                            break;
-                        }
-                    }
-                }
-                position += 1;
+        for (first, items) in (0..).step_by(RUN).zip(items.chunks(RUN)) {
+            let codes = &mut codes[first * lanes..];
+            if !self.look_up(items, codes, lanes) {
+                self.add(items, inputs.get(first..).unwrap_or_default(), codes, lanes);
             }
-            let Some(value) = new else { break };
-            let key = emission.key(&value).filter(|&key| key < self.most_keys);
-            self.observed.push(emission, value, inputs.get(position).map_or(&[], Vec::as_slice));
-            let code = self.observed.values.len() as u32;
-            if let Some(key) = key {
-                self.codes.resize(self.codes.len().max(key + 1), 0);
-                self.codes[key] = code;
-            }
-            (codes[position * lanes], position) = (code, position + 1);
         }
+    }
+
+    /// Writes the codes that the items have already, and gives whether that is all. Most keys have theirs, so this loop
+    /// calls nothing and does not branch.
+    #[inline]
+    fn look_up(
+        &self,
+        items: &[impl Clone + Into<Option<E::Observation>>],
+        codes: &mut [u32],
+        lanes: usize,
+    ) -> bool {
+        let Some(last) = self.codes.len().checked_sub(1) else { return false };
+        let (emission, known, mut least, mut at) =
+            (&self.process.emission, &self.codes[..], u32::MAX, 0);
+        for item in items {
+            if let Some(value) = item.clone().into() {
+                let code = known[emission.key(&value).map_or(last, |key| key.min(last))];
+                (codes[at], least) = (code, least.min(code));
+            }
+            at += lanes;
+        }
+        least > 0
+    }
+
+    fn add(
+        &mut self,
+        items: &[impl Clone + Into<Option<E::Observation>>],
+        inputs: &[Vec<f64>],
+        codes: &mut [u32],
+        lanes: usize,
+    ) {
+        let (emission, mut values) =
+            (&self.process.emission, std::mem::take(&mut self.observed.values));
+        for (position, item) in items.iter().enumerate() {
+            let Some(value) = item.clone().into() else { continue };
+            let mut code = values.len() as u32 + 1;
+            if let Some(key) = emission.key(&value).filter(|&key| key < self.most_keys) {
+                if self.codes.len() < key + 2 {
+                    self.codes.resize(key + 2, 0);
+                }
+                code = if self.codes[key] == 0 { code } else { self.codes[key] };
+                self.codes[key] = code;
+            } else if values.len() == values.capacity() {
+                values.reserve(self.steps.saturating_sub(values.len()));
+            }
+            if code as usize > values.len() {
+                values.push(value);
+                self.observed
+                    .inputs
+                    .extend(inputs.get(position).filter(|_| emission.inputs() > 0).cloned());
+            }
+            codes[position * lanes] = code;
+        }
+        self.observed.values = values;
     }
 }
 

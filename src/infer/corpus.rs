@@ -32,6 +32,8 @@ pub(crate) struct Shard<T> {
 pub(crate) struct Corpus<'a, E: Emission> {
     source: Shared<'a, E>,
     detail: Detail,
+    /// Whether any sequence has inputs, or anything known.
+    is_annotated: bool,
     parts: Vec<Part>,
     /// That of each part, if they are kept for further passes.
     shards: Vec<OnceLock<Shard<E::Observation>>>,
@@ -67,22 +69,29 @@ impl<'a, E: Emission + 'a> Corpus<'a, E> {
         weights: Option<&[f64]>,
         (mut detail, merges): (Detail, bool),
     ) -> Result<Self> {
-        check_source(process, &*source, weights)?;
-        let mut sequences = Vec::with_capacity(source.count());
-        for id in 0..source.count() {
-            let outline = source.outline(id);
-            sequences.push((outline.length, weights.map_or(1.0, |weights| weights[id])));
-            if outline.known.iter().any(|(_, known)| known.tells_counters_apart()) {
+        let (mut sequences, mut is_annotated) = (Vec::with_capacity(source.count()), false);
+        check_source(process, &*source, weights, &mut |Outline { length, known, inputs }| {
+            sequences.push((length, weights.map_or(1.0, |weights| weights[sequences.len()])));
+            is_annotated |= !known.is_empty() || !inputs.is_empty();
+            if known.iter().any(|(_, known)| known.tells_counters_apart()) {
                 detail = detail.unfolded();
             }
-        }
+        })?;
         let sizes = if merges {
             merged(process, &*source, &sequences).into()
         } else {
             Cow::from(&sequences)
         };
         let parts = plan(process, &*source, &sizes, (detail, is_keyed(process, &*source)));
-        Ok(Corpus { source, detail, parts, shards: Vec::new(), sequences, stores: Pool::default() })
+        Ok(Corpus {
+            source,
+            detail,
+            is_annotated,
+            parts,
+            shards: Vec::new(),
+            sequences,
+            stores: Pool::default(),
+        })
     }
 
     /// Sequences of missing observations for a dynamics with no inputs, given by ascending length and weight.
@@ -103,7 +112,15 @@ impl<'a, E: Emission + 'a> Corpus<'a, E> {
             parts.push(Part { bundles: vec![uncoded], is_long: false });
         }
         let source = shared(Vec::<Copied<E::Observation>>::new());
-        Corpus { source, detail, parts, shards, sequences, stores: Pool::default() }
+        Corpus {
+            source,
+            detail,
+            is_annotated: false,
+            parts,
+            shards,
+            sequences,
+            stores: Pool::default(),
+        }
     }
 
     pub(super) fn source(&self) -> &dyn Source<E> {
@@ -146,14 +163,16 @@ impl<'a, E: Emission + 'a> Corpus<'a, E> {
                         bundle.codes.get_mut(lane..).unwrap_or_default(),
                         *lanes,
                     );
-                    let Outline { known, inputs, .. } = self.source.outline(id);
-                    coder.rows.annotate(
-                        process,
-                        &mut bundle,
-                        (id, lane),
-                        (known, inputs),
-                        self.detail,
-                    )?;
+                    if self.is_annotated {
+                        let Outline { known, inputs, .. } = self.source.outline(id);
+                        coder.rows.annotate(
+                            process,
+                            &mut bundle,
+                            (id, lane),
+                            (known, inputs),
+                            self.detail,
+                        )?;
+                    }
                 }
                 bundles.push(bundle.with_masks_in_order());
             }

@@ -20,7 +20,7 @@ const LANES: usize = 32;
 const LEAST_MARGIN: usize = 16;
 const LEAST_BODY: usize = 256;
 /// A body is as long as this many margins, where the sequence has room.
-const BODY: usize = 8;
+const BODY: usize = 16;
 
 /// Pieces whose bodies follow each other, from the position `first` on.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use super::packing::Sources;
 use crate::emission::{Distributions, Observed, Readings, given};
 use crate::formula::Points;
 use crate::model::Silent;
-use crate::trellis::Grid;
+use crate::trellis::{Logs, STRIP};
 use crate::{Emission, Error, InstructionSet, Process, Result};
 
 /// Log-densities of one observation that are further apart than this may need centring.
@@ -14,10 +14,8 @@ const LARGE: f64 = 1e5;
 
 #[derive(Default)]
 pub(crate) struct Densities {
-    /// `[code][source]`, less the code's offset.
-    pub logs: Grid<f64>,
-    /// For each code.
-    pub offsets: Vec<f64>,
+    /// It has a state for each source.
+    pub logs: Logs,
     /// For each code from 1 on, the most that any level outside an open column gives it, less its offset.
     pub beyond: Vec<f64>,
     /// Whether any that is finite is [`DEEP`].
@@ -75,14 +73,26 @@ impl Densities {
             all.by_law((process, sources), (readings, &observed.inputs), numbers, care, text)?;
             return Ok(all);
         }
-        if emission.inputs() == 0 {
-            all.logs.fill_from(1, values, |value, state| emission.log_density(state, value));
-        }
-        for (at, inputs) in observed.inputs.iter().enumerate() {
-            let family = given(emission, inputs)?;
-            all.logs.fill_from(at + 1, &values[at..=at], |value, state| {
-                family.log_density(state, value)
-            });
+        for (first, values) in (0..).step_by(STRIP).zip(values.chunks(STRIP)) {
+            let strips = &mut all.logs.strips;
+            for (state, strip) in
+                strips.iter_mut().enumerate().filter(|_| observed.inputs.is_empty())
+            {
+                strip
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(ln, value)| *ln = emission.log_density(state, value));
+            }
+            for (at, (value, inputs)) in
+                values.iter().zip(observed.inputs.iter().skip(first)).enumerate()
+            {
+                let family = given(emission, inputs)?;
+                strips
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(state, strip)| strip[at] = family.log_density(state, value));
+            }
+            all.logs.add(instructions, values.len());
         }
         let family = |at: usize| given(emission, observed.inputs(at));
         let questions = Questions {
@@ -94,33 +104,28 @@ impl Densities {
             },
             text,
         };
-        all.measure(care, &questions)?;
+        all.measure(centres, &questions)?;
         all.bound_by_emitters(sources);
         Ok(all)
     }
 
-    /// Makes room for this many codes beside 0, whose observations are all impossible so far.
+    /// Makes room for this many codes beside 0.
     pub fn reset(&mut self, codes: usize, sources: usize) {
-        self.logs.reset(codes + 1, sources, f64::NEG_INFINITY);
-        self.logs.fill_from(0, &[()], |_, _| 0.0);
-        self.offsets.clear();
-        self.offsets.resize(codes + 1, 0.0);
+        self.logs.reset(codes, sources);
         self.beyond.clear();
     }
 
-    /// Measures each row from its highest. Gives whether that will do for all.
-    pub fn subtract_highest(&mut self, instructions: InstructionSet) -> bool {
-        let extremes = self.logs.centre_rows(instructions, &mut self.offsets);
-        self.is_deep = extremes.lowest < -DEEP;
-        extremes.largest <= LARGE
+    /// Whether it will do that each row is measured from its highest.
+    pub fn are_plain(&self) -> bool {
+        self.logs.extremes.largest <= LARGE
     }
 
     fn bound_by_emitters(&mut self, sources: Sources) {
         let outside = Vec::from_iter(sources.outside());
         let highest = |code| {
-            outside.iter().map(|&(emitter, _)| *self.logs.get(code, emitter)).reduce(f64::max)
+            outside.iter().map(|&(emitter, _)| *self.logs.rows.get(code, emitter)).reduce(f64::max)
         };
-        self.beyond = (1..self.offsets.len()).map_while(highest).collect();
+        self.beyond = (1..self.logs.offsets.len()).map_while(highest).collect();
     }
 
     fn by_law(
@@ -131,10 +136,8 @@ impl Densities {
         care: (&[Option<usize>], InstructionSet),
         text: &dyn Fn(usize) -> String,
     ) -> Result<()> {
-        let (read, count) = (
-            distributions((process, sources), (readings, rows), numbers, false)?,
-            self.offsets.len() - 1,
-        );
+        let count = numbers.first().map_or(0, Vec::len);
+        let read = distributions((process, sources), (readings, rows), numbers, false)?;
         let made = |at: usize| {
             read.iter()
                 .enumerate()
@@ -143,17 +146,23 @@ impl Densities {
         let log_density =
             |at, own: usize| made(at).map(|(_, number, laws)| laws[own].log_density(number)).sum();
         for at in 0..count {
+            let (strips, place) = (self.logs.strips.iter_mut(), at % STRIP);
             match (made(at).next(), read.len()) {
                 (Some((_, number, laws)), 1) => {
-                    self.logs.set_row(at + 1, laws, |law| law.log_density(number))
+                    strips.zip(laws).for_each(|(strip, law)| strip[place] = law.log_density(number))
                 }
-                _ => self.logs.fill_from(at + 1, &[at], |&at, own| log_density(at, own)),
+                _ => {
+                    strips.enumerate().for_each(|(own, strip)| strip[place] = log_density(at, own))
+                }
+            }
+            if place + 1 == STRIP || at + 1 == count {
+                self.logs.add(care.1, place + 1);
             }
         }
         let log_ratio = &|at, own: usize, other: usize| {
             made(at).map(|(_, number, laws)| laws[own].log_ratio(&laws[other], number)).sum()
         };
-        self.measure(care, &Questions { log_density: &log_density, log_ratio, text })?;
+        self.measure(care.0, &Questions { log_density: &log_density, log_ratio, text })?;
 
         // `[outside][reading]`.
         let outside = Vec::from_iter(sources.outside());
@@ -179,7 +188,7 @@ impl Densities {
             // A bound that is NaN bounds nothing.
             let highest = highest.map(|ln| if ln.is_nan() { f64::INFINITY } else { ln });
             // The two are rounded, which for an outlier can be by far more than their difference.
-            let offset = self.offsets[at + 1];
+            let offset = self.logs.offsets[at + 1];
             self.beyond
                 .extend(highest.reduce(f64::max).map(|ln| ln - offset + 2e-15 * offset.abs()));
         }
@@ -187,26 +196,23 @@ impl Densities {
     }
 
     /// Measures each row from its centre if it has one, and else from its highest.
-    fn measure(
-        &mut self,
-        (centres, instructions): (&[Option<usize>], InstructionSet),
-        ask: &Questions,
-    ) -> Result<()> {
-        if self.subtract_highest(instructions) && centres.is_empty() {
+    fn measure(&mut self, centres: &[Option<usize>], ask: &Questions) -> Result<()> {
+        if self.are_plain() && centres.is_empty() {
+            self.is_deep = self.logs.extremes.lowest < -DEEP;
             return Ok(());
         }
         self.is_deep = false;
-        for (at, code) in (1..self.offsets.len()).enumerate() {
+        for (at, code) in (1..self.logs.offsets.len()).enumerate() {
             let centre = centres.get(at).copied().flatten();
             if centre.is_some()
-                || self.offsets[code].abs() > LARGE
-                || self.logs.row(code).any(|ln| ln.is_nan())
+                || self.logs.offsets[code].abs() > LARGE
+                || self.logs.rows.row(code).any(|ln| ln.is_nan())
             {
-                let (row, offset) = careful_row(at, self.logs.states(), centre, ask)?;
-                self.logs.set_row(code, &row, |&ln| ln);
-                self.offsets[code] = offset;
+                let (row, offset) = careful_row(at, self.logs.rows.states(), centre, ask)?;
+                self.logs.rows.set_row(code, &row, |&ln| ln);
+                self.logs.offsets[code] = offset;
             }
-            self.is_deep |= self.logs.row(code).any(|ln| ln.is_finite() && ln.abs() > DEEP);
+            self.is_deep |= self.logs.rows.row(code).any(|ln| ln.is_finite() && ln.abs() > DEEP);
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ impl Seen<'_> {
     ) -> Evidence<C> {
         let mut evidence = Evidence::default();
         self.fill(&mut evidence, entry, &from_ln, &|rows| {
-            *rows = self.densities.logs.map(|&ln| from_ln(ln))
+            *rows = self.densities.logs.rows.map(|&ln| from_ln(ln))
         });
         evidence
     }
@@ -41,7 +41,7 @@ impl Seen<'_> {
     ) {
         let from_ln = &|ln: f64| rounded_up(ln.exp(), ln > f64::NEG_INFINITY && ln.is_finite());
         self.fill(evidence, |index| table[index], from_ln, &|rows| {
-            rows.set_to_exponentials(instructions, &self.densities.logs)
+            self.densities.logs.exponentiate(instructions, rows)
         });
     }
 
@@ -57,7 +57,7 @@ impl Seen<'_> {
         let (layout, Evidence { zones, rows, codes, offsets, readings, beyond }) =
             (process.layout(), evidence);
         // At first a row has a cell for each source.
-        if densities.offsets.is_empty() {
+        if densities.logs.offsets.is_empty() {
             rows.reset(1 + symbols.len(), sources.count(), C::zero());
             rows.fill_from(0, &[()], |_, _| C::one());
             let cell = |&symbol: &usize, emitter: usize| entry(emitter * layout.symbols + symbol);
@@ -70,7 +70,7 @@ impl Seen<'_> {
             set_to_densities(rows);
         }
         *codes = rows.rows();
-        offsets.clone_from(&densities.offsets);
+        offsets.clone_from(&densities.logs.offsets);
         readings.clear();
         if layout.labels > 0 {
             readings.push(0);

@@ -54,7 +54,7 @@ pub(super) fn plan(
     let work = |bundle: &Bundle| bundle.band.area() * bundle.lanes as f64 * row;
     // Each shard has a set of sums for the chain, and gathers the evidence of the symbols that it meets.
     let (layout, all) = (process.layout(), bundles.iter().map(work).sum::<f64>());
-    let setting_up = 100 * layout.chain_len() + 20 * layout.emitters * layout.symbols;
+    let setting_up = 100 * layout.chain_len() + 30 * layout.emitters * layout.symbols;
     let (enough, least_steps) =
         (SHARD_WORK.max(all / MOST_SHARDS).max(setting_up as f64), least_steps(process, source));
 

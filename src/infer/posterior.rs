@@ -48,12 +48,19 @@ impl Marginals {
         if time == 0 || self.bytes > self.most_bytes {
             return;
         }
+        // A product of sound factors can only underflow to nothing that matters here.
+        let product = |a: &C, b: &C| {
+            Some(a.times(b)).filter(|own| !own.is_lost() || a.is_lost() || b.is_lost())
+        };
+        if self.over == Over::States && packing.is_none() && levels.count == 1 {
+            let products = a.row(0).zip(b.row(0)).map(|(a, b)| product(a, b));
+            return self.values.extend(products.map(|own| own.map_or(0.0, |own| own.value())));
+        }
         let add = |sum: C, (row, state): (usize, usize)| {
             let (row, state) = packing.map_or((row, state), |own| (0, row * own.states + state));
-            let (a, b) = (a.get(row, state), b.get(row, state));
-            // A product of sound factors can only underflow to nothing that matters here.
-            let term = a.times(b);
-            if !term.is_lost() || a.is_lost() || b.is_lost() { sum + term } else { sum }
+            product(a.get(row, state), b.get(row, state))
+                .into_iter()
+                .fold(sum, |sum, term| sum + term)
         };
         let (rows, states) = (0..levels.count, 0..self.states);
         match self.over {
@@ -110,7 +117,11 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             over,
             states,
             packing: self.packing(),
-            values: Vec::new(),
+            values: Vec::with_capacity(if over == Over::States {
+                bundle.band.length * states
+            } else {
+                0
+            }),
             levels: Vec::new(),
             bytes,
             most_bytes,

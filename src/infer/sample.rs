@@ -12,6 +12,7 @@ use super::stage::Stage;
 use super::widen::Cover;
 use crate::emission::inputs_at;
 use crate::model::Walker;
+use crate::random::Urn;
 use crate::trellis::{
     Allowance, Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Predecessor, Store,
     proofs,
@@ -192,8 +193,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         } else {
             self.score_runs(walker, blank, &Vec::from_iter(&paths))?
         };
+        let mut urns = Vec::from_iter((0..self.process.layout().emitters).map(|_| None));
         let sample = |(number, mut path): (usize, Path)| {
-            let emit = |at: usize| self.emit(walker, &path, at, inputs_at(blank, at), rng);
+            let emit =
+                |at: usize| self.emit((walker, &mut urns), &path, at, inputs_at(blank, at), rng);
             let observations = (0..length).map(emit).collect::<Result<Vec<_>>>()?;
             let annotated = Annotated::new(&observations).with_inputs(blank.inputs());
             check(&self.process, &[&annotated], None)?;
@@ -208,9 +211,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         paths.into_iter().enumerate().map(sample).collect()
     }
 
+    /// `urns` has one for each emitter that has drawn from the table.
     fn emit(
         &self,
-        walker: &mut Walker,
+        (walker, urns): (&mut Walker, &mut [Option<Urn>]),
         path: &Path,
         position: usize,
         inputs: &[f64],
@@ -229,7 +233,13 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             }
             _ if layout.symbols > 0 => {
                 let row = layout.emission(emitter, 0)..layout.emission(emitter + 1, 0);
-                Some(random::draw(row.map(|index| self.float_parameter(index)), rng))
+                Some(
+                    urns[emitter]
+                        .get_or_insert_with(|| {
+                            Urn::new(row.map(|index| self.float_parameter(index)))
+                        })
+                        .draw(rng),
+                )
             }
             _ => None,
         };

@@ -80,8 +80,11 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         )?;
         for (end, mass) in bundle.ends.iter().zip(masses.into_inner()) {
             let mass = mass.unwrap_or_else(S::zero);
-            let offset =
-                if mass.is_zero() { 0.0 } else { bundle.offset(&self.densities.offsets, end)? };
+            let offset = if mass.is_zero() {
+                0.0
+            } else {
+                bundle.offset(&self.densities.logs.offsets, end)?
+            };
             joints.push(Joint { mass, offset });
         }
         Ok(())
@@ -278,9 +281,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<Vec<Score>> {
         let log_joints: Vec<f64> = self.joints(corpus)?.iter().map(Joint::ln).collect();
         let scored = || corpus.sequences.iter().map(|&(length, _)| length).zip(&log_joints);
-        if self.process.structure().inputs > 0
-            && !self.accepts_all(scored().map(|(length, _)| length))
-        {
+        if self.accepts_all(scored().map(|(length, _)| length)) {
+            return Ok(log_joints.iter().map(|&log_joint| Score::new(log_joint, 0.0)).collect());
+        }
+        if self.process.structure().inputs > 0 {
             return Ok(log_joints
                 .iter()
                 .zip(blanks()?)

@@ -9,7 +9,8 @@ use super::packing::Sources;
 use crate::emission::Observed;
 use crate::model::Silent;
 use crate::trellis::{
-    Band, Bundle, End, Evidence, Floored, Grid, Job, Keep, Ladder, Store, Tails, Weights, proofs,
+    Band, Bundle, End, Evidence, Floored, Grid, Job, Keep, Ladder, STRIP, Store, Tails, Weights,
+    proofs,
 };
 use crate::{Emission, InstructionSet, Process, Scaled};
 
@@ -66,7 +67,7 @@ impl Scratch {
         let mut observed = Observed::default();
         bundle.codes.clear();
         symbols.clear();
-        densities.offsets.clear();
+        densities.logs.offsets.clear();
         densities.beyond.clear();
         if has_densities {
             densities.reset(items.len(), sources.count());
@@ -83,15 +84,23 @@ impl Scratch {
                 () if !emission.admits(&value) => return None,
                 () if !has_densities => symbols.push(E::symbol(&value)?),
                 () if process.rules.law.is_some() => observed.values.push(value),
-                () => densities
-                    .logs
-                    .fill_from(code, &[value], |value, state| emission.log_density(state, value)),
+                () => {
+                    let (strips, place) =
+                        (densities.logs.strips.iter_mut().enumerate(), (code - 1) % STRIP);
+                    strips.for_each(|(state, strip)| {
+                        strip[place] = emission.log_density(state, &value)
+                    });
+                    if place + 1 == STRIP {
+                        densities.logs.add(instructions, STRIP);
+                    }
+                }
             }
         }
         if process.rules.law.is_some() {
             *densities = Densities::new((process, sources), &observed, &[], instructions).ok()?;
-        } else if has_densities && !densities.subtract_highest(instructions) {
-            return None;
+        } else if has_densities {
+            densities.logs.add(instructions, code % STRIP);
+            densities.are_plain().then_some(())?;
         }
         Seen { process, sources, symbols, densities }.fill_floats(
             &mut self.evidence,

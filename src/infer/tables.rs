@@ -33,7 +33,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         table: &mut Table<S>,
         steps: impl Iterator<Item = (usize, usize)>,
     ) {
-        let (offsets, mut so_far) = (&self.densities.offsets, 0.0);
+        let (offsets, mut so_far) = (&self.densities.logs.offsets, 0.0);
         for (time, step) in steps.filter(|_| !offsets.is_empty()) {
             so_far += offsets[bundle.codes[step - 1] as usize];
             let factor = S::from_ln(so_far);

@@ -154,7 +154,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let Some(open) = self.open() else { return false };
         let is_far = |(code, &beyond): (usize, &f64)| {
             beyond
-                > self.densities.logs.row(code).fold(f64::NEG_INFINITY, |a, &b| a.max(b)) + HOPELESS
+                > self.densities.logs.rows.row(code).fold(f64::NEG_INFINITY, |a, &b| a.max(b))
+                    + HOPELESS
         };
         let top = self.process.structure().top();
         (1..).zip(&self.densities.beyond).any(is_far)

@@ -1,13 +1,19 @@
 //! From rows of log-densities to the evidence of the vector pass.
 
-use fearless_simd::{Select, Simd, SimdBase, SimdInto, SimdMask, f64x4, f64x8};
+use fearless_simd::{Select, Simd, SimdBase, SimdInto, SimdMask, f64x8};
 
 use super::elementary::exp;
 use super::instructions::{InstructionSet, vectorised};
-use super::size::Quad;
+use super::size::{Quad, WIDTH};
+
+/// The observations that go through a register together.
+pub(crate) const GROUP: usize = 8;
+
+/// The log-densities of a few observations in one state.
+pub(crate) type Strip = [f64; 8 * GROUP];
 
 /// What [`centre_rows`] found.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Extremes {
     /// The lowest cell that is finite, afterwards.
     pub lowest: f64,
@@ -15,43 +21,53 @@ pub(crate) struct Extremes {
     pub largest: f64,
 }
 
-/// Takes the highest cell of each row off all its cells, and puts that into `offsets`. A row of nothing but minus
-/// infinity has the offset 0.
+/// Turns a strip for each state into a row for each of the `offsets`, which make whole groups. The highest cell of each row is
+/// taken off all its cells, and is its offset. A row of nothing but minus infinity has the offset 0, and its padding is that too.
 pub(crate) fn centre_rows(
     set: InstructionSet,
+    strips: &[Strip],
     rows: &mut [Quad<f64>],
     offsets: &mut [f64],
 ) -> Extremes {
-    vectorised!(set, simd => match rows.len() / offsets.len().max(1) {
-        ..=1 => centre_on(simd, 1, rows, offsets),
-        2 => centre_on(simd, 2, rows, offsets),
-        quads => centre_on(simd, quads, rows, offsets),
-    })
+    vectorised!(set, simd => centre_on(simd, strips, rows, offsets))
 }
 
 #[inline(always)]
 fn centre_on<V: Simd>(
     simd: V,
-    quads: usize,
+    strips: &[Strip],
     rows: &mut [Quad<f64>],
     offsets: &mut [f64],
 ) -> Extremes {
-    let (zero, none) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, f64::NEG_INFINITY));
+    let (zero, none, quads) = (
+        f64x8::splat(simd, 0.0),
+        f64x8::splat(simd, f64::NEG_INFINITY),
+        strips.len().div_ceil(WIDTH),
+    );
     let (mut lowest, mut largest, mut is_sound) = (zero, zero, zero.simd_eq(zero));
-    for (row, offset) in rows.chunks_exact_mut(quads).zip(offsets) {
-        let mut highest = f64x4::load_array(simd, row[0].0);
-        for quad in &row[1..] {
-            highest = highest.max(quad.0);
+    for (group, offsets) in offsets.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
+        let (mut highest, rows) = (none, &mut rows[group * GROUP * quads..][..GROUP * quads]);
+        for strip in strips {
+            highest = highest.max(strip.as_chunks::<GROUP>().0[group]);
         }
-        highest = highest.max(highest.rotate_elements_left::<2>());
-        highest = highest.max(highest.reverse());
         highest = highest.simd_gt(none).select(highest, zero);
-        for quad in row {
-            let cells = f64x4::load_array(simd, quad.0) - highest;
-            is_sound &= cells.simd_le(zero);
-            (lowest, quad.0) = (lowest.min(cells.simd_gt(none).select(cells, zero)), cells.into());
+        (largest, *offsets) = (largest.max(highest.abs()), highest.into());
+        for (quad, strips) in strips.chunks(WIDTH).enumerate() {
+            let mut cells = [none; WIDTH];
+            for (state, cells) in cells.iter_mut().enumerate() {
+                let Some(strip) = strips.get(state) else { break };
+                *cells = f64x8::load_array(simd, strip.as_chunks::<GROUP>().0[group]) - highest;
+                is_sound &= cells.simd_le(zero);
+                lowest = lowest.min(cells.simd_gt(none).select(*cells, zero));
+            }
+            let (even, odd) = (cells[0].interleave(cells[2]), cells[1].interleave(cells[3]));
+            let (first, second) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+            for (pair, cells) in [first.0, first.1, second.0, second.1].into_iter().enumerate() {
+                let [a, b, c, d, e, f, g, h] = cells.into();
+                rows[2 * pair * quads + quad] = Quad([a, b, c, d]);
+                rows[(2 * pair + 1) * quads + quad] = Quad([e, f, g, h]);
+            }
         }
-        (largest, *offset) = (largest.max(highest.abs()), highest[0]);
     }
     Extremes {
         lowest: lowest.reduce_min(),

@@ -73,7 +73,7 @@ pub(crate) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
             }
         };
     }
-    if const { A::DOUBLES && N == WIDTH && FORM != SOLO } {
+    if const { A::DOUBLES && N == WIDTH } {
         if const { A::UNROLLS } {
             by_rows!(2 * ROWS, from, to => {
                 product_tile::<A, _, ROWS, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
@@ -175,7 +175,7 @@ pub(crate) fn outer<A: Arithmetic, const N: usize, const FORM: u8>(
     matrix: &mut [Quad<A::Cell>],
 ) {
     let (states, quads) = (size.states(), size.quads());
-    if const { A::DOUBLES && N == WIDTH && FORM != SOLO } && rows >= 2 * ROWS {
+    if const { A::DOUBLES && N == WIDTH } && rows >= 2 * ROWS {
         let (left, right) = (&left[rows % 2..rows], &right[rows % 2..rows]);
         outer_tile::<A, _, WIDTH, 1, FORM>(a.double::<2>(), quads, 0, 0, left, right, matrix);
         rows %= 2;

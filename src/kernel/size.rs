@@ -31,6 +31,12 @@ impl<C: Scalar> Quad<C> {
         Quad(array::from_fn(|at| self.0[at].clone() * factor.clone()))
     }
 
+    #[inline(always)]
+    pub fn plus(self, Quad([e, f, g, h]): &Self) -> Self {
+        let [a, b, c, d] = self.0;
+        Quad([a + e.clone(), b + f.clone(), c + g.clone(), d + h.clone()])
+    }
+
     /// A bit for each cell whose logarithm is at least `ln`.
     #[inline]
     pub fn reaching(&self, ln: f64) -> u32 {

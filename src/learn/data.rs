@@ -58,7 +58,7 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
         sequences: Shared<'a, E>,
     ) -> Result<Self> {
         settings.check()?;
-        check_source(model, &*sequences, settings.weights.as_deref())?;
+        check_source(model, &*sequences, settings.weights.as_deref(), &mut |_| ())?;
         let data = Data {
             settings,
             template: model.clone(),
@@ -194,11 +194,7 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
 
     /// The summary of all observations, where the emission has densities.
     pub fn pooled(&self) -> Result<Emitted> {
-        Emitted::new(
-            &self.template.emission,
-            &self.observed,
-            self.observed.values.iter().map(|_| 1.0),
-        )
+        Emitted::new(&self.template.emission, &self.observed, vec![1.0; self.observed.values.len()])
     }
 
     /// A part of the data that costs at least as much as `steps` steps of a narrow band, with that cost;

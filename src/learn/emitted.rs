@@ -21,19 +21,16 @@ impl Emitted {
     pub fn new<E: Emission, C: Scalar>(
         emission: &E,
         observed: &Observed<E::Observation>,
-        weights: impl Iterator<Item = C> + Clone,
+        weights: Vec<C>,
     ) -> Result<Self> {
         if emission.inputs() == 0 {
             return Ok(Self::of_one_family(emission, &observed.values, weights));
         }
         let mut all = Self::NOTHING;
-        for (at, weight) in weights.enumerate().filter(|(_, weight)| !weight.is_zero()) {
+        for (at, weight) in weights.into_iter().enumerate().filter(|(_, weight)| !weight.is_zero())
+        {
             let family = given(emission, observed.inputs(at))?;
-            all.merge::<E>(&Self::of_one_family(
-                &*family,
-                &observed.values[at..=at],
-                [weight].into_iter(),
-            ));
+            all.merge::<E>(&Self::of_one_family(&*family, &observed.values[at..=at], vec![weight]));
         }
         Ok(all)
     }
@@ -41,17 +38,14 @@ impl Emitted {
     fn of_one_family<E: Emission, C: Scalar>(
         emission: &E,
         observations: &[E::Observation],
-        weights: impl Iterator<Item = C> + Clone,
+        weights: Vec<C>,
     ) -> Self {
-        let total = sum(weights.clone());
-        if total.is_zero() {
-            return Self::NOTHING;
+        match shares(weights) {
+            Some((weight, shares)) => {
+                Emitted { weight, statistics: emission.summarise(observations, &shares) }
+            }
+            None => Self::NOTHING,
         }
-        let mut shares: Vec<f64> = weights.map(|weight| (weight / total.clone()).value()).collect();
-        if !is_precise(&total) {
-            normalise(&mut shares);
-        }
-        Emitted { weight: total.to_scaled(), statistics: emission.summarise(observations, &shares) }
     }
 
     pub fn merge<E: Emission>(&mut self, other: &Self) {
@@ -74,4 +68,21 @@ impl Emitted {
             || Summary { weight: self.weight.value(), statistics: self.statistics.clone() };
         (!self.weight.is_zero()).then(summary)
     }
+}
+
+/// The sum of some weights, unless it is zero, and each one's share of it.
+fn shares<C: Scalar>(weights: Vec<C>) -> Option<(Scaled, Vec<f64>)> {
+    // Eight sums do not wait for each other.
+    let ((eights, rest), mut sums) =
+        (weights.as_chunks::<8>(), std::array::from_fn::<_, 8, _>(|_| C::zero()));
+    for eight in eights {
+        (0..8).for_each(|at| sums[at] = sums[at].clone() + eight[at].clone());
+    }
+    let total = Some(sum(sums.iter().chain(rest).cloned())).filter(|total| !total.is_zero())?;
+    let mut shares: Vec<f64> =
+        weights.into_iter().map(|weight| (weight / total.clone()).value()).collect();
+    if !is_precise(&total) {
+        normalise(&mut shares);
+    }
+    Some((total.to_scaled(), shares))
 }

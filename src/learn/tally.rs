@@ -321,14 +321,13 @@ impl<S: Scalar> Tally<S> {
         }
         for (at, &emitter) in emitters.iter().enumerate() {
             let (zone, state) = (at / stage.cells(), at % stage.cells());
-            let visits = codes
-                .clone()
-                .map(|code| sums.visits.get(zone * (codes.end() + 1) + code, state).clone());
+            let first = zone * (codes.end() + 1) + 1;
+            let visits = sums.visits.of_state(state, first..first + codes.end()).cloned();
             if layout.has_densities() {
                 self.emitted[emitter].merge::<E>(&Emitted::new(
                     &process.emission,
                     stage.observed,
-                    visits.map(weight),
+                    visits.map(weight).collect(),
                 )?);
             } else if layout.symbols > 0 {
                 let indices = stage.symbols.iter().map(|&symbol| layout.emission(emitter, symbol));

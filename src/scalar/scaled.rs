@@ -45,6 +45,15 @@ impl Scaled {
         Scaled { exponent, mantissa: f64::from_bits(fraction | 1f64.to_bits()) }
     }
 
+    /// The number, which is not zero, over a power of two in the normal range.
+    #[inline]
+    pub(crate) fn over_power_of_two(self, power: f64) -> Self {
+        Scaled {
+            exponent: self.exponent - ((power.to_bits() >> FRACTION_BITS) as i64 - BIAS) as f64,
+            ..self
+        }
+    }
+
     /// The power of two that brings a positive normal `value` into `[1, 2)`.
     #[inline]
     pub(crate) fn normaliser(value: f64) -> f64 {

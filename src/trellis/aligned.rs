@@ -47,6 +47,12 @@ impl<C: Clone> Aligned<C> {
         self.quads.resize(self.skipped + count, quad);
     }
 
+    /// Makes room for this many more. If that moves them, they may no longer start on a cache line.
+    #[inline]
+    pub fn reserve(&mut self, quads: usize) {
+        self.quads.reserve(quads);
+    }
+
     /// Takes off the first `quads`.
     #[inline]
     pub fn skip(&mut self, quads: usize) {

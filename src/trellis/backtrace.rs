@@ -38,30 +38,35 @@ pub(crate) struct Backtrace {
     pub state: usize,
     /// The state after each step that it has gone back over.
     pub states: Vec<usize>,
-    /// Each a move of the counter, in two's complement.
+    /// Each a move of the counter, in two's complement. Empty until there is one.
     changes: Vec<usize>,
-    has_moved: bool,
+}
+
+/// The allocator's quickest path is only for memory that it need not clear.
+fn zeros(count: usize) -> Vec<usize> {
+    if count > 1 << 12 {
+        return vec![0; count];
+    }
+    let mut zeros = std::hint::black_box(Vec::with_capacity(count));
+    zeros.resize(count, 0);
+    zeros
 }
 
 impl Backtrace {
     /// A backtrace of `length` steps that is still at its last cell.
     pub fn new(length: usize, row: usize, state: usize) -> Self {
-        Backtrace {
-            row,
-            state,
-            states: vec![0; length],
-            changes: vec![0; length],
-            has_moved: false,
-        }
+        Backtrace { row, state, states: zeros(length), changes: Vec::new() }
     }
 
     /// Goes back over the step into column `time`.
     #[inline(always)]
     pub fn step_back<C>(&mut self, time: usize, to: &Predecessor<C>) {
         self.states[time - 1] = self.state;
-        // Pages that are never written cost nothing, which matters to a long HMM path.
-        if self.has_moved | (to.change != 0) {
-            (self.changes[time - 1], self.has_moved) = (to.change as usize, true);
+        if self.changes.is_empty() & (to.change != 0) {
+            self.changes = zeros(self.states.len());
+        }
+        if let Some(change) = self.changes.get_mut(time - 1) {
+            *change = to.change as usize;
         }
         (self.row, self.state) = (to.row, to.state);
     }
@@ -74,7 +79,12 @@ impl Backtrace {
     /// The state and the counter after each step, once it has got back to time 0.
     pub fn finish(mut self) -> (Vec<usize>, Vec<usize>) {
         let mut counter = self.row;
-        for entry in self.changes.iter_mut().take_while(|_| self.has_moved || self.row > 0) {
+        let has_moved = !self.changes.is_empty();
+        if !has_moved {
+            // Pages that are never written cost nothing, which matters to a long HMM path.
+            self.changes = zeros(self.states.len());
+        }
+        for entry in self.changes.iter_mut().take_while(|_| has_moved || self.row > 0) {
             counter = counter.wrapping_add(*entry);
             *entry = counter;
         }
@@ -134,6 +144,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
         let before = &store.cells[at..];
         let matrices = Matrices::new(shape, job, (time, job.table(time)));
         let links = if FORM == ANY { links.ordered(span) } else { &[] };
+        let shared = &transposed[matrices.of(shape, 0, 0)..];
         let lists_all = FORM == ANY && span.to.count <= shape.lanes();
         if lists_all {
             incoming.list(links, 0..span.to.count);
@@ -143,12 +154,19 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                 incoming.list(links, backtrace.row..backtrace.row + 1);
             }
             let sources = if FORM == ANY { incoming.of(backtrace.row) } else { &[Source::STAYING] };
-            let table = &transposed[matrices.of(shape, 0, end.lane)..];
+            let table = if matrices.differ() {
+                &transposed[matrices.of(shape, 0, end.lane)..]
+            } else {
+                shared
+            };
             macro_rules! source_of {
                 ($state:expr) => {
+                    source_of!($state, sources.len())
+                };
+                ($state:expr, $count:expr) => {
                     best(
                         a,
-                        sources.len(),
+                        $count,
                         #[inline(always)]
                         |at| {
                             let Source { row, block, .. } = sources[at];
@@ -162,6 +180,8 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                 // Quicker than waiting to know which of the four is wanted.
                 let all = [source_of!(0).0, source_of!(1).0, source_of!(2).0, source_of!(3).0];
                 (all[backtrace.state % WIDTH], 0)
+            } else if FORM == ANY && sources.len() == 3 {
+                source_of!(backtrace.state, 3)
             } else {
                 source_of!(backtrace.state)
             };
@@ -183,40 +203,41 @@ impl Source {
     const STAYING: Source = Source { row: 0, block: 0, change: 0 };
 }
 
-/// The sources of some rows. Each row has as many as any, by repeating its last, so that no loop over them is mispredicted.
+/// The sources of some rows. One that has under three repeats its last, so that a loop over them is seldom mispredicted.
 #[derive(Default)]
 struct Incoming {
     sources: Vec<Source>,
     first: usize,
-    each: usize,
+    /// Where those of each row start, and where the last end.
+    borders: Vec<usize>,
 }
 
 impl Incoming {
     fn list(&mut self, links: &[Link], rows: Range<usize>) {
-        let of = |target: usize| {
-            links.iter().filter_map(move |link| {
+        let Incoming { sources, first, borders } = self;
+        sources.clear();
+        borders.clear();
+        borders.push(0);
+        *first = rows.start;
+        for target in rows {
+            let start = sources.len();
+            let source = |link: &Link| {
                 Some(Source {
                     row: link.source_of(target)?,
                     block: link.block,
                     change: link.change,
                 })
-            })
-        };
-        self.sources.clear();
-        self.first = rows.start;
-        self.each = rows.clone().skip(1).fold(1, |most, row| of(row).count().max(most));
-        for row in rows {
-            let first = self.sources.len();
-            self.sources.extend(of(row));
-            self.each = self.each.max(self.sources.len() - first);
-            let last = self.sources[first..].last().copied().unwrap_or(Source::STAYING);
-            self.sources.resize(first + self.each, last);
+            };
+            sources.extend(links.iter().filter_map(source));
+            let last = sources[start..].last().copied().unwrap_or(Source::STAYING);
+            sources.resize(sources.len().max(start + 3), last);
+            borders.push(sources.len());
         }
     }
 
     #[inline(always)]
     fn of(&self, row: usize) -> &[Source] {
-        &self.sources[(row - self.first) * self.each..][..self.each]
+        &self.sources[self.borders[row - self.first]..self.borders[row - self.first + 1]]
     }
 }
 

@@ -103,7 +103,7 @@ fn run<A: Arithmetic, const N: usize, const FORM: u8>(
                     };
                     multiply(a, shape, span.to, lane, after, &factor);
                     if index == factors.len() {
-                        *scale = *scale / factor.to_scaled();
+                        *scale = scale.over_power_of_two(factor.value());
                         factors.push(factor);
                     }
                 }

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::aligned::Aligned;
-use super::floor::FLOOR;
-use crate::kernel::{Extremes, InstructionSet, Quad, WIDTH, centre_rows, exponentials};
+use crate::kernel::{Quad, WIDTH};
 use crate::scalar::Scalar;
 
 /// Rows with a cell for each state. A column is one whose rows are its levels.
@@ -112,16 +111,12 @@ impl<C: Scalar> Grid<C> {
     #[inline]
     pub fn fill_from<T>(&mut self, first: usize, items: &[T], cell: impl Fn(&T, usize) -> C) {
         let (width, states) = (self.width(), self.states);
-        // A state at a time, so that what `cell` looks up for it stays in registers; but only while the rows stay in cache.
-        for (rows, items) in
-            self.quads[first * width..].chunks_mut(64 * width).zip(items.chunks(64))
-        {
-            for state in 0..states {
-                let mut at = state / WIDTH;
-                for item in items {
-                    rows[at].0[state % WIDTH] = cell(item, state);
-                    at += width;
-                }
+        for (row, item) in self.quads[first * width..].chunks_mut(width).zip(items) {
+            for (first, quad) in (0..).step_by(WIDTH).zip(row) {
+                let cell = |at: usize| {
+                    if first + at < states { cell(item, first + at) } else { quad.0[at].clone() }
+                };
+                *quad = Quad([cell(0), cell(1), cell(2), cell(3)]);
             }
         }
     }
@@ -149,6 +144,19 @@ impl<C: Scalar> Grid<C> {
     #[inline]
     pub fn multiply(&mut self, factor: &C) {
         self.quads.iter_mut().for_each(|quad| *quad = quad.times(factor));
+    }
+
+    /// The cells of one state in some rows.
+    #[inline]
+    pub fn of_state(
+        &self,
+        state: usize,
+        rows: Range<usize>,
+    ) -> impl ExactSizeIterator<Item = &C> + Clone {
+        let width = self.width();
+        self.quads[rows.start * width..rows.end * width]
+            .chunks_exact(width)
+            .map(move |row| Quad::cell(row, state))
     }
 
     /// Each cell with its row and its state.
@@ -219,15 +227,16 @@ impl<C: Scalar> Grid<C> {
 /// It adds in eight parts that do not wait for each other.
 #[inline]
 fn total<C: Scalar>(quads: &[Quad<C>]) -> C {
-    let add = |Quad([a, b, c, d]): Quad<C>, Quad([e, f, g, h]): &Quad<C>| {
-        Quad([a + e.clone(), b + f.clone(), c + g.clone(), d + h.clone()])
-    };
     let (pairs, rest) = quads.as_chunks::<2>();
-    let (mut even, mut odd) = (rest.first().map_or_else(Quad::zero, Quad::clone), Quad::zero());
-    for [first, second] in pairs {
-        (even, odd) = (add(even, first), add(odd, second));
+    let mut even = rest.first().map_or_else(Quad::zero, Quad::clone);
+    if let Some(([first, second], pairs)) = pairs.split_first() {
+        let mut odd = second.clone().plus(first);
+        for [first, second] in pairs {
+            (even, odd) = (even.plus(first), odd.plus(second));
+        }
+        even = even.plus(&odd);
     }
-    let [a, b, c, d] = add(even, &odd).0;
+    let [a, b, c, d] = even.0;
     (a + c) + (b + d)
 }
 
@@ -250,17 +259,6 @@ impl Grid<f64> {
         let [a, b, c, d] = lower(even, &Quad(odd));
         a.min(c).min(b.min(d))
     }
-
-    /// Takes the highest of each row of logarithms off it, and puts that into `offsets`. The padding is minus infinity.
-    pub fn centre_rows(&mut self, instructions: InstructionSet, offsets: &mut [f64]) -> Extremes {
-        centre_rows(instructions, &mut self.quads, offsets)
-    }
-
-    /// Becomes the exponentials of such logarithms, as the vector pass has them.
-    pub fn set_to_exponentials(&mut self, instructions: InstructionSet, logs: &Self) {
-        self.reset(logs.rows(), logs.states, 0.0);
-        exponentials(instructions, FLOOR, &logs.quads, &mut self.quads);
-    }
 }
 
 impl<'a, C: Scalar> View<'a, C> {
@@ -281,7 +279,7 @@ impl<'a, C: Scalar> View<'a, C> {
 
     #[inline]
     pub fn row(&self, row: usize) -> impl Iterator<Item = &'a C> + Clone + use<'a, C> {
-        let quads = &self.quads[row * self.states.div_ceil(WIDTH)..];
+        let quads = &self.quads[row * self.states.div_ceil(WIDTH)..][..self.states.div_ceil(WIDTH)];
         (0..self.states).map(|state| Quad::cell(quads, state))
     }
 }

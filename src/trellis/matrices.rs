@@ -1,8 +1,10 @@
 //! The matrices of one step, and the product that suits them.
 
 use super::job::Job;
-use super::shape::Shape;
-use crate::kernel::{Accum, Arithmetic, Pattern, Quad, SOLO, Size, outer, product};
+use super::shape::{Shape, for_register_blocks};
+use crate::kernel::{
+    Accum, Arithmetic, Pattern, Quad, RegisterBlock, SOLO, Strided, outer, product,
+};
 use crate::scalar::Scalar;
 
 /// Which matrix each lane takes for a block, as its first quad among those of all tables.
@@ -34,6 +36,12 @@ impl<'a> Matrices<'a> {
         Matrices { first: 0, codes, readings, table: quads }
     }
 
+    /// Whether they depend on the lane.
+    #[inline(always)]
+    pub fn differ(self) -> bool {
+        !self.codes.is_empty()
+    }
+
     #[inline(always)]
     pub fn of<const N: usize, const FORM: u8>(
         self,
@@ -55,15 +63,13 @@ impl<'a> Matrices<'a> {
         (all, pattern): (&[Quad<A::Cell>], &Option<Pattern>),
         target: &mut [Quad<A::Cell>],
     ) {
-        let (count, one) = (levels * shape.level(), Size::<N, SOLO>(shape.size.0));
-        if !self.codes.is_empty() {
-            for lane in 0..self.codes.len() {
-                let matrix = &all[self.of(shape, block, lane)..][..one.matrix()];
-                for row in 0..levels {
-                    let row = shape.row(row, lane);
-                    product(a, one, 1, &source[row.clone()], matrix, &mut target[row], accum);
-                }
-            }
+        let (count, quads) = (levels * shape.level(), shape.quads());
+        if FORM != SOLO && self.differ() {
+            for_register_blocks!(A, a, N, shape, p, lane, quad => {
+                let matrices = [self.of(shape, block, lane), self.of(shape, block, lane + p.rows() - 1)];
+                let run = Strided { quads, stride: shape.level(), rows: levels, first: lane * quads, quad };
+                run.product(p, source, (all, matrices), target, accum);
+            });
             return;
         }
         let matrix = &all[self.of(shape, block, 0)..];
@@ -84,15 +90,13 @@ impl<'a> Matrices<'a> {
         [left, right]: [&[Quad<A::Cell>]; 2],
         (all, pattern): (&mut [Quad<A::Cell>], &Option<Pattern>),
     ) {
-        let (count, one) = (levels * shape.level(), Size::<N, SOLO>(shape.size.0));
-        if !self.codes.is_empty() {
-            for row in 0..levels {
-                for lane in 0..self.codes.len() {
-                    let (row, sums) =
-                        (shape.row(row, lane), &mut all[self.of(shape, block, lane)..]);
-                    outer(a, one, 1, &left[row.clone()], &right[row], sums);
-                }
-            }
+        let (count, quads) = (levels * shape.level(), shape.quads());
+        if FORM != SOLO && self.differ() {
+            for_register_blocks!(A, a, N, shape, p, lane, quad => {
+                let matrices = [self.of(shape, block, lane), self.of(shape, block, lane + p.rows() - 1)];
+                let run = Strided { quads, stride: shape.level(), rows: levels, first: lane * quads, quad };
+                run.outer(p, left, right, (all, matrices));
+            });
             return;
         }
         let sums = &mut all[self.of(shape, block, 0)..];

@@ -25,6 +25,7 @@ mod jumps;
 mod ladder;
 mod limits;
 mod links;
+mod logs;
 mod matrices;
 mod narrow;
 mod passes;
@@ -59,6 +60,7 @@ pub(crate) use jumps::{
 pub(crate) use ladder::Ladder;
 pub use limits::Limits;
 pub(crate) use limits::{PLAIN_COST, vectors, work};
+pub(crate) use logs::{Logs, STRIP};
 pub(crate) use narrow::Allowance;
 pub(crate) use pieces::{Joints, Pieces};
 pub(crate) use rates::{Entries, Intervals, Rates};

@@ -155,7 +155,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         let masses = |stage: &Stage<E, S>| -> Vec<f64> {
             expected
                 .iter()
-                .zip(stage.densities.logs.row(1))
+                .zip(stage.densities.logs.rows.row(1))
                 .map(|(mass, ln)| mass.ln() + ln)
                 .collect()
         };
@@ -191,7 +191,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
                     random::generator(ln.to_bits(), self.position as u64).random_range(-1.0..1.0);
                 S::from_ln(if ln.is_finite() { 1e-15 * ln * share } else { 0.0 })
             };
-            let nudges: Vec<S> = self.stage.densities.logs.row(1).map(nudge).collect();
+            let nudges: Vec<S> = self.stage.densities.logs.rows.row(1).map(nudge).collect();
             shadow.update(|counter, state, cell| {
                 cell.times(&nudges[sources.of(Configuration { state, counter })])
             });

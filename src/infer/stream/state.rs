@@ -334,7 +334,7 @@ impl<S: Scalar> State<S> {
                 Err(Error::Impossible { sequence: 0, failure })
             };
         }
-        let offset = densities.offsets.get(1).copied().unwrap_or(0.0);
+        let offset = densities.logs.offsets.get(1).copied().unwrap_or(0.0);
         let log_probability = self.log_probability + (kept.ln() + offset);
         if !is_precise(&kept) || log_probability <= f64::MIN {
             return Err(Error::Precision { sequence: Some(0) });
