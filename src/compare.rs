@@ -129,7 +129,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         if self.log_acceptance(length)? == f64::NEG_INFINITY {
             return Err(Error::NothingAccepted { length });
         }
-        let listed = enumerate(&self.process.emission, length, budget, &self.limits)?;
+        let listed = enumerate(&self.process.emission, length, budget, &self.setup.limits)?;
         let is_exact = listed.is_some();
         let sequences = match listed {
             Some(all) => all,
@@ -148,7 +148,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let Some(sequences) = sequences.into_iter().collect::<Option<Vec<_>>>() else {
             return Ok(infinite);
         };
-        let theirs = other.using::<S>().limits(self.limits).score_all(&sequences)?;
+        let theirs = other.using::<S>().limits(self.setup.limits).score_all(&sequences)?;
         let ratios: Vec<f64> = mine.iter().zip(theirs).map(|(p, q)| p - q.log_likelihood).collect();
         if ratios.contains(&f64::INFINITY) {
             return Ok(infinite);

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod compare;
+mod compiled;
 mod emission;
 mod error;
 mod format;
@@ -18,6 +19,8 @@ pub mod testing;
 mod trellis;
 
 pub use compare::{Assessment, Compare, Divergence};
+#[doc(hidden)]
+pub use compiled::compiled;
 pub use emission::{
     Alphabet, Annotated, Categorical, Emission, Gaussian, Known, Labels, Law, Poisson, Sequence,
     Summary,

@@ -27,10 +27,13 @@ pub(crate) fn map<T: Send, R: Send>(
     slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
 }
 
-/// [`map`] for work that can fail. The error is the first in the items' order.
-pub(crate) fn try_map<T: Send, R: Send>(
-    items: impl IntoIterator<Item = T>,
-    work: impl Fn(T) -> Result<R> + Sync,
+/// [`map`] over the indices under `count`, for work that can fail. The error is the first in their order.
+pub(crate) fn try_map<R: Send>(
+    count: usize,
+    work: &(dyn Fn(usize) -> Result<R> + Sync),
 ) -> Result<Vec<R>> {
-    map(items, work).into_iter().collect()
+    if count == 1 {
+        return Ok(vec![work(0)?]);
+    }
+    map(0..count, work).into_iter().collect()
 }

@@ -8,22 +8,21 @@
 
 use super::densities::DEEP;
 use super::stage::Stage;
-use crate::emission::Observed;
 use crate::scalar::has_range;
 use crate::trellis::{Allowance, Bundle, Job, Keep, Rung, Store};
-use crate::{Emission, Error, Path, Result, Scalar, Scaled};
+use crate::{Error, Path, Result, Scalar, Scaled};
 
 /// A round settles outliers across 13 orders of magnitude, and `f64` has 308.
 const MOST_ROUNDS: usize = 32;
 /// A log-density of this size is rounded by about 1e-9.
 const ROUGH: f64 = 1e7;
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// Runs `work` on the bundle, centred if it needs to be.
     pub fn centred<R>(
         &self,
         bundle: &Bundle,
-        work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
+        work: impl FnOnce(&Stage<S>, &Bundle) -> Result<R>,
     ) -> Result<R> {
         if self.densities.is_deep && self.is_off_centre(bundle, &self.best_runs(bundle)?) {
             self.on_centre(bundle, work)
@@ -41,28 +40,24 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     pub(super) fn on_centre<R>(
         &self,
         bundle: &Bundle,
-        work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
+        work: impl FnOnce(&Stage<S>, &Bundle) -> Result<R>,
     ) -> Result<R> {
-        let (mut bundle, mut observed) = (bundle.clone(), Observed::default());
+        let (mut bundle, mut indices) = (bundle.clone(), Vec::new());
         for code in bundle.codes.iter_mut().filter(|code| **code > 0) {
-            let at = *code as usize - 1;
-            observed.push(
-                &self.process.emission,
-                self.observed.values[at].clone(),
-                self.observed.inputs(at),
-            );
-            *code = observed.values.len() as u32;
+            indices.push(*code as usize - 1);
+            *code = indices.len() as u32;
         }
-        let (mut centres, mut unsettled) = (vec![None; observed.values.len()], 0);
+        let observations = self.observations.picked(&indices);
+        let (mut centres, mut unsettled) = (vec![None; observations.len()], 0);
         for _ in 0..MOST_ROUNDS {
-            let stage = self.centred_on(&observed, &centres)?;
+            let stage = self.centred_on(&*observations, &centres)?;
             let (runs, mut is_settled) = (stage.best_runs(&bundle)?, true);
             for (sequence, code, emitter) in stage.deep_steps(&bundle, &runs) {
                 (centres[code - 1], unsettled, is_settled) = (Some(emitter), sequence, false);
             }
             if is_settled {
                 stage.check_rivals(&bundle)?;
-                self.evaluator.rungs.insert(Rung::Centred);
+                self.inference.rungs.insert(Rung::Centred);
                 return work(&stage, &bundle);
             }
         }
@@ -71,7 +66,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
 
     fn best_runs(&self, bundle: &Bundle) -> Result<Vec<Option<Path>>> {
         self.decode(
-            &self.evaluator.max_product(),
+            &self.inference.max_product(),
             &self.best(bundle)?,
             &mut Store::default(),
             Allowance::BEST,
@@ -103,8 +98,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// Runs with a [`ROUGH`] step are summed once with more than that step's rounding added, and 25 nats
     /// on top, and once not at all. If the totals agree, such runs hold under 1e-14 of the posterior.
     fn check_rivals(&self, bundle: &Bundle) -> Result<()> {
-        let evaluator = self.evaluator;
-        let parameter = |index: usize| evaluator.scaled_parameter(index);
+        let inference = self.inference;
+        let parameter = |index: usize| inference.scaled_parameter(index);
         let weights = self.scaled_weights()?;
         let totals = |rough: fn(f64) -> f64| -> Result<_> {
             let weight = |ln: f64| {
@@ -112,8 +107,8 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             };
             let (evidence, mut store) = (&self.evidence(parameter, weight), Store::default());
             let job = Job { weights, evidence, bundle, jumps: None };
-            let (engine, allowance) = (&self.evaluator.own::<Scaled, false>(), Allowance::ROUNDING);
-            evaluator.ladder().forward(engine, &job, &mut store, Keep::None, allowance)?;
+            let (engine, allowance) = (&self.inference.own::<Scaled, false>(), Allowance::ROUNDING);
+            inference.ladder().forward(engine, &job, &mut store, Keep::None, allowance)?;
             Ok(store.totals)
         };
         let (with, without) =

@@ -15,10 +15,9 @@ const MOST_KEYS: usize = 1 << 16;
 const RUN: usize = 256;
 
 pub(crate) struct Coder<'p, E: Emission> {
-    process: &'p Process<E>,
+    pub process: &'p Process<E>,
     /// The observation of each code from 1 on.
     pub observed: Observed<E::Observation>,
-    pub rows: Rows,
     /// The code of each key, or 0 while it has none. The last stands for all higher keys, and is 0.
     codes: Vec<u32>,
     most_keys: usize,
@@ -41,14 +40,7 @@ impl<'p, E: Emission> Coder<'p, E> {
             Some(alphabet) => alphabet.names().len(),
             None => MOST_KEYS.min(64 * steps),
         };
-        Coder {
-            process,
-            observed: Observed::default(),
-            rows: Rows::default(),
-            codes: Vec::new(),
-            most_keys,
-            steps,
-        }
+        Coder { process, observed: Observed::default(), codes: Vec::new(), most_keys, steps }
     }
 
     /// Writes each item's code to every `lanes`th of `codes`.

@@ -1,65 +1,64 @@
-//! Sequences that are checked and grouped for the kernels. A shard is coded by the thread that runs it.
+//! The caller's sequences, checked and grouped, with what is kept of them between the passes of a fit.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::batch::{Batch, Codes, Coding, Shard};
 use super::check::check_source;
 use super::coder::Coder;
-use super::detail::{Detail, band};
-use super::inputs::Inputs;
-use super::plan::{Part, plan};
-use super::source::{Copied, Outline, Shared, Source, shared};
+use super::detail::Detail;
+use super::observations::{Emitting, Observations};
+use super::plan::Plan;
+use super::source::{Outline, Shared, Source};
 use super::stage::cached;
 use crate::emission::Observed;
-use crate::trellis::{Bundle, End, Pool};
-use crate::{Emission, Process, Result, Sequence, parallel};
+use crate::{Emission, Process, Result, parallel};
 
 /// Longer sequences are taken to be distinct.
 const MOST_COMPARED: usize = 4096;
 
-/// The bundles that one thread runs at a go.
-#[derive(Clone, Debug)]
-pub(crate) struct Shard<T> {
-    /// The observation of each code from 1 on. One that has a key is there once.
-    pub observed: Observed<T>,
-    /// Empty unless the dynamics takes inputs.
-    pub inputs: Inputs,
-    pub bundles: Vec<Bundle>,
-}
+type Coded<T> = (Observed<T>, Codes);
 
 pub(crate) struct Corpus<'a, E: Emission> {
-    source: Shared<'a, E>,
+    pub source: Shared<'a, E>,
+    pub plan: Plan,
     detail: Detail,
     /// Whether any sequence has inputs, or anything known.
     is_annotated: bool,
-    parts: Vec<Part>,
-    /// That of each part, if they are kept for further passes.
-    shards: Vec<OnceLock<Shard<E::Observation>>>,
-    /// The length and the weight of each sequence.
-    pub sequences: Vec<(usize, f64)>,
-    /// Storage that passes borrow, so that a fit does not allocate its trellis anew each time.
-    pub stores: Pool<f64>,
+    /// The shard of each part, if they are kept for further passes.
+    kept: Vec<OnceLock<Coded<E::Observation>>>,
+}
+
+/// A corpus, or a reference to one, with a model that reads it.
+pub(crate) struct Bound<'p, E, C> {
+    pub corpus: C,
+    pub process: &'p Process<E>,
 }
 
 impl<'a, E: Emission + 'a> Corpus<'a, E> {
     /// Sequences for one pass, or a few.
     pub fn new(
         process: &Process<E>,
-        sequences: &'a [impl Sequence<E::Observation>],
+        source: Shared<'a, E>,
         weights: Option<&[f64]>,
         detail: Detail,
     ) -> Result<Self> {
-        Self::of(process, shared(sequences), weights, (detail, false))
+        Self::of(process, source, weights, (detail, false))
     }
 
     /// Sequences for the many passes of a fit, which only needs sums over all of them. So equal ones run as one.
     pub fn kept(process: &Process<E>, source: Shared<'a, E>, weights: &[f64]) -> Result<Self> {
         let mut corpus = Self::of(process, source, Some(weights), (Detail::Narrow, true))?;
-        corpus.shards.resize_with(corpus.parts.len(), OnceLock::new);
-        let short = (0..corpus.parts.len()).filter(|&at| !corpus.parts[at].is_long);
-        parallel::try_map(short, |at| corpus.shard(process, at).map(drop))?;
+        let parts = &corpus.plan.parts;
+        let short = |at: usize| (!parts[at].is_long).then(|| corpus.code(process, at)).transpose();
+        let coded = parallel::try_map(parts.len(), &short)?;
+        corpus.kept = coded
+            .into_iter()
+            .map(|coded| coded.map_or_else(OnceLock::new, OnceLock::from))
+            .collect();
         Ok(corpus)
     }
 
@@ -69,156 +68,75 @@ impl<'a, E: Emission + 'a> Corpus<'a, E> {
         weights: Option<&[f64]>,
         (mut detail, merges): (Detail, bool),
     ) -> Result<Self> {
-        let (mut sequences, mut is_annotated) = (Vec::with_capacity(source.count()), false);
+        let (mut sizes, mut is_annotated) = (Vec::with_capacity(source.count()), false);
         check_source(process, &*source, weights, &mut |Outline { length, known, inputs }| {
-            sequences.push((length, weights.map_or(1.0, |weights| weights[sequences.len()])));
+            sizes.push((length, weights.map_or(1.0, |weights| weights[sizes.len()])));
             is_annotated |= !known.is_empty() || !inputs.is_empty();
             if known.iter().any(|(_, known)| known.tells_counters_apart()) {
                 detail = detail.unfolded();
             }
         })?;
-        let sizes = if merges {
-            merged(process, &*source, &sequences).into()
-        } else {
-            Cow::from(&sequences)
-        };
-        let parts = plan(process, &*source, &sizes, (detail, is_keyed(process, &*source)));
-        Ok(Corpus {
-            source,
-            detail,
-            is_annotated,
-            parts,
-            shards: Vec::new(),
-            sequences,
-            stores: Pool::default(),
-        })
+        let merged = merges.then(|| merged(process, &*source, &sizes));
+        let plan =
+            Plan::new(process, &*source, (sizes, merged), (detail, is_keyed(process, &*source)));
+        Ok(Corpus { source, plan, detail, is_annotated, kept: Vec::new() })
     }
 
-    /// Sequences of missing observations for a dynamics with no inputs, given by ascending length and weight.
-    /// All with the same `max_counter` share one lane.
-    pub fn blank(process: &Process<E>, sequences: Vec<(usize, f64)>) -> Self {
-        let ends: Vec<End> = (sequences.iter().enumerate())
-            .map(|(id, &(time, weight))| End { time, lane: 0, id, weight })
-            .filter(|end| !process.is_stateless(end.time))
-            .collect();
-        let (mut parts, mut shards, detail) = (Vec::new(), Vec::new(), Detail::Narrow);
-        for ends in ends.chunk_by(|a, b| process.cap(a.time) == process.cap(b.time)) {
-            let band = band(process, process.highest_start, ends[ends.len() - 1].time, detail);
-            let uncoded = Bundle { lanes: 1, ..Bundle::uncoded(band, ends.to_vec()) };
-            let bundles = vec![Bundle { codes: vec![0; band.length], ..uncoded.clone() }];
-            shards.push(
-                Shard { observed: Observed::default(), inputs: Inputs::default(), bundles }.into(),
-            );
-            parts.push(Part { bundles: vec![uncoded], is_long: false });
-        }
-        let source = shared(Vec::<Copied<E::Observation>>::new());
-        Corpus {
-            source,
-            detail,
-            is_annotated: false,
-            parts,
-            shards,
-            sequences,
-            stores: Pool::default(),
-        }
+    /// The most distinct observations of any shard that is kept.
+    pub fn most_observed(&self) -> usize {
+        self.kept.iter().filter_map(OnceLock::get).map(|own| own.0.values.len()).max().unwrap_or(0)
     }
 
-    pub(super) fn source(&self) -> &dyn Source<E> {
-        &*self.source
-    }
-
-    /// All bundles, with no codes.
-    pub fn bundles(&self) -> impl Iterator<Item = &Bundle> {
-        self.parts.iter().flat_map(|part| &part.bundles)
-    }
-
-    /// The end of a corpus of one sequence, if that may run in pieces.
-    pub(super) fn only_long(&self) -> Option<&End> {
-        self.parts.first().filter(|part| part.is_long)?.bundles[0].ends.first()
-    }
-
-    /// The shards that have been kept so far.
-    pub fn shards(&self) -> impl Iterator<Item = &Shard<E::Observation>> {
-        self.shards.iter().filter_map(OnceLock::get)
-    }
-
-    /// The shard of a part.
-    pub(super) fn shard(
-        &self,
-        process: &Process<E>,
-        part: usize,
-    ) -> Result<Cow<'_, Shard<E::Observation>>> {
-        let code = || {
-            let uncoded = &self.parts[part].bundles;
-            let mut coder =
-                Coder::new(process, uncoded.iter().map(|own| own.band.length * own.lanes).sum());
-            let mut bundles = Vec::with_capacity(uncoded.len());
-            for uncoded @ Bundle { band, lanes, ends, .. } in uncoded {
-                let mut bundle = Bundle { codes: vec![0; band.length * lanes], ..uncoded.clone() };
-                for &End { id, lane, time, .. } in ends.iter().rev() {
-                    self.source.code(
-                        id,
-                        0..time,
-                        &mut coder,
-                        bundle.codes.get_mut(lane..).unwrap_or_default(),
-                        *lanes,
-                    );
-                    if self.is_annotated {
-                        let Outline { known, inputs, .. } = self.source.outline(id);
-                        coder.rows.annotate(
-                            process,
-                            &mut bundle,
-                            (id, lane),
-                            (known, inputs),
-                            self.detail,
-                        )?;
-                    }
-                }
-                bundles.push(bundle.with_masks_in_order());
-            }
-            Ok(Shard { observed: coder.observed, inputs: coder.rows.inputs, bundles })
-        };
-        match self.shards.get(part) {
-            Some(kept) => cached(kept, code).map(Cow::Borrowed),
-            None => code().map(Cow::Owned),
-        }
-    }
-
-    /// What `whole` gives for each shard, or else `in_pieces` for each of its ends, all in one list.
-    pub fn map<R: Send>(
-        &self,
-        process: &Process<E>,
-        in_pieces: &(dyn Fn(&End) -> Result<Option<Vec<R>>> + Sync),
-        whole: &(dyn Fn(&Shard<E::Observation>) -> Result<Vec<R>> + Sync),
-    ) -> Result<Vec<R>> {
-        let by_part = parallel::try_map(0..self.parts.len(), |at| {
-            let part = &self.parts[at];
-            if part.is_long {
-                let ends: Vec<&End> = part.bundles.iter().flat_map(|bundle| &bundle.ends).collect();
-                let cut = parallel::try_map(0..ends.len(), |at| in_pieces(ends[at]))?;
-                if let Some(all) = cut.into_iter().collect::<Option<Vec<Vec<R>>>>() {
-                    return Ok(joined(all));
-                }
-            }
-            whole(&*self.shard(process, at)?)
-        });
-        by_part.map(joined)
-    }
-
-    /// Puts results, one for each end of each bundle, in the order of the sequences. One that no bundle holds gets `absent`.
-    pub fn in_order<R: Clone>(&self, results: Vec<R>, absent: R) -> Vec<R> {
-        let (mut ordered, mut results) = (vec![absent; self.sequences.len()], results.into_iter());
-        for bundle in self.bundles() {
-            bundle.ends.iter().zip(&mut results).for_each(|(end, result)| ordered[end.id] = result);
-        }
-        ordered
+    fn code(&self, process: &Process<E>, part: usize) -> Result<Coded<E::Observation>> {
+        let part = &self.plan.parts[part];
+        let mut coder =
+            Coder::new(process, part.bundles.iter().map(|own| own.band.length * own.lanes).sum());
+        let codes = Codes::new((process, self.detail), part, &mut |end, codes, lanes| {
+            self.source.code(end.id, 0..end.time, &mut coder, codes, lanes);
+            self.is_annotated.then(|| self.source.outline(end.id))
+        })?;
+        Ok((coder.observed, codes))
     }
 }
 
-fn joined<R>(lists: Vec<Vec<R>>) -> Vec<R> {
-    let mut all = Vec::with_capacity(lists.iter().map(Vec::len).sum());
-    lists.into_iter().for_each(|mut list| all.append(&mut list));
-    all
+impl<'a, E: Emission + 'a, C: Borrow<Corpus<'a, E>> + Sync> Batch for Bound<'a, E, C> {
+    fn plan(&self) -> &Plan {
+        &self.corpus.borrow().plan
+    }
+
+    fn shard(&self, part: usize) -> Result<Shard<'_>> {
+        let corpus = self.corpus.borrow();
+        let (observed, codes) = match corpus.kept.get(part) {
+            Some(kept) => {
+                let (observed, codes) = cached(kept, || corpus.code(self.process, part))?;
+                (Cow::Borrowed(observed), Cow::Borrowed(codes))
+            }
+            None => {
+                corpus.code(self.process, part).map(|own| (Cow::Owned(own.0), Cow::Owned(own.1)))?
+            }
+        };
+        Ok(Shard {
+            observations: Box::new(Emitting { emission: &self.process.emission, observed }),
+            codes,
+        })
+    }
+
+    fn coding(&self, steps: usize) -> Box<dyn Coding<'_> + '_> {
+        Box::new((&*self.corpus.borrow().source, Coder::new(self.process, steps)))
+    }
+}
+
+impl<'a, E: Emission> Coding<'a> for (&(dyn Source<E> + '_), Coder<'a, E>) {
+    fn code(&mut self, id: usize, positions: Range<usize>, codes: &mut [u32], lanes: usize) {
+        self.0.code(id, positions, &mut self.1, codes, lanes);
+    }
+
+    fn finish(self: Box<Self>) -> Box<dyn Observations + 'a> {
+        Box::new(Emitting {
+            emission: &self.1.process.emission,
+            observed: Cow::Owned(self.1.observed),
+        })
+    }
 }
 
 /// Whether observations seem to share their codes, to judge by the first few.

@@ -6,13 +6,12 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::coder::Coder;
-use super::corpus::Corpus;
-use super::evaluator::Evaluator;
+use super::batch::Batch;
+use super::inference::Inference;
 use super::inputs::Inputs;
 use super::stage::Stage;
 use crate::trellis::{Band, Bundle, End, Job, Joints, Pieces, Rung};
-use crate::{Emission, Result, Scalar, parallel};
+use crate::{Result, Scalar, parallel};
 
 /// The pieces of a stretch.
 const LANES: usize = 32;
@@ -48,12 +47,8 @@ pub(crate) struct Placed {
 }
 
 impl Placed {
-    pub fn pieces<'a, E: Emission, S: Scalar, C>(
-        &self,
-        stage: &Stage<'a, E, S>,
-        job: Job<'a, C>,
-    ) -> Pieces<'a, C> {
-        Pieces { job, body: self.body.clone(), limits: &stage.evaluator.limits }
+    pub fn pieces<'a, S: Scalar, C>(&self, stage: &Stage<'a, S>, job: Job<'a, C>) -> Pieces<'a, C> {
+        Pieces { job, body: self.body.clone(), limits: &stage.inference.setup.limits }
     }
 }
 
@@ -118,7 +113,7 @@ impl Whole {
         let mut open: Vec<usize> = (0..stretches.len()).collect();
         while !open.is_empty() && spent <= self.length {
             let cuts = |at: usize| self.cuts(stretches[at].clone(), margins[at]);
-            let found = parallel::try_map(0..open.len(), |at| run(open[at], &cuts(open[at])))?;
+            let found = parallel::try_map(open.len(), &|at| run(open[at], &cuts(open[at])))?;
             for (&at, joints) in open.iter().zip(found) {
                 let Some(joints) = joints else { return Ok(false) };
                 all[at] = joints;
@@ -140,21 +135,21 @@ impl Whole {
 
 /// Runs the pieces of a stretch, and adds their joints. It is given that stretch of each list of results by position, or none
 /// in a trial. With `None` the sequence is not cut after all.
-pub(crate) type Work<'w, E, S, X, R> =
-    &'w (dyn Fn(&Stage<E, S>, &[Placed], &mut [&mut [X]], &mut Joints) -> Result<Option<R>> + Sync);
+pub(crate) type Work<'w, S, X, R> =
+    &'w (dyn Fn(&Stage<S>, &[Placed], &mut [&mut [X]], &mut Joints) -> Result<Option<R>> + Sync);
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+impl<S: Scalar> Inference<'_, S> {
     /// What `work` gives for each stretch of an end's sequence, if all joints come to hold. Each of `lists` has an item for
     /// each position.
     pub(crate) fn in_pieces<X: Send, R: Send>(
         &self,
-        (corpus, end): (&Corpus<E>, &End),
+        (batch, end): (&dyn Batch, &End),
         looks_back: bool,
         mut lists: Vec<&mut [X]>,
-        work: Work<E, S, X, R>,
+        work: Work<S, X, R>,
     ) -> Result<Option<Vec<R>>> {
         let run = |cuts: &[Cut], lists: &mut [&mut [X]], result: &mut Option<R>| {
-            self.on_cuts((corpus, end), cuts, &mut |stage, placed, joints| {
+            self.on_cuts((batch, end), cuts, &mut |stage, placed, joints| {
                 *result = work(stage, placed, lists, joints)?;
                 Ok(result.is_some())
             })
@@ -184,25 +179,19 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     #[expect(clippy::type_complexity, reason = "it is `Work`, less what depends on the query")]
     fn on_cuts(
         &self,
-        (corpus, end): (&Corpus<E>, &End),
+        (batch, end): (&dyn Batch, &End),
         cuts: &[Cut],
-        work: &mut dyn FnMut(&Stage<E, S>, &[Placed], &mut Joints) -> Result<bool>,
+        work: &mut dyn FnMut(&Stage<S>, &[Placed], &mut Joints) -> Result<bool>,
     ) -> Result<Option<Joints>> {
         let steps = cuts.iter().map(|cut| cut.lanes * cut.length()).sum();
-        let (mut coder, mut placed) = (Coder::new(self.process(), steps), Vec::new());
+        let (mut coder, mut placed) = (batch.coding(steps), Vec::new());
         for &cut @ Cut { first, lanes, body, margins: [before, _] } in cuts {
             let (length, mut codes) = (cut.length(), vec![0; lanes * cut.length()]);
             for (lane, start) in (first - before..).step_by(body).enumerate().take(lanes) {
                 // A margin's outer step is a gap, so that neither the model's start nor its ends rule out a piece.
                 let gaps = [start > 0, start + length < end.time].map(usize::from);
                 let codes = &mut codes[gaps[0] * lanes + lane..];
-                corpus.source().code(
-                    end.id,
-                    start + gaps[0]..start + length - gaps[1],
-                    &mut coder,
-                    codes,
-                    lanes,
-                );
+                coder.code(end.id, start + gaps[0]..start + length - gaps[1], codes, lanes);
             }
             let ends = (0..lanes).map(|lane| End { time: length, lane, ..*end }).collect();
             let bundle = Bundle { codes, ..Bundle::uncoded(Band::flat(length), ends) };
@@ -212,9 +201,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 first: first - cuts[0].first,
             });
         }
-        let (inputs, mut joints) = (Inputs::default(), Joints::default());
+        let (observations, inputs, mut joints) =
+            (coder.finish(), Inputs::default(), Joints::default());
         // An error is left to the whole sequence, which finds the first.
-        let Ok(stage) = Stage::new(self, &coder.observed, &inputs, None) else { return Ok(None) };
+        let Ok(stage) = Stage::new(*self, &*observations, &inputs, None) else { return Ok(None) };
         Ok(work(&stage, &placed, &mut joints)?.then_some(joints))
     }
 }

@@ -1,11 +1,12 @@
 //! The log-densities of a shard's observations, each row measured from one of its own.
 
+use super::observations::Observations;
 use super::packing::Sources;
-use crate::emission::{Distributions, Observed, Readings, given};
+use crate::emission::{Distributions, Readings};
 use crate::formula::Points;
 use crate::model::Silent;
 use crate::trellis::{Logs, STRIP};
-use crate::{Emission, Error, InstructionSet, Process, Result};
+use crate::{Error, InstructionSet, Result};
 
 /// Log-densities of one observation that are further apart than this may need centring.
 pub(super) const DEEP: f64 = 1e3;
@@ -27,31 +28,20 @@ type Read = (Vec<Option<f64>>, Distributions);
 
 /// What rows that need care ask of the observation at an index.
 struct Questions<'a> {
-    /// In a source.
-    log_density: &'a dyn Fn(usize, usize) -> f64,
+    /// In each source.
+    log_densities: &'a dyn Fn(usize) -> Result<Vec<f64>>,
     /// That in a source less that in another.
     log_ratio: &'a dyn Fn(usize, usize, usize) -> f64,
-    text: &'a dyn Fn(usize) -> String,
-}
-
-/// The observations as numbers, `[reading][observation]`.
-pub(super) fn numbers<E: Emission>(
-    process: &Process<E>,
-    observed: &Observed<E::Observation>,
-) -> Result<Vec<Vec<Option<f64>>>> {
-    let law =
-        process.emission.to_law().ok_or_else(|| Error::invalid("emission", "it lost its `law`"))?;
-    let reading =
-        |at: usize| observed.values.iter().map(|value| (law.reading)(value, at)).collect();
-    Ok((0..law.readings.0.len()).map(reading).collect())
+    observations: &'a dyn Observations,
 }
 
 pub(super) fn distributions(
     (process, sources): (&Silent, Sources),
-    (readings, rows): (&Readings, &[Vec<f64>]),
-    numbers: Vec<Vec<Option<f64>>>,
+    (readings, observations): (&Readings, &dyn Observations),
     has_slopes: bool,
 ) -> Result<Vec<Read>> {
+    let (rows, mut numbers) = (observations.inputs(), observations.numbers()?);
+    numbers.resize(readings.0.len(), Vec::new());
     let points = &Points { named: &process.named, rows, places: &sources.places(), has_slopes };
     let all = numbers.into_iter().zip(&readings.0);
     all.map(|(numbers, formulas)| Ok((numbers, formulas.at(points)?))).collect()
@@ -59,51 +49,39 @@ pub(super) fn distributions(
 
 impl Densities {
     /// Each value's densities are divided by that of its centre if it has one, and else by their highest.
-    pub fn new<E: Emission>(
-        (process, sources): (&Process<E>, Sources),
-        observed: &Observed<E::Observation>,
+    pub fn new(
+        (process, sources): (&Silent, Sources),
+        observations: &dyn Observations,
         centres: &[Option<usize>],
         instructions: InstructionSet,
     ) -> Result<Self> {
-        let (values, emission, mut all) = (&observed.values, &process.emission, Self::default());
-        let (care, text) = ((centres, instructions), &|at: usize| format!("{:?}", values[at]));
-        all.reset(values.len(), sources.count());
+        let (count, mut all) = (observations.len(), Self::default());
+        all.reset(count, sources.count());
         if let Some(readings) = &process.rules.law {
-            let numbers = numbers(process, observed)?;
-            all.by_law((process, sources), (readings, &observed.inputs), numbers, care, text)?;
+            all.by_law((process, sources), (readings, observations), (centres, instructions))?;
             return Ok(all);
         }
-        for (first, values) in (0..).step_by(STRIP).zip(values.chunks(STRIP)) {
-            let strips = &mut all.logs.strips;
-            for (state, strip) in
-                strips.iter_mut().enumerate().filter(|_| observed.inputs.is_empty())
-            {
-                strip
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(ln, value)| *ln = emission.log_density(state, value));
-            }
-            for (at, (value, inputs)) in
-                values.iter().zip(observed.inputs.iter().skip(first)).enumerate()
-            {
-                let family = given(emission, inputs)?;
+        for first in (0..count).step_by(STRIP) {
+            let (strips, some) = (&mut all.logs.strips, STRIP.min(count - first));
+            if observations.inputs().is_empty() {
                 strips
                     .iter_mut()
                     .enumerate()
-                    .for_each(|(state, strip)| strip[at] = family.log_density(state, value));
+                    .for_each(|(state, strip)| observations.log_densities(state, first, strip));
+            } else {
+                for at in 0..some {
+                    observations
+                        .log_densities_of(first + at, &mut |state, ln| strips[state][at] = ln)?;
+                }
             }
-            all.logs.add(instructions, values.len());
+            all.logs.add(instructions, some);
         }
-        let family = |at: usize| given(emission, observed.inputs(at));
-        let questions = Questions {
-            log_density: &|at, state| {
-                family(at).map_or(f64::NAN, |own| own.log_density(state, &values[at]))
-            },
-            log_ratio: &|at, state, other| {
-                family(at).map_or(f64::NAN, |own| own.log_ratio(state, other, &values[at]))
-            },
-            text,
+        let log_densities = &|at| {
+            let mut row = Vec::new();
+            observations.log_densities_of(at, &mut |_, ln| row.push(ln)).map(|()| row)
         };
+        let log_ratio = &|at, state, other| observations.log_ratio(at, state, other);
+        let questions = Questions { log_densities, log_ratio, observations };
         all.measure(centres, &questions)?;
         all.bound_by_emitters(sources);
         Ok(all)
@@ -131,13 +109,11 @@ impl Densities {
     fn by_law(
         &mut self,
         (process, sources): (&Silent, Sources),
-        (readings, rows): (&Readings, &[Vec<f64>]),
-        numbers: Vec<Vec<Option<f64>>>,
-        care: (&[Option<usize>], InstructionSet),
-        text: &dyn Fn(usize) -> String,
+        (readings, observations): (&Readings, &dyn Observations),
+        (centres, instructions): (&[Option<usize>], InstructionSet),
     ) -> Result<()> {
-        let count = numbers.first().map_or(0, Vec::len);
-        let read = distributions((process, sources), (readings, rows), numbers, false)?;
+        let (count, rows) = (observations.len(), observations.inputs());
+        let read = distributions((process, sources), (readings, observations), false)?;
         let made = |at: usize| {
             read.iter()
                 .enumerate()
@@ -156,13 +132,15 @@ impl Densities {
                 }
             }
             if place + 1 == STRIP || at + 1 == count {
-                self.logs.add(care.1, place + 1);
+                self.logs.add(instructions, place + 1);
             }
         }
         let log_ratio = &|at, own: usize, other: usize| {
             made(at).map(|(_, number, laws)| laws[own].log_ratio(&laws[other], number)).sum()
         };
-        self.measure(care.0, &Questions { log_density: &log_density, log_ratio, text })?;
+        let log_densities =
+            &|at| Ok((0..sources.count()).map(|own| log_density(at, own)).collect());
+        self.measure(centres, &Questions { log_densities, log_ratio, observations })?;
 
         // `[outside][reading]`.
         let outside = Vec::from_iter(sources.outside());
@@ -208,7 +186,7 @@ impl Densities {
                 || self.logs.offsets[code].abs() > LARGE
                 || self.logs.rows.row(code).any(|ln| ln.is_nan())
             {
-                let (row, offset) = careful_row(at, self.logs.rows.states(), centre, ask)?;
+                let (row, offset) = careful_row(at, centre, ask)?;
                 self.logs.rows.set_row(code, &row, |&ln| ln);
                 self.logs.offsets[code] = offset;
             }
@@ -219,13 +197,9 @@ impl Densities {
 }
 
 /// An observation's log-densities less that of `centre`, or else of the likeliest source; and what was subtracted.
-fn careful_row(
-    at: usize,
-    sources: usize,
-    centre: Option<usize>,
-    ask: &Questions,
-) -> Result<(Vec<f64>, f64)> {
-    let mut row: Vec<f64> = (0..sources).map(|source| (ask.log_density)(at, source)).collect();
+fn careful_row(at: usize, centre: Option<usize>, ask: &Questions) -> Result<(Vec<f64>, f64)> {
+    let logs = (ask.log_densities)(at)?;
+    let (mut row, sources) = (logs.clone(), logs.len());
     let likeliest =
         |row: &[f64]| (1..row.len()).fold(0, |a, b| if row[b] > row[a] { b } else { a });
     let mut from = centre.unwrap_or_else(|| likeliest(&row));
@@ -235,7 +209,7 @@ fn careful_row(
     } else {
         for _ in 0..sources {
             (0..sources).for_each(|source| row[source] = (ask.log_ratio)(at, source, from));
-            offset = (ask.log_density)(at, from);
+            offset = logs[from];
             if centre.is_some() || row[likeliest(&row)] <= 0.0 {
                 break;
             }
@@ -243,7 +217,7 @@ fn careful_row(
         }
     }
     if let Some(state) = row.iter().position(|ln| ln.is_nan() || *ln == f64::INFINITY) {
-        let place = format!("the log-density of {} in state {state}", (ask.text)(at));
+        let place = format!("the log-density of {} in state {state}", ask.observations.text(at));
         return Err(Error::invalid(place, format!("it is {}", row[state])));
     }
     Ok((row, offset))

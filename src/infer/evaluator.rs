@@ -1,18 +1,14 @@
 //! A model prepared for one scalar.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, OnceLock};
 
-use super::lower::Use;
-use super::packing::Packing;
-use crate::scalar::{Tuning, has_range, has_vector_pass, is_built_in};
-use crate::trellis::{
-    Best, Bundle, FLOOR, Floored, Keep, Ladder, NEGLIGIBLE, Own, Rates, Rung, Rungs, Weights,
-};
+use super::corpus::{Bound, Corpus};
+use super::detail::Detail;
+use super::inference::{Inference, Setup};
+use super::source::shared;
 use crate::{
-    Emission, Error, InstructionSet, Limits, Log, Model, Parameter, Process, Result, Scalar, Scaled,
+    Emission, Error, InstructionSet, Limits, Model, Parameter, Process, Result, Rung, Scalar,
+    Scaled, Sequence,
 };
 
 /// A model prepared for computing with the scalar `S`. It converts the parameters once and remembers `ln Z`,
@@ -27,18 +23,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Evaluator<'m, E: Clone, S = Scaled> {
     pub(crate) process: Cow<'m, Process<E>>,
-    /// The user's own values of the parameters, in the order of the layout.
-    own: Option<Vec<S>>,
-    pub(crate) limits: Limits,
-    pub(super) instructions: InstructionSet,
-    windows: bool,
-    vector_pass: bool,
-    /// The levels that a packed column may have.
-    pub(crate) levels: RangeInclusive<usize>,
-    pub(super) rungs: Rungs,
-    pub(super) lowered: Arc<Lowered<S>>,
-    /// Whether all its stages have the same inputs, and so share what is lowered.
-    pub(super) shares: bool,
+    pub(crate) setup: Setup<S>,
 }
 
 /// An [`Evaluator`] that owns its model, and so can live in a struct or an `Arc`.
@@ -58,80 +43,11 @@ pub struct Evaluator<'m, E: Clone, S = Scaled> {
 /// ```
 pub type Prepared<E, S = Scaled> = Evaluator<'static, E, S>;
 
-/// Whether what a window leaves out is under the rounding of `S`.
-pub(super) fn rounds_off<S: Scalar>() -> bool {
-    S::from_value(3.0) + S::from_value(NEGLIGIBLE) == S::from_value(3.0)
-}
-
-/// What is worked out from a model and some inputs, each when it is first needed.
-#[derive(Debug)]
-pub(super) struct Lowered<S> {
-    pub exact: OnceLock<Weights<S>>,
-    pub fast: OnceLock<Weights<f64>>,
-    pub scaled: OnceLock<Weights<Scaled>>,
-    pub best: OnceLock<Weights<Log>>,
-    pub exact_uses: OnceLock<Vec<Use<S>>>,
-    pub scaled_uses: OnceLock<Vec<Use<Scaled>>>,
-    /// The same for each number of levels of a packed column.
-    pub packed: Mutex<BTreeMap<usize, Arc<Lowered<S>>>>,
-    pub rates: OnceLock<Vec<Rates>>,
-    pub asks_nothing: OnceLock<bool>,
-    /// `ln Z` by length.
-    pub log_acceptances: Mutex<BTreeMap<usize, f64>>,
-}
-
-impl<S> Default for Lowered<S> {
-    fn default() -> Self {
-        let (
-            exact,
-            fast,
-            scaled,
-            best,
-            exact_uses,
-            scaled_uses,
-            packed,
-            rates,
-            asks_nothing,
-            log_acceptances,
-        ) = Default::default();
-        Lowered {
-            exact,
-            fast,
-            scaled,
-            best,
-            exact_uses,
-            scaled_uses,
-            packed,
-            rates,
-            asks_nothing,
-            log_acceptances,
-        }
-    }
-}
-
 impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     /// Prepares a model. [`Infer::using`](crate::Infer::using) is the short way to call this.
     pub fn new(model: &'m impl Model<Emission = E>) -> Self {
-        let shares = model.process().structure().inputs == 0;
-        Evaluator { shares, ..Self::sharing(model.process(), Arc::default()) }
-    }
-
-    /// An evaluator that uses what another has worked out from the same process and the same inputs.
-    pub(super) fn sharing(process: &'m Process<E>, lowered: Arc<Lowered<S>>) -> Self {
-        let (limits, instructions, rungs) =
-            (Limits::default(), InstructionSet::widest(), Rungs::default());
-        Evaluator {
-            process: Cow::Borrowed(process),
-            own: None,
-            limits,
-            instructions,
-            windows: true,
-            vector_pass: true,
-            levels: 0..=usize::MAX,
-            shares: true,
-            rungs,
-            lowered,
-        }
+        let process = model.process();
+        Evaluator { process: Cow::Borrowed(process), setup: Setup::new(process, Limits::default()) }
     }
 
     /// The evaluator with a copy of its model, and all its settings.
@@ -139,30 +55,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     where
         E: 'static,
     {
-        let Evaluator {
-            process,
-            own,
-            limits,
-            instructions,
-            windows,
-            vector_pass,
-            levels,
-            rungs,
-            lowered,
-            shares,
-        } = self;
-        Evaluator {
-            process: Cow::Owned(process.into_owned()),
-            own,
-            limits,
-            instructions,
-            windows,
-            vector_pass,
-            levels,
-            shares,
-            rungs,
-            lowered,
-        }
+        Evaluator { process: Cow::Owned(self.process.into_owned()), setup: self.setup }
     }
 
     /// The model that it computes with.
@@ -182,13 +75,15 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         for (index, parameter) in process.layout().parameters() {
             own[index] = value(parameter, process.value(index));
         }
-        Evaluator { own: Some(own), ..Self::new(model) }
+        let mut evaluator = Self::new(model);
+        evaluator.setup.own = Some(own);
+        evaluator
     }
 
     /// Sets the sizes past which work is refused.
     #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
-        Evaluator { limits, ..self }
+        Evaluator { setup: Setup { limits, ..self.setup }, ..self }
     }
 
     /// With `false`, keeps to the instructions that every processor of the target has. The default
@@ -196,21 +91,21 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     #[must_use]
     pub fn simd(self, simd: bool) -> Self {
         let instructions = if simd { InstructionSet::widest() } else { InstructionSet::Baseline };
-        Evaluator { instructions, ..self }
+        Evaluator { setup: Setup { instructions, ..self.setup }, ..self }
     }
 
     /// With `false`, computes every level that the counter can reach. By default a long sequence is computed on a
     /// window of levels, where the rest is proved to be under rounding. The results are the same.
     #[must_use]
     pub fn windows(self, windows: bool) -> Self {
-        Evaluator { windows, ..self }
+        Evaluator { setup: Setup { windows, ..self.setup }, ..self }
     }
 
     /// With `false`, sums over runs are in the scalar's own arithmetic, as those of a scalar of yours are. By default a
     /// pass on plain floats stands in for `Scaled` and `f64` where it proves that it lost nothing. The results are the same.
     #[must_use]
     pub fn vector_pass(self, vector_pass: bool) -> Self {
-        Evaluator { vector_pass, ..self }
+        Evaluator { setup: Setup { vector_pass, ..self.setup }, ..self }
     }
 
     /// Keeps to one instruction set.
@@ -221,7 +116,7 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
         if !InstructionSet::available().any(|set| set == instructions) {
             return Err(Error::invalid(format!("{instructions:?}"), "this processor lacks it"));
         }
-        Ok(Evaluator { instructions, ..self })
+        Ok(Evaluator { setup: Setup { instructions, ..self.setup }, ..self })
     }
 
     /// Each way in which this evaluator has summed over runs so far, from the fastest to the slowest.
@@ -237,95 +132,22 @@ impl<'m, E: Emission, S: Scalar> Evaluator<'m, E, S> {
     /// # Ok::<(), hpoca::Error>(())
     /// ```
     pub fn rungs(&self) -> Vec<Rung> {
-        self.rungs.to_vec()
+        self.setup.rungs.to_vec()
     }
 
-    /// Refuses bundles if even the cheapest pass over one is past the limits.
-    pub(crate) fn allow<'b>(
-        &self,
-        mut bundles: impl Iterator<Item = &'b Bundle>,
-        keep: Keep,
-    ) -> Result<()> {
-        bundles.try_for_each(|bundle| self.allow_one(bundle, self.process.states(), keep))
+    pub(crate) fn inference(&self) -> Inference<'_, S> {
+        self.setup.of(self.process())
     }
 
-    pub(super) fn allow_packed(&self, bundle: &Bundle, packing: Packing, keep: Keep) -> Result<()> {
-        self.allow_one(bundle, packing.cells(), keep)
-    }
-
-    fn allow_one(&self, bundle: &Bundle, states: usize, keep: Keep) -> Result<()> {
-        let ladder = self.ladder();
-        match ladder.vector {
-            Some(_) => ladder.allow::<Floored>(bundle, states, keep),
-            None => ladder.allow::<Own<S>>(bundle, states, keep),
-        }
-    }
-
-    /// The vector max-product pass, on logarithms.
-    pub(crate) fn max_product(&self) -> Best {
-        Best { instructions: self.instructions }
-    }
-
-    /// A scalar's own arithmetic.
-    pub(crate) fn own<C, const MAX: bool>(&self) -> Own<C, MAX> {
-        Own::new(self.instructions)
-    }
-
-    /// Whether the parameters are the model's own, so that rows sum to 1.
-    pub(crate) fn is_stochastic(&self) -> bool {
-        self.own.is_none()
-    }
-
-    /// The vector pass that may stand in for `S`.
-    pub(crate) fn tuned(&self) -> Option<Floored> {
-        let engine = self.vector(S::TUNING == Tuning::Rescaled);
-        // A jump has vector products of its own, which lose nothing.
-        let is_plain = self.is_stochastic() && self.process.structure().jump.is_none();
-        (has_vector_pass::<S>() && self.vector_pass && is_plain).then_some(engine)
-    }
-
-    /// The same, if it can take a long sequence in pieces.
-    pub(crate) fn for_pieces(&self) -> Option<Floored> {
-        self.tuned().filter(|engine| engine.rescales)
-    }
-
-    pub(super) fn vector(&self, rescales: bool) -> Floored {
-        Floored { instructions: self.instructions, floor: FLOOR, rescales }
-    }
-
-    /// Whether a result may leave out runs that are under rounding.
-    pub(super) fn may_narrow(&self) -> bool {
-        self.windows && self.is_stochastic() && rounds_off::<S>()
-    }
-
-    pub(crate) fn ladder(&self) -> Ladder<'_> {
-        let windows = self.may_narrow() && (is_built_in::<S>() || has_range::<S>());
-        Ladder { vector: self.tuned(), windows, limits: &self.limits, rungs: &self.rungs }
-    }
-
-    /// The parameter at an index of the layout.
-    pub(crate) fn parameter(&self, index: usize) -> S {
-        self.parameter_as(index, S::clone)
-    }
-
-    pub(crate) fn log_parameter(&self, index: usize) -> Log {
-        self.parameter_as(index, |own| Log::from_ln(own.ln()))
-    }
-
-    #[inline]
-    pub(crate) fn float_parameter(&self, index: usize) -> f64 {
-        self.parameter_as(index, S::value)
-    }
-
-    pub(crate) fn scaled_parameter(&self, index: usize) -> Scaled {
-        self.parameter_as(index, S::to_scaled)
-    }
-
-    #[inline]
-    fn parameter_as<C: Scalar>(&self, index: usize, convert: impl Fn(&S) -> C) -> C {
-        match &self.own {
-            Some(own) => convert(&own[index]),
-            None => C::from_value(self.process.value(index)),
-        }
+    /// Some sequences, checked and grouped.
+    pub(crate) fn batch<'a>(
+        &'a self,
+        sequences: &'a [impl Sequence<E::Observation>],
+        detail: Detail,
+    ) -> Result<Bound<'a, E, Corpus<'a, E>>> {
+        Ok(Bound {
+            corpus: Corpus::new(self.process(), shared(sequences), None, detail)?,
+            process: self.process(),
+        })
     }
 }

@@ -5,7 +5,7 @@ use crate::scalar::has_range;
 use crate::trellis::{Allowance, Bundle, Keep, Rung, Store, Sums, Visitor};
 use crate::{Emission, Error, Result, Scalar};
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// Runs the forward pass in the scalar's own arithmetic.
     pub fn exact_forward(
         &self,
@@ -14,12 +14,12 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         keep: Keep,
         allowance: Allowance,
     ) -> Result<()> {
-        self.evaluator.rungs.insert(Rung::Exact);
+        self.inference.rungs.insert(Rung::Exact);
         // A bound is of no use in a scalar that loses small numbers.
         let allowance =
             if has_range::<S>() || self.jumps.is_some() { allowance } else { Allowance::NONE };
-        self.evaluator.ladder().forward(
-            &self.evaluator.own::<S, false>(),
+        self.inference.ladder().forward(
+            &self.inference.own::<S, false>(),
             &self.exact(bundle)?,
             store,
             keep,
@@ -61,7 +61,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 return Err(Error::Underflow { sequence: Some(end.id) });
             }
         }
-        store.backward(&self.evaluator.own::<S, false>(), &job, &seeds, sums, visitor);
+        store.backward(&self.inference.own::<S, false>(), &job, &seeds, sums, visitor);
         Ok(log_joint)
     }
 }

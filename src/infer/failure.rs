@@ -8,11 +8,11 @@ use crate::scalar::has_range;
 use crate::trellis::{Allowance, Bundle, End, Frame, Job, Keep, Store};
 use crate::{Emission, Error, Failure, Log, Result, Scalar};
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// The max-product pass on a job of the [`support`](Self::support).
     fn reach(&self, job: &Job<Log>) -> Result<Store<Log>> {
         let mut store = Store::default();
-        let (engine, ladder) = (&self.evaluator.max_product(), self.evaluator.ladder());
+        let (engine, ladder) = (&self.inference.max_product(), self.inference.ladder());
         ladder.forward(engine, job, &mut store, Keep::None, Allowance::ANY)?;
         Ok(store)
     }

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::inputs::Inputs;
+use super::observations::Observations;
 use super::sightings::{Sightings, at_zero, places, row_of};
-use crate::emission::{Distributions, Drawn, Observed};
+use crate::emission::{Distributions, Drawn};
 use crate::formula::{Named, Place, Points, Slopes, Span};
 use crate::law::{Count, Envelope};
-use crate::model::Jump;
+use crate::model::{Jump, Silent};
 use crate::trellis::{Draw, Landings, Laws, Seen};
-use crate::{Emission, Error, Process, Result};
+use crate::{Emission, Error, Result};
 
 pub(crate) struct JumpLaws<'a> {
     named: &'a Named,
@@ -34,9 +35,9 @@ fn starts(
 }
 
 impl<'a> JumpLaws<'a> {
-    pub fn new<E: Emission>(
-        (process, jump): (&'a Process<E>, &'a Jump),
-        observed: &'a Observed<E::Observation>,
+    pub fn new(
+        (process, jump): (&'a Silent, &'a Jump),
+        observations: &'a dyn Observations,
         inputs: &'a Inputs,
     ) -> Result<Self> {
         let (named, varies) =
@@ -48,7 +49,7 @@ impl<'a> JumpLaws<'a> {
             varies,
             inputs,
             starts,
-            sightings: Sightings::new(process, observed)?,
+            sightings: Sightings::new(process, observations)?,
         })
     }
 

@@ -102,6 +102,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The weights, where `add` adds a term to its edge. In continuous time the steps come from the `intervals`.
+    #[inline(never)]
     pub fn weights<C: Scalar>(
         &self,
         add: &dyn Fn(&mut C, &Terms, &Term),
@@ -170,6 +171,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Every use of an entry of a row of parameters in a term that has any weight.
+    #[inline(never)]
     pub fn uses<C: Scalar>(&self, parameter: &dyn Fn(usize) -> C) -> Result<Vec<Use<C>>> {
         let mut uses = Vec::new();
         let read: Reader = &mut |question, row, terms, _| {

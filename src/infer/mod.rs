@@ -1,5 +1,6 @@
 //! Scores, tables, posteriors, best paths and samples.
 
+pub(crate) mod batch;
 mod centre;
 pub(crate) mod check;
 mod coder;
@@ -13,10 +14,12 @@ mod everyday;
 mod evidence;
 mod exact;
 mod failure;
+pub(crate) mod inference;
 pub(crate) mod inputs;
 mod jumps;
 pub(crate) mod long_run;
 pub(crate) mod lower;
+pub(crate) mod observations;
 pub(crate) mod packing;
 mod path;
 mod plan;
@@ -31,7 +34,7 @@ mod slopes;
 mod smoothed;
 pub(crate) mod source;
 pub(crate) mod stage;
-mod stream;
+pub(crate) mod stream;
 mod tables;
 mod viterbi;
 mod weigh;

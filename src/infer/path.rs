@@ -1,15 +1,17 @@
 //! The probability of one run.
 
+use super::batch::{Batch, Gaps};
 use super::check::check;
-use super::detail::Detail;
 use super::evaluator::Evaluator;
-use crate::emission::{blanked, inputs_at};
+use super::inference::Inference;
+use super::source::{Listed, Outlines};
+use crate::emission::inputs_at;
 use crate::model::{Walker, parts};
 use crate::scalar::sum;
 use crate::trellis::{Backtrace, Border, NEGLIGIBLE};
 use crate::{Configuration, Emission, Path, Result, Scalar, Scaled, Sequence};
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+impl<S: Scalar> Inference<'_, S> {
     /// The path of a backtrace that has got back to time 0.
     pub(super) fn path(&self, backtrace: Backtrace, log_probability: f64) -> Path {
         let is_silent = !self.process.structure().start_emits;
@@ -31,6 +33,45 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Path { log_probability, start, start_counter, states, counters }
     }
 
+    /// Adds the steps of runs in continuous time, on levels enough that a detour above them adds nothing to any.
+    #[inline(never)]
+    pub(crate) fn add_intervals(
+        &self,
+        outlines: &dyn Outlines,
+        paths: &[&Path],
+        totals: &mut [f64],
+    ) -> Result<()> {
+        let gaps = Gaps::like(self.process, outlines, &|_| 1.0)?;
+        let shard = gaps.shard(0)?;
+        let highest = |path: &Path| path.counters.iter().fold(path.start_counter, |a, &b| a.max(b));
+        let live: Vec<usize> = (0..paths.len()).filter(|&at| totals[at].is_finite()).collect();
+        let least = live.iter().map(|&at| highest(paths[at]).saturating_add(1)).max().unwrap_or(0);
+        let found = self.widening(&shard, least.min(usize::MAX - 1), |stage| {
+            let bundle = &shard.codes.bundles[0];
+            let job = stage.scaled(bundle)?;
+            let step = |path: &Path, position: usize| {
+                let Some(from) = path.before(position) else { return Some(0.0) };
+                let (to, table, frame) =
+                    (path.at(position), job.table(position + 1), &job.weights.frame);
+                let [from, to] = [from, to].map(|at| frame.place(at.counter, at.state).1);
+                let weight = *job.weights.edges.get(frame.step(table, 0, from, to));
+                let detour = |own: &Border<Scaled>| {
+                    *own.exits.get(table, from) * *own.returns.get(table, to)
+                };
+                let detour = job.weights.border.as_ref().map_or(Scaled::ZERO, detour);
+                (detour <= weight * NEGLIGIBLE.to_scaled()).then(|| weight.ln())
+            };
+            let run = |&at: &usize| {
+                (0..bundle.band.length).map(|position| step(paths[at], position)).sum()
+            };
+            Ok(live.iter().map(run).collect::<Option<Vec<f64>>>())
+        })?;
+        live.into_iter().zip(found).for_each(|(at, steps)| totals[at] += steps);
+        Ok(())
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// The joint log-probability of the observations and one run, whatever its own
     /// `log_probability` says. Minus infinity if the run is impossible, is not accepted, or goes against
     /// what is known.
@@ -64,53 +105,19 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             parts(self.process(), path, sequence.known(), symbol, |part, taken| {
                 let (terms, taken) =
                     walker.terms((part, taken), inputs_at(sequence, part.position()))?;
-                total +=
-                    sum(taken.iter().map(|term| terms.weight(term, |at| self.log_parameter(at))))
-                        .ln();
+                total += sum(taken
+                    .iter()
+                    .map(|term| terms.weight(term, |at| self.inference().log_parameter(at))))
+                .ln();
                 Ok(())
             })?;
             Ok(total + walker.score_jumps(path, sequence.inputs())?)
         };
         let mut totals = paths.iter().map(score).collect::<Result<Vec<f64>>>()?;
         if self.process.structure().is_continuous {
-            self.add_intervals(sequence, paths, &mut totals)?;
+            self.inference().add_intervals(&Listed::new(&[sequence][..]), paths, &mut totals)?;
         }
         Ok(totals)
-    }
-
-    /// Adds the steps of runs in continuous time, on levels enough that a detour above them adds nothing to any.
-    fn add_intervals(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        paths: &[&Path],
-        totals: &mut [f64],
-    ) -> Result<()> {
-        let Some(shard) = self.shard_of(&blanked(sequence), Detail::Narrow)? else { return Ok(()) };
-        let highest = |path: &Path| path.counters.iter().fold(path.start_counter, |a, &b| a.max(b));
-        let live: Vec<usize> = (0..paths.len()).filter(|&at| totals[at].is_finite()).collect();
-        let least = live.iter().map(|&at| highest(paths[at]).saturating_add(1)).max().unwrap_or(0);
-        let found = self.widening(&shard, least.min(usize::MAX - 1), |stage| {
-            let bundle = &shard.bundles[0];
-            let job = stage.scaled(bundle)?;
-            let step = |path: &Path, position: usize| {
-                let Some(from) = path.before(position) else { return Some(0.0) };
-                let (to, table, frame) =
-                    (path.at(position), job.table(position + 1), &job.weights.frame);
-                let [from, to] = [from, to].map(|at| frame.place(at.counter, at.state).1);
-                let weight = *job.weights.edges.get(frame.step(table, 0, from, to));
-                let detour = |own: &Border<Scaled>| {
-                    *own.exits.get(table, from) * *own.returns.get(table, to)
-                };
-                let detour = job.weights.border.as_ref().map_or(Scaled::ZERO, detour);
-                (detour <= weight * NEGLIGIBLE.to_scaled()).then(|| weight.ln())
-            };
-            let run = |&at: &usize| {
-                (0..bundle.band.length).map(|position| step(paths[at], position)).sum()
-            };
-            Ok(live.iter().map(run).collect::<Option<Vec<f64>>>())
-        })?;
-        live.into_iter().zip(found).for_each(|(at, steps)| totals[at] += steps);
-        Ok(())
     }
 
     /// The log-density of the observations, given a run.
@@ -124,7 +131,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             let Some(observation) = item.clone().into() else { continue };
             let emitter = process.rules.emitter(path.at(position));
             total += match E::symbol(&observation).filter(|_| layout.symbols > 0) {
-                Some(symbol) => self.log_parameter(layout.emission(emitter, symbol)).ln(),
+                Some(symbol) => {
+                    self.inference().log_parameter(layout.emission(emitter, symbol)).ln()
+                }
                 None => process
                     .family_at(path.at(position), inputs_at(sequence, position))?
                     .log_density(emitter, &observation),

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use super::detail::{Detail, band};
 use super::source::Outlines;
 use crate::model::Silent;
-use crate::trellis::{Bundle, End, vectors};
+use crate::trellis::{Bundle, End, Pool, vectors};
 
 /// The work, in vector multiply-adds a pass, below which a shard is not worth a thread.
 const SHARD_WORK: f64 = 400_000.0;
@@ -25,9 +25,51 @@ pub(crate) struct Part {
     pub is_long: bool,
 }
 
-/// The parts that hold each sequence which has both a weight and a state. `sizes` has the length and the weight of each,
-/// and `is_keyed` says whether equal observations are likely to share their evidence.
-pub(super) fn plan(
+pub(crate) struct Plan {
+    /// They hold each sequence that has both a weight and a state.
+    pub parts: Vec<Part>,
+    /// The length and the weight of each sequence.
+    pub sizes: Vec<(usize, f64)>,
+    /// Storage that passes borrow, so that a fit does not allocate its trellis anew each time.
+    pub stores: Pool<f64>,
+}
+
+impl Plan {
+    /// The sequences run with the `merged` sizes if there are any. `is_keyed` says whether equal observations are likely to share
+    /// their evidence.
+    pub fn new(
+        process: &Silent,
+        source: &dyn Outlines,
+        (sizes, merged): (Vec<(usize, f64)>, Option<Vec<(usize, f64)>>),
+        (detail, is_keyed): (Detail, bool),
+    ) -> Self {
+        Plan {
+            parts: parts(process, source, merged.as_ref().unwrap_or(&sizes), (detail, is_keyed)),
+            sizes,
+            stores: Pool::default(),
+        }
+    }
+
+    pub fn bundles(&self) -> impl Iterator<Item = &Bundle> {
+        self.parts.iter().flat_map(|part| &part.bundles)
+    }
+
+    /// The end of the only sequence, if that may run in pieces.
+    pub fn only_long(&self) -> Option<&End> {
+        self.parts.first().filter(|part| part.is_long)?.bundles[0].ends.first()
+    }
+
+    /// Puts results, one for each end of each bundle, in the order of the sequences. One that no bundle holds gets `absent`.
+    pub fn in_order<R: Clone>(&self, results: Vec<R>, absent: R) -> Vec<R> {
+        let (mut ordered, mut results) = (vec![absent; self.sizes.len()], results.into_iter());
+        for bundle in self.bundles() {
+            bundle.ends.iter().zip(&mut results).for_each(|(end, result)| ordered[end.id] = result);
+        }
+        ordered
+    }
+}
+
+fn parts(
     process: &Silent,
     source: &dyn Outlines,
     sizes: &[(usize, f64)],

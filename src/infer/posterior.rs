@@ -2,10 +2,11 @@
 
 use nalgebra::DMatrix;
 
-use super::corpus::{Corpus, Shard};
+use super::batch::Batch;
 use super::cutting::Placed;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::packing::Packing;
 use super::stage::Stage;
 use super::widen::Cover;
@@ -106,13 +107,13 @@ fn write_shares(
     }
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     fn posterior(&self, bundle: &Bundle, over: Over) -> Result<Marginals> {
-        let (limits, states) = (&self.evaluator.limits, self.process.states());
+        let (limits, states) = (&self.inference.limits, self.process.structure().states);
         let row = if over == Over::States { 16 * states } else { 40 };
         let (bytes, most_bytes) = (bundle.band.length as f64 * row as f64, limits.memory as f64);
         limits.allow_bytes(bytes)?;
-        self.evaluator.allow([bundle].into_iter(), Keep::All)?;
+        self.inference.allow([bundle].into_iter(), Keep::All)?;
         let blank = || Marginals {
             over,
             states,
@@ -126,7 +127,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             bytes,
             most_bytes,
         };
-        let (ladder, allowance) = (&self.evaluator.ladder(), Allowance::ROUNDING);
+        let (ladder, allowance) = (&self.inference.ladder(), Allowance::ROUNDING);
         let vector = |engine: &Floored, job: &Job<f64>| {
             let (mut rows, store) = (blank(), &mut Store::default());
             let visit = &mut |t, levels, a: &View<_>, b: &View<_>| rows.push(t, levels, a, b);
@@ -134,7 +135,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
                 proofs::smooth(engine, job, store, None, Some(visit), (ladder, allowance))?;
             Ok(smoothed.map(|smoothed| ((rows, smoothed.noise), Proof::Backward)))
         };
-        let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
+        let exact = |stage: &Stage<S>, bundle: &Bundle| {
             let mut rows = blank();
             let visit = &mut |t, levels, a: &View<_>, b: &View<_>| rows.push(t, levels, a, b);
             stage.exact_smooth(bundle, &mut Store::default(), None, Some(visit), allowance)?;
@@ -156,26 +157,15 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 }
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
-    /// The probability of each state after each observation, with a row for each position.
-    ///
-    /// # Errors
-    /// [`Error::Impossible`](crate::Error::Impossible) if the sequence has no accepted run.
-    pub fn state_posterior(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-    ) -> Result<DMatrix<f64>> {
-        self.state_posterior_of(&Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?)
-    }
-
-    fn posterior_in_pieces(&self, corpus: &Corpus<E>, end: &End) -> Result<Option<DMatrix<f64>>> {
-        let (Some(engine), states) = (&self.for_pieces(), self.process.states()) else {
+impl<S: Scalar> Inference<'_, S> {
+    fn posterior_in_pieces(&self, batch: &dyn Batch, end: &End) -> Result<Option<DMatrix<f64>>> {
+        let (Some(engine), states) = (&self.for_pieces(), self.process.structure().states) else {
             return Ok(None);
         };
         self.limits.allow_bytes(end.time as f64 * (8 * states) as f64)?;
         let mut values = vec![0.0; end.time * states];
         let found = self.in_pieces(
-            (corpus, end),
+            (batch, end),
             true,
             values.chunks_mut(end.time).collect(),
             &|stage, all, lists, joints| {
@@ -184,7 +174,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                     let visit = &mut |time, _, a: &View<f64>, b: &View<f64>| {
                         write_shares(placed, time, [a, b], lists)
                     };
-                    let smoothed = corpus
+                    let smoothed = batch
+                        .plan()
                         .stores
                         .lend(|store| pieces.smooth(engine, store, (None, Some(visit)), joints));
                     let Some(Smoothed { noise, .. }) = smoothed else { return Ok(None) };
@@ -201,19 +192,44 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok(found.map(|_| DMatrix::from_vec(end.time, states, values)))
     }
 
-    fn state_posterior_of(&self, corpus: &Corpus<E>) -> Result<DMatrix<f64>> {
-        if let Some(end) = corpus.only_long()
-            && let Some(posterior) = self.posterior_in_pieces(corpus, end)?
+    #[inline(never)]
+    pub(crate) fn state_posterior(&self, batch: &dyn Batch) -> Result<DMatrix<f64>> {
+        if let Some(end) = batch.plan().only_long()
+            && let Some(posterior) = self.posterior_in_pieces(batch, end)?
         {
             return Ok(posterior);
         }
-        let posterior = |shard: Shard<_>| {
-            self.on_shard(&shard, Cover::Sum, |own| own.posterior(&shard.bundles[0], Over::States))
-        };
-        let rows = self.only_shard(corpus)?.map(posterior).transpose()?;
-        let (values, states) = (rows.map_or(Vec::new(), |rows| rows.values), self.process.states());
+        let rows = self
+            .on_one((batch, Cover::Sum), |stage, bundle| stage.posterior(bundle, Over::States))?;
+        let (values, states) =
+            (rows.map_or(Vec::new(), |rows| rows.values), self.process.structure().states);
         let value = |t: usize, state: usize| values[values.len() - (t + 1) * states + state];
         Ok(DMatrix::from_fn(values.len() / states, states, value))
+    }
+
+    #[inline(never)]
+    pub(crate) fn counter_posterior(&self, batch: &dyn Batch) -> Result<Vec<Vec<f64>>> {
+        let mut rows = self.on_one((batch, Cover::Sum), |s, b| s.posterior(b, Over::Counters))?;
+        let padded = |(first, row): (usize, &mut [f64])| {
+            let count = row.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1);
+            std::iter::repeat_n(0.0, first).chain(row[..count].iter().copied()).collect()
+        };
+        let mut rows: Vec<_> = rows.iter_mut().flat_map(Marginals::rows).map(padded).collect();
+        rows.reverse();
+        Ok(rows)
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// The probability of each state after each observation, with a row for each position.
+    ///
+    /// # Errors
+    /// [`Error::Impossible`](crate::Error::Impossible) if the sequence has no accepted run.
+    pub fn state_posterior(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+    ) -> Result<DMatrix<f64>> {
+        self.inference().state_posterior(&self.batch(&[sequence], Detail::Narrow)?)
     }
 
     /// The probability of each counter after each observation, `[position][counter]`. Trailing zeros
@@ -225,16 +241,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Vec<Vec<f64>>> {
-        let mut rows = self.on_one(sequence, (Detail::Accepted, Cover::Sum), |s, b| {
-            s.posterior(b, Over::Counters)
-        })?;
-        let padded = |(first, row): (usize, &mut [f64])| {
-            let count = row.iter().rposition(|&p| p > 0.0).map_or(0, |last| last + 1);
-            std::iter::repeat_n(0.0, first).chain(row[..count].iter().copied()).collect()
-        };
-        let mut rows: Vec<_> = rows.iter_mut().flat_map(Marginals::rows).map(padded).collect();
-        rows.reverse();
-        Ok(rows)
+        self.inference().counter_posterior(&self.batch(&[sequence], Detail::Accepted)?)
     }
 
     /// The two posteriors above as a [`Belief`] for each position, which has the counter's mean and its quantiles.
@@ -246,7 +253,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
     ) -> Result<Vec<Belief>> {
         let counters = self.counter_posterior(sequence)?;
-        let states = match self.process.states() {
+        let states = match self.process.structure().states {
             1 => DMatrix::repeat(counters.len(), 1, 1.0),
             _ => self.state_posterior(sequence)?,
         };

@@ -3,8 +3,10 @@
 //! A Viterbi cell is exactly the best that any run up to it can do. So walking back with the k best
 //! endings so far, each judged with the cell that it has reached, loses none of the k best runs.
 
+use super::batch::Batch;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::stage::Stage;
 use super::widen::Cover;
 use crate::scalar::is_built_in;
@@ -52,7 +54,7 @@ fn shortfall(paths: &[Path], count: usize) -> f64 {
     }
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     fn ranked<C: Scalar>(
         &self,
         engine: &impl Engine<Cell = C>,
@@ -121,9 +123,43 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             let mut backtrace =
                 Backtrace::new(end.time, cells[end.time].row, cells[end.time].state);
             (1..=end.time).rev().for_each(|time| backtrace.step_back(time, cells[time - 1]));
-            self.evaluator.path(backtrace, score - cells[0].weight)
+            self.inference.path(backtrace, score - cells[0].weight)
         };
         Ok(ranking(&layers[end.time], tolerance).into_iter().map(path).collect())
+    }
+}
+
+impl<S: Scalar> Inference<'_, S> {
+    #[inline(never)]
+    pub(crate) fn best_paths(&self, batch: &dyn Batch, count: usize) -> Result<Vec<Path>> {
+        if count == 1 {
+            return Ok(vec![self.best_run(batch)?]);
+        }
+        let ranked = |stage: &Stage<S>, bundle: &Bundle| {
+            if const { is_built_in::<S>() } {
+                stage.ranked(&self.max_product(), &stage.best(bundle)?, count)
+            } else {
+                stage.ranked(&self.own::<S, true>(), &stage.exact(bundle)?, count)
+            }
+        };
+        let Some(shard) = batch.only_shard(self.process)? else {
+            return Ok(vec![Path::default(); count.min(1)]);
+        };
+        self.widening(&shard, 0, |stage| {
+            let (bundles, band) = (&shard.codes.bundles, shard.codes.bundles[0].band);
+            let (length, branches) = (band.length as f64, (stage.cells() * band.changes()) as f64);
+            let most = (count as f64).min((band.start + 1) as f64 * branches.powf(length + 1.0));
+            self.limits.allow_bytes(
+                most * (length + 2.0 * branches) * (size_of::<Ending>() + 16) as f64,
+            )?;
+            self.limits.allow_cells(PLAIN_COST * most * length * branches)?;
+            if !stage.covers(bundles, Cover::Best, Allowance::ROUNDING)? {
+                return Ok(None);
+            }
+            let paths = stage.centred(&bundles[0], ranked)?;
+            let allowance = Allowance(Allowance::ROUNDING.0 - shortfall(&paths, count));
+            Ok(stage.covers(bundles, Cover::Best, allowance)?.then_some(paths))
+        })
     }
 }
 
@@ -138,33 +174,6 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         count: usize,
     ) -> Result<Vec<Path>> {
-        if count == 1 {
-            return Ok(vec![self.viterbi(sequence)?]);
-        }
-        let ranked = |stage: &Stage<E, S>, bundle: &Bundle| {
-            if const { is_built_in::<S>() } {
-                stage.ranked(&self.max_product(), &stage.best(bundle)?, count)
-            } else {
-                stage.ranked(&self.own::<S, true>(), &stage.exact(bundle)?, count)
-            }
-        };
-        let Some(shard) = self.shard_of(sequence, Detail::Narrow)? else {
-            return Ok(vec![Path::default(); count.min(1)]);
-        };
-        self.widening(&shard, 0, |stage| {
-            let (bundles, band) = (&shard.bundles, shard.bundles[0].band);
-            let (length, branches) = (band.length as f64, (stage.cells() * band.changes()) as f64);
-            let most = (count as f64).min((band.start + 1) as f64 * branches.powf(length + 1.0));
-            self.limits.allow_bytes(
-                most * (length + 2.0 * branches) * (size_of::<Ending>() + 16) as f64,
-            )?;
-            self.limits.allow_cells(PLAIN_COST * most * length * branches)?;
-            if !stage.covers(bundles, Cover::Best, Allowance::ROUNDING)? {
-                return Ok(None);
-            }
-            let paths = stage.centred(&bundles[0], ranked)?;
-            let allowance = Allowance(Allowance::ROUNDING.0 - shortfall(&paths, count));
-            Ok(stage.covers(bundles, Cover::Best, allowance)?.then_some(paths))
-        })
+        self.inference().best_paths(&self.batch(&[sequence], Detail::Narrow)?, count)
     }
 }

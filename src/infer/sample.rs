@@ -4,9 +4,11 @@ use std::cell::RefCell;
 
 use rand::Rng;
 
+use super::batch::Batch;
 use super::check::check;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::simulate::Simulation;
 use super::stage::Stage;
 use super::widen::Cover;
@@ -61,7 +63,7 @@ fn walk<C: Scalar>(
     store.walk_back(engine, job, count, |cells| draw(cells, &mut shares, rng))
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     fn draw_backtraces(
         &self,
         bundle: &Bundle,
@@ -71,44 +73,46 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let rng = RefCell::new(rng);
         let vector = |engine: &Floored, job: &Job<f64>| {
             let store = &mut Store::default();
-            let proof = proofs::forward(engine, job, store, Keep::All, &self.evaluator.ladder())?;
+            let proof = proofs::forward(engine, job, store, Keep::All, &self.inference.ladder())?;
             Ok(proof.map(|proof| (walk(engine, job, store, count, *rng.borrow_mut()), proof)))
         };
-        let exact = |stage: &Stage<E, S>, bundle: &Bundle| {
+        let exact = |stage: &Stage<S>, bundle: &Bundle| {
             let store = &mut Store::default();
             stage.exact_trellis(bundle, store, Allowance::ROUNDING)?;
             Ok(walk(
-                &self.evaluator.own::<S, false>(),
+                &self.inference.own::<S, false>(),
                 &stage.exact(bundle)?,
                 store,
                 count,
                 *rng.borrow_mut(),
             ))
         };
-        self.evaluator.ladder().climb(|| self.fast(bundle), vector, || self.centred(bundle, exact))
+        self.inference.ladder().climb(|| self.fast(bundle), vector, || self.centred(bundle, exact))
+    }
+}
+
+impl<S: Scalar> Inference<'_, S> {
+    /// Runs drawn from the posterior, with no `log_probability` yet.
+    #[inline(never)]
+    pub(crate) fn draw_paths(
+        &self,
+        batch: &dyn Batch,
+        count: usize,
+        rng: &mut dyn Rng,
+    ) -> Result<Vec<Path>> {
+        let backtraces =
+            self.on_one((batch, Cover::Sum), |s, b| s.draw_backtraces(b, count, rng))?;
+        let backtraces = backtraces.unwrap_or_else(|| vec![Backtrace::default(); count]);
+        Ok(backtraces.into_iter().map(|t| self.path(t, 0.0)).collect())
     }
 }
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn allow_paths(&self, length: usize, count: usize) -> Result<()> {
         let step = (2 * size_of::<usize>() + size_of::<E::Observation>()) as f64;
-        self.limits.allow_bytes(count.max(1) as f64 * (length as f64 * step + 256.0))?;
-        let cells = count as f64 * length as f64 * self.process.states() as f64;
-        self.limits.allow_cells(PLAIN_COST * cells)
-    }
-
-    /// Runs drawn from the posterior, with no `log_probability` yet.
-    fn draw_paths(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        count: usize,
-        rng: &mut dyn Rng,
-    ) -> Result<Vec<Path>> {
-        let backtraces = self.on_one(sequence, (Detail::Narrow, Cover::Sum), |s, b| {
-            s.draw_backtraces(b, count, rng)
-        })?;
-        let backtraces = backtraces.unwrap_or_else(|| vec![Backtrace::default(); count]);
-        Ok(backtraces.into_iter().map(|t| self.path(t, 0.0)).collect())
+        self.setup.limits.allow_bytes(count.max(1) as f64 * (length as f64 * step + 256.0))?;
+        let cells = count as f64 * length as f64 * self.process.structure().states as f64;
+        self.setup.limits.allow_cells(PLAIN_COST * cells)
     }
 
     /// Draws `count` runs from the posterior over the accepted runs of a sequence.
@@ -122,7 +126,11 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         seed: u64,
     ) -> Result<Vec<Path>> {
         self.allow_paths(sequence.items().len(), count)?;
-        let mut paths = self.draw_paths(sequence, count, &mut random::generator(seed, 0))?;
+        let mut paths = self.inference().draw_paths(
+            &self.batch(&[sequence], Detail::Narrow)?,
+            count,
+            &mut random::generator(seed, 0),
+        )?;
         let walker = &mut Walker::new(self.process());
         let scores = self.score_runs(walker, sequence, &Vec::from_iter(&paths))?;
         for (path, score) in paths.iter_mut().zip(scores) {
@@ -174,17 +182,20 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<Vec<Sample<E::Observation>>> {
         let (rng, length) = (&mut random::generator(seed, 0), blank.items().len());
         let walker = &mut Walker::new(self.process());
-        let paths = if self.accepts_all([length].into_iter()) && !self.process.is_stateless(length)
+        let paths = if self.inference().accepts_all([length].into_iter())
+            && !self.process.is_stateless(length)
         {
             // This checks the inputs, and the dynamics' zones with each row of them.
-            self.shard_of(blank, Detail::Narrow)?;
-            let mut simulation = Simulation::new(self.process(), &self.limits);
+            self.batch(&[blank], Detail::Narrow)?.shard(0)?;
+            let mut simulation = Simulation::new(self.process(), &self.setup.limits);
             (0..count).map(|_| simulation.run(walker, blank, rng)).collect::<Result<_>>()?
         } else {
-            self.draw_paths(blank, count, rng).map_err(|error| match error {
-                Error::Impossible { .. } => Error::NothingAccepted { length },
-                error => error,
-            })?
+            self.inference()
+                .draw_paths(&self.batch(&[blank], Detail::Narrow)?, count, rng)
+                .map_err(|error| match error {
+                    Error::Impossible { .. } => Error::NothingAccepted { length },
+                    error => error,
+                })?
         };
         // Only steps that read symbols weigh differently once those are drawn.
         let has_labels = self.process.layout().labels > 0;
@@ -225,8 +236,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let symbol = match path.before(position) {
             Some(from) if layout.labels > 0 => {
                 let (terms, taken) = walker.step(from, path.at(position), None, inputs)?;
-                let weights =
-                    taken.iter().map(|term| terms.weight(term, |at| self.scaled_parameter(at)));
+                let weights = taken
+                    .iter()
+                    .map(|term| terms.weight(term, |at| self.inference().scaled_parameter(at)));
                 let total = crate::scalar::sum(weights.clone());
                 let drawn = random::draw(weights.map(|weight| (weight / total).value()), rng);
                 taken.get(drawn).and_then(|term| term.symbol)
@@ -236,7 +248,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 Some(
                     urns[emitter]
                         .get_or_insert_with(|| {
-                            Urn::new(row.map(|index| self.float_parameter(index)))
+                            Urn::new(row.map(|index| self.inference().float_parameter(index)))
                         })
                         .draw(rng),
                 )

@@ -3,16 +3,20 @@
 use std::cell::RefCell;
 use std::sync::PoisonError;
 
-use super::corpus::Corpus;
+use super::batch::{Batch, Gaps};
 use super::cutting::Placed;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::packing::Sources;
 use super::scratch::Scratch;
+use super::source::Outlines;
 use super::stage::Stage;
 use super::widen::Cover;
 use crate::emission::blanked;
-use crate::trellis::{Allowance, Bundle, End, Floored, Job, Keep, Proof, Rung, Store, proofs};
+use crate::trellis::{
+    Allowance, Bundle, End, Floored, Job, Keep, Proof, Rung, Store, Weights, proofs,
+};
 use crate::{Emission, Error, Model, Result, Scalar, Sequence};
 
 /// Up to this many steps times states, setting up a pass would cost more than running it.
@@ -37,7 +41,7 @@ impl Score {
 
 /// The probability `mass * exp(offset)`.
 #[derive(Clone)]
-struct Joint<S> {
+pub(crate) struct Joint<S> {
     mass: S,
     offset: f64,
 }
@@ -53,7 +57,7 @@ impl<S: Scalar> Joint<S> {
     }
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// Adds the joint probability at each end.
     fn joints(
         &self,
@@ -65,7 +69,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let masses: RefCell<Vec<Option<S>>> = RefCell::new(vec![None; bundle.ends.len()]);
         let vector = |engine: &Floored, job: &Job<f64>| {
             let dearest =
-                proofs::forward(engine, job, store, Keep::None, &self.evaluator.ladder())?;
+                proofs::forward(engine, job, store, Keep::None, &self.inference.ladder())?;
             let mut masses = masses.borrow_mut();
             for ((mass, total), proof) in masses.iter_mut().zip(&store.totals).zip(&store.proofs) {
                 *mass = mass.take().or_else(|| proof.map(|_| S::from_scaled(total.value())));
@@ -73,7 +77,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             let dearest = dearest.or_else(|| store.proofs.iter().flatten().max().copied());
             Ok(dearest.filter(|_| masses.iter().all(Option::is_some)).map(|proof| ((), proof)))
         };
-        self.evaluator.ladder().climb(
+        self.inference.ladder().climb(
             || self.fast(bundle),
             vector,
             || self.exact_masses(bundle, &mut masses.borrow_mut()),
@@ -99,7 +103,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             Ok(())
         };
         // An impossible sequence has no proof, and is far cheaper to recognise than to sum.
-        if self.evaluator.tuned().is_some() {
+        if self.inference.tuned().is_some() {
             rule_out(masses)?;
         }
         if masses.iter().all(Option::is_some) {
@@ -118,30 +122,45 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 }
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
-    fn joints(&self, corpus: &Corpus<E>) -> Result<Vec<Joint<S>>> {
-        self.allow(corpus.bundles(), Keep::None)?;
-        let in_pieces = |end: &End| Ok(self.joint_in_pieces(corpus, end)?.map(|joint| vec![joint]));
-        let joints = corpus.map(self.process(), &in_pieces, &|shard| {
-            self.on_shard(shard, Cover::Sum, |stage| {
-                let mut joints =
-                    Vec::with_capacity(shard.bundles.iter().map(|bundle| bundle.ends.len()).sum());
-                let add = |store: &mut _| {
-                    shard.bundles.iter().try_for_each(|own| stage.joints(own, store, &mut joints))
-                };
-                corpus.stores.lend(add).map(|()| joints)
-            })
-        })?;
-        Ok(corpus.in_order(joints, Joint { mass: self.process.stateless(), offset: 0.0 }))
+impl<S: Scalar> Inference<'_, S> {
+    /// The weights of the vector pass, if it has them and may run a sequence of this length in a [`Scratch`].
+    fn brief_weights(&self, length: usize) -> Option<&Weights<f64>> {
+        let process = self.process;
+        let is_plain = process.inputs() == 0 && !process.rules.is_packed && self.tuned().is_some();
+        let is_brief = (1..=BRIEF).contains(&length.saturating_mul(process.structure().states))
+            && process.highest_start <= BRIEF;
+        self.lowered.fast.get().filter(|_| is_plain && is_brief)
     }
 
-    fn joint_in_pieces(&self, corpus: &Corpus<E>, end: &End) -> Result<Option<Joint<S>>> {
+    #[inline(never)]
+    pub(crate) fn joints(&self, batch: &dyn Batch) -> Result<Vec<Joint<S>>> {
+        self.allow(batch.plan().bundles(), Keep::None)?;
+        let in_pieces = |end: &End| Ok(self.joint_in_pieces(batch, end)?.map(|joint| vec![joint]));
+        let joints = batch.map(&in_pieces, &|shard| {
+            self.on_shard(shard, Cover::Sum, |stage| {
+                let mut joints = Vec::with_capacity(
+                    shard.codes.bundles.iter().map(|bundle| bundle.ends.len()).sum(),
+                );
+                let add = |store: &mut _| {
+                    shard
+                        .codes
+                        .bundles
+                        .iter()
+                        .try_for_each(|own| stage.joints(own, store, &mut joints))
+                };
+                batch.plan().stores.lend(add).map(|()| joints)
+            })
+        })?;
+        Ok(batch.plan().in_order(joints, Joint { mass: self.process.stateless(), offset: 0.0 }))
+    }
+
+    fn joint_in_pieces(&self, batch: &dyn Batch, end: &End) -> Result<Option<Joint<S>>> {
         let Some(engine) = &self.for_pieces() else { return Ok(None) };
         let found =
-            self.in_pieces::<(), _>((corpus, end), false, Vec::new(), &|stage, all, _, joints| {
+            self.in_pieces::<(), _>((batch, end), false, Vec::new(), &|stage, all, _, joints| {
                 let mut score = |placed: &Placed| {
                     let pieces = placed.pieces(stage, stage.fast(&placed.bundle)?);
-                    Ok(corpus.stores.lend(|store| pieces.score(engine, store, joints)))
+                    Ok(batch.plan().stores.lend(|store| pieces.score(engine, store, joints)))
                 };
                 all.iter().map(&mut score).sum::<Result<Option<f64>>>()
             })?;
@@ -150,33 +169,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok(ln.map(|offset| Joint { mass: S::one(), offset }))
     }
 
-    /// The joint of a few steps with nothing beside their observations, if the vector pass has its weights and proves it.
-    fn brief_joint(&self, items: &[impl Clone + Into<Option<E::Observation>>]) -> Option<Joint<S>> {
-        let (process, ladder, length) = (self.process(), self.ladder(), items.len());
-        let is_plain = process.inputs() == 0 && !process.rules.is_packed;
-        let is_brief =
-            length > 0 && length <= BRIEF / process.states() && process.highest_start <= BRIEF;
-        let weights =
-            self.lowered.fast.get().filter(|_| is_plain && is_brief && ladder.vector.is_some())?;
-        Scratch::lend(|scratch| {
-            scratch.read((process, Sources::new(process, None)), items, self.instructions)?;
-            let (mass, offset) = scratch.total(process, weights, &ladder)?;
-            Some(Joint { mass: S::from_scaled(mass), offset })
-        })
-    }
-
-    fn joint_of(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Joint<S>> {
-        if sequence.known().is_empty()
-            && sequence.inputs().is_empty()
-            && let Some(joint) = self.brief_joint(sequence.items())
-        {
-            return Ok(joint);
-        }
-        Ok(self.joints(&Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?)?.remove(0))
-    }
-
     /// `Z` at each of some ascending lengths.
-    fn acceptances(&self, lengths: &[usize]) -> Result<Vec<Joint<S>>> {
+    #[inline(never)]
+    pub(crate) fn acceptances(&self, lengths: &[usize]) -> Result<Vec<Joint<S>>> {
         if self.process.structure().inputs > 0 {
             return Err(Error::invalid(
                 "Z",
@@ -185,11 +180,11 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         }
         let longest = lengths.last().copied().unwrap_or_default();
         self.limits.allow_bytes(longest as f64 * size_of::<u32>() as f64)?;
-        let corpus = Corpus::blank(&self.process, lengths.iter().map(|&t| (t, 1.0)).collect());
-        self.joints(&corpus).map_err(|error| match error {
-            Error::Underflow { .. } => Error::Underflow { sequence: None },
-            error => error,
-        })
+        self.joints(&Gaps::of_sizes(self.process, lengths.iter().map(|&t| (t, 1.0)).collect())?)
+            .map_err(|error| match error {
+                Error::Underflow { .. } => Error::Underflow { sequence: None },
+                error => error,
+            })
     }
 
     /// `ln Z` at each of some ascending lengths.
@@ -213,6 +208,69 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             && *self.lowered.asks_nothing.get_or_init(|| self.process.asks_nothing())
     }
 
+    #[inline(never)]
+    pub(crate) fn scores(&self, batch: &dyn Batch, outlines: &dyn Outlines) -> Result<Vec<Score>> {
+        let log_joints: Vec<f64> = self.joints(batch)?.iter().map(Joint::ln).collect();
+        let scored = || batch.plan().sizes.iter().map(|&(length, _)| length).zip(&log_joints);
+        if self.accepts_all(scored().map(|(length, _)| length)) {
+            return Ok(log_joints.iter().map(|&log_joint| Score::new(log_joint, 0.0)).collect());
+        }
+        if self.process.structure().inputs > 0 {
+            return Ok(log_joints
+                .iter()
+                .zip(self.joints(&Gaps::like(self.process, outlines, &|_| 1.0)?)?)
+                .map(|(&ln, blank)| Score::new(ln, blank.ln()))
+                .collect());
+        }
+        let mut lengths: Vec<usize> =
+            scored().filter(|(_, ln)| ln.is_finite()).map(|(length, _)| length).collect();
+        lengths.sort_unstable();
+        lengths.dedup();
+        let log_acceptances = self.log_acceptances(&lengths)?;
+        let score = |(length, &log_joint): (usize, &f64)| {
+            let log_acceptance =
+                lengths.binary_search(&length).map_or(0.0, |at| log_acceptances[at]);
+            Score::new(log_joint, log_acceptance)
+        };
+        Ok(scored().map(score).collect())
+    }
+
+    #[inline(never)]
+    pub(crate) fn log_acceptance(&self, length: usize) -> Result<f64> {
+        if self.accepts_all([length].into_iter()) {
+            return Ok(0.0);
+        }
+        let known = self
+            .lowered
+            .log_acceptances
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&length)
+            .copied();
+        known.map_or_else(|| Ok(self.log_acceptances(&[length])?[0]), Ok)
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    fn joint_of(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Joint<S>> {
+        let (process, inference, items) = (self.process(), self.inference(), sequence.items());
+        let is_bare = sequence.known().is_empty() && sequence.inputs().is_empty();
+        let brief = inference.brief_weights(items.len()).filter(|_| is_bare).and_then(|weights| {
+            Scratch::lend(|scratch| {
+                scratch.read(
+                    (process, Sources::new(process, None)),
+                    items,
+                    inference.instructions,
+                )?;
+                scratch.total(process, weights, &inference.ladder())
+            })
+        });
+        match brief {
+            Some((mass, offset)) => Ok(Joint { mass: S::from_scaled(mass), offset }),
+            None => Ok(inference.joints(&self.batch(&[sequence], Detail::Narrow)?)?.remove(0)),
+        }
+    }
+
     /// P(observations, accepted), in the scalar.
     pub fn joint(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<S> {
         self.joint_of(sequence)?.value()
@@ -220,7 +278,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     /// `Z`, the probability that a run of `length` steps is accepted, in the scalar.
     pub fn acceptance(&self, length: usize) -> Result<S> {
-        self.acceptances(&[length])?[0].value()
+        self.inference().acceptances(&[length])?[0].value()
     }
 
     /// P(observations | accepted, length), in the scalar.
@@ -236,17 +294,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     /// `ln Z`, where `Z` is the probability that a run of `length` steps is accepted.
     pub fn log_acceptance(&self, length: usize) -> Result<f64> {
-        if self.accepts_all([length].into_iter()) {
-            return Ok(0.0);
-        }
-        let known = self
-            .lowered
-            .log_acceptances
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&length)
-            .copied();
-        known.map_or_else(|| Ok(self.log_acceptances(&[length])?[0]), Ok)
+        self.inference().log_acceptance(length)
     }
 
     /// ln P(observations | accepted, length); minus infinity for an impossible sequence. The
@@ -257,7 +305,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     ) -> Result<f64> {
         let (log_joint, length) = (self.log_joint(sequence)?, sequence.items().len());
         let log_acceptance = match self.process.structure().inputs {
-            _ if !log_joint.is_finite() || self.accepts_all([length].into_iter()) => 0.0,
+            _ if !log_joint.is_finite() || self.inference().accepts_all([length].into_iter()) => {
+                0.0
+            }
             0 => self.log_acceptance(length)?,
             _ => self.log_joint(&blanked(sequence))?,
         };
@@ -266,41 +316,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     /// Both scores of each sequence.
     pub fn score_all(&self, sequences: &[impl Sequence<E::Observation>]) -> Result<Vec<Score>> {
-        let blanks = || {
-            let blanks: Vec<_> = sequences.iter().map(blanked).collect();
-            self.joints(&Corpus::new(&self.process, &blanks, None, Detail::Narrow)?)
-        };
-        self.scores(&Corpus::new(&self.process, sequences, None, Detail::Narrow)?, &blanks)
-    }
-
-    /// `blanks` gives the joints of the sequences as gaps.
-    fn scores(
-        &self,
-        corpus: &Corpus<E>,
-        blanks: &dyn Fn() -> Result<Vec<Joint<S>>>,
-    ) -> Result<Vec<Score>> {
-        let log_joints: Vec<f64> = self.joints(corpus)?.iter().map(Joint::ln).collect();
-        let scored = || corpus.sequences.iter().map(|&(length, _)| length).zip(&log_joints);
-        if self.accepts_all(scored().map(|(length, _)| length)) {
-            return Ok(log_joints.iter().map(|&log_joint| Score::new(log_joint, 0.0)).collect());
-        }
-        if self.process.structure().inputs > 0 {
-            return Ok(log_joints
-                .iter()
-                .zip(blanks()?)
-                .map(|(&ln, blank)| Score::new(ln, blank.ln()))
-                .collect());
-        }
-        let mut lengths: Vec<usize> =
-            scored().filter(|(_, ln)| ln.is_finite()).map(|(length, _)| length).collect();
-        lengths.sort_unstable();
-        lengths.dedup();
-        let log_acceptances = self.log_acceptances(&lengths)?;
-        let score = |(length, &log_joint): (usize, &f64)| {
-            let log_acceptance =
-                lengths.binary_search(&length).map_or(0.0, |at| log_acceptances[at]);
-            Score::new(log_joint, log_acceptance)
-        };
-        Ok(scored().map(score).collect())
+        let batch = self.batch(sequences, Detail::Narrow)?;
+        self.inference().scores(&batch, &*batch.corpus.source)
     }
 }

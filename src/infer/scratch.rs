@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::densities::Densities;
 use super::detail::{Detail, band};
 use super::evidence::Seen;
+use super::observations::Emitting;
 use super::packing::Sources;
 use crate::emission::Observed;
 use crate::model::Silent;
@@ -97,7 +98,13 @@ impl Scratch {
             }
         }
         if process.rules.law.is_some() {
-            *densities = Densities::new((process, sources), &observed, &[], instructions).ok()?;
+            *densities = Densities::new(
+                (process, sources),
+                &Emitting::new(emission, &observed),
+                &[],
+                instructions,
+            )
+            .ok()?;
         } else if has_densities {
             densities.logs.add(instructions, code % STRIP);
             densities.are_plain().then_some(())?;
@@ -111,7 +118,7 @@ impl Scratch {
     }
 
     /// The total of the sequence that it has read and the logarithm that this was divided by, if the vector pass proves it.
-    pub fn total(
+    pub(super) fn total(
         &mut self,
         process: &Silent,
         weights: &Weights<f64>,

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use num_traits::One;
 
-use super::densities::numbers;
-use crate::emission::{Formulas, Observed};
+use super::observations::Observations;
+use crate::emission::Formulas;
 use crate::formula::{Named, Place, Points, Pull, Slopes, Span, Valued};
 use crate::law::{Binomial, Family};
+use crate::model::Silent;
 use crate::trellis::{Seen, Visits};
-use crate::{Emission, Error, Formula, Process, Result, Scalar, Scaled};
+use crate::{Emission, Error, Formula, Result, Scalar, Scaled};
 
 /// Ratios of neighbouring densities are multiplied as floats for this many readings at a time.
 const TOGETHER: usize = 8;
@@ -72,11 +73,8 @@ fn thin(counts: &[(f64, f64)], first: usize, densities: &mut [Scaled]) -> Option
 }
 
 impl<'a> Sightings<'a> {
-    pub fn new<E: Emission>(
-        process: &'a Process<E>,
-        observed: &'a Observed<E::Observation>,
-    ) -> Result<Self> {
-        let (named, rows, rules) = (&process.named, &observed.inputs[..], &process.rules);
+    pub fn new(process: &'a Silent, observations: &'a dyn Observations) -> Result<Self> {
+        let (named, rows, rules) = (&process.named, observations.inputs(), &process.rules);
         let points =
             &Points { named, rows, places: &at_zero(rules.layout.emitters), has_slopes: false };
         let reading = |(formulas, values): (&'a Formulas, _)| {
@@ -97,7 +95,7 @@ impl<'a> Sightings<'a> {
             .law
             .iter()
             .flat_map(|law| &law.0)
-            .zip(numbers(process, observed)?)
+            .zip(observations.numbers()?.into_iter().chain(std::iter::repeat(Vec::new())))
             .map(reading)
             .collect();
         Ok(Sightings { named, readings, rows, emitters: &rules.emitters })

@@ -1,7 +1,7 @@
 //! The gradient in the named parameters, from the backward pass's sums.
 
 use super::continuous::pull;
-use super::densities::{distributions, numbers};
+use super::densities::distributions;
 use super::lower::Lowering;
 use super::stage::Stage;
 use crate::formula::Slopes;
@@ -9,7 +9,7 @@ use crate::model::Question;
 use crate::trellis::{Edge, Sums, Weights};
 use crate::{Emission, Result, Scalar};
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// Adds the slopes that follow from the sums of passes with these weights.
     pub fn add_slopes<C: Scalar>(
         &self,
@@ -29,9 +29,9 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         }
         let Some(readings) = &self.process.rules.law else { return Ok(()) };
         let (cells, sources) = (self.cells(), self.sources.of_cells());
-        let (read, numbers) =
-            ((readings, &self.observed.inputs[..]), numbers(self.process, self.observed)?);
-        for (values, laws) in distributions((self.process, self.sources), read, numbers, true)? {
+        for (values, laws) in
+            distributions((self.process, self.sources), (readings, self.observations), true)?
+        {
             laws.add_slopes(slopes, &values, &mut |row, all| {
                 for (zone, sources) in sources.chunks_exact(cells).enumerate() {
                     let visits = sums.visits.row(zone * (values.len() + 1) + row + 1);

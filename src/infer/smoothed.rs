@@ -1,7 +1,9 @@
 //! The posterior of every configuration and of every step, in the scalar's own arithmetic.
 
+use super::batch::Batch;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::stage::Stage;
 use super::tables::checked;
 use super::widen::Cover;
@@ -61,7 +63,7 @@ impl<S: Scalar> Xi<S> {
     }
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     fn smoothed(&self, bundle: &Bundle) -> Result<Smoothed<S>> {
         let (Trellis { table: mut forward, mut store }, mut backward) =
             (Trellis::new(), Table::default());
@@ -75,7 +77,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
             backward.set(time, b);
         };
         store.backward(
-            &self.evaluator.own::<S, false>(),
+            &self.inference.own::<S, false>(),
             &self.exact(bundle)?,
             &[S::one()],
             None,
@@ -85,20 +87,37 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 }
 
+impl<S: Scalar> Inference<'_, S> {
+    #[inline(never)]
+    pub(crate) fn gamma(&self, batch: &dyn Batch) -> Result<Table<S>> {
+        let smoothed =
+            |stage: &Stage<S>, bundle: &Bundle| stage.centred(bundle, |s, b| s.smoothed(b));
+        let Some(Smoothed { forward, backward, mass }) =
+            self.on_one((batch, Cover::All), smoothed)?
+        else {
+            let mut table = Table::default();
+            return self.start_into(&mut table).map(|()| table);
+        };
+        checked(forward.combine(&backward, |a, b| a.times(&(b.clone() / mass.clone()))))
+    }
+
+    #[inline(never)]
+    pub(crate) fn xi(&self, batch: &dyn Batch) -> Result<Xi<S>> {
+        let parts = |stage: &Stage<S>, bundle: &Bundle| {
+            let (smoothed, job) = (stage.smoothed(bundle)?, stage.exact(bundle)?);
+            Ok((smoothed, job.weights.clone(), job.evidence.clone(), bundle.clone()))
+        };
+        self.on_one((batch, Cover::All), |stage, bundle| stage.centred(bundle, parts)).map(Xi)
+    }
+}
+
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// The posterior probability of each configuration.
     ///
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if the sequence has no accepted run.
     pub fn gamma(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Table<S>> {
-        let smoothed =
-            |stage: &Stage<E, S>, bundle: &Bundle| stage.centred(bundle, |s, b| s.smoothed(b));
-        let Some(Smoothed { forward, backward, mass }) =
-            self.on_one(sequence, (Detail::All, Cover::All), smoothed)?
-        else {
-            return self.forward(sequence);
-        };
-        checked(forward.combine(&backward, |a, b| a.times(&(b.clone() / mass.clone()))))
+        self.inference().gamma(&self.batch(&[sequence], Detail::All)?)
     }
 
     /// The posterior probability of each step.
@@ -106,13 +125,6 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if the sequence has no accepted run.
     pub fn xi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Xi<S>> {
-        let parts = |stage: &Stage<E, S>, bundle: &Bundle| {
-            let (smoothed, job) = (stage.smoothed(bundle)?, stage.exact(bundle)?);
-            Ok((smoothed, job.weights.clone(), job.evidence.clone(), bundle.clone()))
-        };
-        self.on_one(sequence, (Detail::All, Cover::All), |stage, bundle| {
-            stage.centred(bundle, parts)
-        })
-        .map(Xi)
+        self.inference().xi(&self.batch(&[sequence], Detail::All)?)
     }
 }

@@ -7,21 +7,21 @@ use std::sync::{Arc, OnceLock, PoisonError};
 use num_traits::Zero;
 
 use super::densities::Densities;
-use super::evaluator::{Evaluator, Lowered};
+use super::inference::{Inference, Lowered};
 use super::inputs::Inputs;
 use super::jumps::JumpLaws;
 use super::lower::Use;
+use super::observations::Observations;
 use super::packing::{Packing, Sources};
-use crate::emission::Observed;
-use crate::model::{Term, Terms};
+use crate::model::{Silent, Term, Terms};
 use crate::trellis::{Bundle, Entries, Evidence, Grid, Job, Jumping, Jumps, Weights, rounded_up};
-use crate::{Emission, Log, Model, Process, Result, Scalar, Scaled};
+use crate::{Emission, Log, Model, Result, Scalar, Scaled};
 
-pub(crate) struct Stage<'a, E: Emission, S> {
-    pub evaluator: &'a Evaluator<'a, E, S>,
-    pub process: &'a Process<E>,
+pub(crate) struct Stage<'a, S> {
+    pub inference: Inference<'a, S>,
+    pub process: &'a Silent<'a>,
     /// The observation of each code from 1 on.
-    pub observed: &'a Observed<E::Observation>,
+    pub observations: &'a dyn Observations,
     pub(super) inputs: &'a Inputs,
     pub sources: Sources<'a>,
     /// The evaluator's, unless it depends on the inputs.
@@ -44,37 +44,36 @@ pub(super) fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) ->
     cell.get().map_or_else(|| make().map(|made| cell.get_or_init(|| made)), Ok)
 }
 
-impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
+impl<'a, S: Scalar> Stage<'a, S> {
     pub fn new(
-        evaluator: &'a Evaluator<'a, E, S>,
-        observed: &'a Observed<E::Observation>,
+        inference: Inference<'a, S>,
+        observations: &'a dyn Observations,
         inputs: &'a Inputs,
         packing: Option<Packing>,
     ) -> Result<Self> {
         let lowered = match packing {
-            _ if !evaluator.shares => Arc::default(),
+            _ if !inference.shares => Arc::default(),
             Some(packing) => {
                 let mut all =
-                    evaluator.lowered.packed.lock().unwrap_or_else(PoisonError::into_inner);
+                    inference.lowered.packed.lock().unwrap_or_else(PoisonError::into_inner);
                 all.entry(packing.levels).or_default().clone()
             }
-            None => evaluator.lowered.clone(),
+            None => inference.lowered.clone(),
         };
-        Self::with(evaluator, (observed, inputs), packing, lowered, &[])
+        Self::with(inference, (observations, inputs), packing, lowered, &[])
     }
 
     /// The start as a row for each level up to its `highest`.
     pub fn start(
-        evaluator: &'a Evaluator<'a, E, S>,
-        observed: &'a Observed<E::Observation>,
+        inference: Inference<'a, S>,
         inputs: &'a Inputs,
         highest: usize,
     ) -> Result<Grid<S>> {
-        let process = evaluator.process();
+        let process = inference.process;
         let packing =
             process.rules.is_packed.then(|| Packing::new(process, highest + 1)).transpose()?;
-        let stage = Stage::new(evaluator, observed, inputs, packing)?;
-        Ok(stage.exact_weights()?.edges.start.reshaped(highest + 1, process.states()))
+        let stage = Stage::new(inference, &(), inputs, packing)?;
+        Ok(stage.exact_weights()?.edges.start.reshaped(highest + 1, process.structure().states))
     }
 
     pub fn packing(&self) -> Option<Packing> {
@@ -83,21 +82,21 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 
     /// The cells of a row of the trellis.
     pub fn cells(&self) -> usize {
-        self.packing().map_or(self.process.states(), Packing::cells)
+        self.packing().map_or(self.process.structure().states, Packing::cells)
     }
 
     /// The stage of other observations, each measured from its centre if it has one.
     pub fn centred_on<'b>(
         &self,
-        observed: &'b Observed<E::Observation>,
+        observations: &'b dyn Observations,
         centres: &[Option<usize>],
-    ) -> Result<Stage<'b, E, S>>
+    ) -> Result<Stage<'b, S>>
     where
         'a: 'b,
     {
         Stage::with(
-            self.evaluator,
-            (observed, self.inputs),
+            self.inference,
+            (observations, self.inputs),
             self.packing(),
             self.lowered.clone(),
             centres,
@@ -105,34 +104,33 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     }
 
     fn with(
-        evaluator: &'a Evaluator<'a, E, S>,
-        (observed, inputs): (&'a Observed<E::Observation>, &'a Inputs),
+        inference: Inference<'a, S>,
+        (observations, inputs): (&'a dyn Observations, &'a Inputs),
         packing: Option<Packing>,
         lowered: Arc<Lowered<S>>,
         centres: &[Option<usize>],
     ) -> Result<Self> {
-        let (process, mut densities) = (evaluator.process(), Densities::default());
+        let (process, mut densities) = (inference.process, Densities::default());
         let sources = Sources::new(process, packing);
-        evaluator.allow_evidence(observed.values.len(), packing)?;
+        inference.allow_evidence(observations.len(), packing)?;
         let (mut jumps, mut symbols) = (None, Vec::new());
         if let (Some(jump), Some(tolerance)) =
             (&process.structure().jump, process.structure().allowed())
         {
             let (laws, most) =
-                (JumpLaws::new((process, jump), observed, inputs)?, *evaluator.levels.end());
-            jumps = Some(Box::new(Jumps::new(laws, evaluator.instructions, tolerance, most)));
+                (JumpLaws::new((process, jump), observations, inputs)?, *inference.levels.end());
+            jumps = Some(Box::new(Jumps::new(laws, inference.instructions, tolerance, most)));
         } else if process.layout().has_densities() {
             densities =
-                Densities::new((process, sources), observed, centres, evaluator.instructions)?;
+                Densities::new((process, sources), observations, centres, inference.instructions)?;
         } else {
-            symbols
-                .extend(observed.values.iter().map(|value| E::symbol(value).unwrap_or_default()));
+            symbols = observations.symbols();
         }
         let (exact, fast, scaled, best, support) = Default::default();
         Ok(Stage {
-            evaluator,
+            inference,
             process,
-            observed,
+            observations,
             inputs,
             sources,
             lowered,
@@ -148,12 +146,12 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     }
 
     pub fn exact_weights(&self) -> Result<&Weights<S>> {
-        cached(&self.lowered.exact, || self.weights(|index| self.evaluator.parameter(index)))
+        cached(&self.lowered.exact, || self.weights(|index| self.inference.parameter(index)))
     }
 
     /// The job in the scalar's own arithmetic.
     pub fn exact<'j>(&'j self, bundle: &'j Bundle) -> Result<Job<'j, S>> {
-        let evidence = || self.evidence(|index| self.evaluator.parameter(index), S::from_ln);
+        let evidence = || self.evidence(|index| self.inference.parameter(index), S::from_ln);
         Ok(Job {
             weights: self.exact_weights()?,
             evidence: self.exact.get_or_init(evidence),
@@ -170,7 +168,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             return Ok(own);
         }
         cached(&self.lowered.scaled, || {
-            self.weights(|index| self.evaluator.scaled_parameter(index))
+            self.weights(|index| self.inference.scaled_parameter(index))
         })
     }
 
@@ -182,7 +180,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
 
     fn scaled_evidence(&self) -> &Evidence<Scaled> {
         self.scaled.get_or_init(|| {
-            self.evidence(|index| self.evaluator.scaled_parameter(index), Scaled::from_ln)
+            self.evidence(|index| self.inference.scaled_parameter(index), Scaled::from_ln)
         })
     }
 
@@ -205,8 +203,8 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
             let mut evidence = Evidence::default();
             self.seen().fill_floats(
                 &mut evidence,
-                self.process.emission.table(),
-                self.evaluator.instructions,
+                self.process.emission.entries(),
+                self.inference.instructions,
             );
             evidence
         });
@@ -229,7 +227,7 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
         from_ln: impl Fn(f64) -> Log,
         bundle: &'j Bundle,
     ) -> Result<Job<'j, Log>> {
-        let parameter = |index: usize| self.evaluator.log_parameter(index);
+        let parameter = |index: usize| self.inference.log_parameter(index);
         let weights = cached(&self.lowered.best, || self.weights(parameter))?;
         Ok(Job {
             weights,
@@ -263,23 +261,23 @@ impl<'a, E: Emission, S: Scalar> Stage<'a, E, S> {
     }
 
     pub fn exact_uses(&self) -> Result<&Vec<Use<S>>> {
-        self.uses(&self.lowered.exact_uses, |index| self.evaluator.parameter(index))
+        self.uses(&self.lowered.exact_uses, |index| self.inference.parameter(index))
     }
 
     pub fn scaled_uses(&self) -> Result<&Vec<Use<Scaled>>> {
-        self.uses(&self.lowered.scaled_uses, |index| self.evaluator.scaled_parameter(index))
+        self.uses(&self.lowered.scaled_uses, |index| self.inference.scaled_parameter(index))
     }
 }
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+impl<S: Scalar> Inference<'_, S> {
     /// Refuses a shard with too many distinct observations. Each has a density for every emitter, and an
     /// evidence and a count in every state of every emission zone.
     pub(crate) fn allow_evidence(&self, values: usize, packing: Option<Packing>) -> Result<()> {
         let zones = self.process.rules.emission_zones.len();
-        let cells =
-            packing.map_or(zones * self.process.states().next_multiple_of(4), Packing::cells);
+        let cells = packing
+            .map_or(zones * self.process.structure().states.next_multiple_of(4), Packing::cells);
         let cell = 2 * if self.tuned().is_some() { 8 } else { size_of::<S>() };
-        let sources = Sources::new(self.process(), packing).count();
+        let sources = Sources::new(self.process, packing).count();
         self.limits.allow_bytes(values as f64 * (8 * sources + cell * cells) as f64)
     }
 }

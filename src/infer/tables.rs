@@ -1,11 +1,13 @@
 //! Whole tables, cell by cell and in the scalar's own arithmetic.
 
+use super::batch::Batch;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::inputs::Inputs;
 use super::stage::Stage;
 use super::widen::Cover;
-use crate::emission::{Observed, blanked};
+use crate::emission::blanked;
 use crate::trellis::{Allowance, Band, Bundle, Engine, Job, Keep, Narrowing, Table, Trellis, View};
 use crate::{Emission, Error, Model, Path, Result, Scalar, Sequence};
 
@@ -13,14 +15,14 @@ pub(super) fn checked<S: Scalar>(table: Table<S>) -> Result<Table<S>> {
     if table.has_lost_cell() { Err(Error::Underflow { sequence: Some(0) }) } else { Ok(table) }
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// Gives a table the shape of a bundle, if the limits allow for it beside the passes.
     pub(super) fn shape(&self, bundle: &Bundle, table: &mut Table<S>) -> Result<()> {
         let (states, top) =
-            (self.process.states(), self.packing().map(|packing| packing.levels - 1));
+            (self.process.structure().states, self.packing().map(|packing| packing.levels - 1));
         let band = top.map_or(bundle.band, |top| Band { start: top, cap: top, ..bundle.band });
-        self.evaluator.limits.allow_bytes(4.0 * band.area() * (states * size_of::<S>()) as f64)?;
-        self.evaluator.allow([bundle].into_iter(), Keep::All)?;
+        self.inference.limits.allow_bytes(4.0 * band.area() * (states * size_of::<S>()) as f64)?;
+        self.inference.allow([bundle].into_iter(), Keep::All)?;
         table.reset(&band, states);
         Ok(())
     }
@@ -53,18 +55,18 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 }
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+impl<S: Scalar> Inference<'_, S> {
     /// Runs `pass`, which fills the table. Gives `None` for a sequence with no state, whose table is the start.
     ///
     /// A cell is compared with no other, and centring would cost the large ones their digits, so there is none.
     fn run_into<R>(
         &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        batch: &dyn Batch,
         trellis: &mut Trellis<S>,
-        pass: impl FnOnce(&Stage<E, S>, &Bundle, &mut Trellis<S>) -> Result<R>,
+        pass: impl FnOnce(&Stage<S>, &Bundle, &mut Trellis<S>) -> Result<R>,
     ) -> Result<Option<R>> {
         let run = || {
-            let result = self.on_one(sequence, (Detail::All, Cover::All), |stage, bundle| {
+            let result = self.on_one((batch, Cover::All), |stage, bundle| {
                 stage.shape(bundle, &mut trellis.table)?;
                 pass(stage, bundle, trellis)
             })?;
@@ -78,42 +80,33 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     }
 
     /// The start as the one column of a table, which is all zeros if that would need inputs.
-    fn start_into(&self, table: &mut Table<S>) -> Result<()> {
-        let process = self.process();
+    pub(super) fn start_into(&self, table: &mut Table<S>) -> Result<()> {
+        let process = self.process;
         let (start, narrowing) = (process.highest_start, Narrowing::None);
         table.reset(
             &Band { length: 0, start, rise: 0, fall: 0, cap: start, narrowing },
-            process.states(),
+            process.structure().states,
         );
         if process.structure().inputs == 0 {
-            let (observed, inputs) = (Observed::default(), Inputs::default());
-            table.set(0, &Stage::start(self, &observed, &inputs, start)?.view());
+            table.set(0, &Stage::start(*self, &Inputs::default(), start)?.view());
         }
         Ok(())
     }
 
-    /// Runs the forward pass into a trellis, whose cells are then those of [`forward`](Self::forward).
-    pub fn forward_into(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        trellis: &mut Trellis<S>,
-    ) -> Result<()> {
-        let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
+    #[inline(never)]
+    pub(crate) fn forward_into(&self, batch: &dyn Batch, trellis: &mut Trellis<S>) -> Result<()> {
+        let pass = |stage: &Stage<S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
             stage.exact_forward(bundle, &mut trellis.store, Keep::All, Allowance::NONE)?;
             stage.copy_forward(&self.own::<S, false>(), &stage.exact(bundle)?, trellis);
             Ok(())
         };
-        self.run_into(sequence, trellis, pass).map(drop)
+        self.run_into(batch, trellis, pass).map(drop)
     }
 
-    /// Runs the backward pass into a trellis, whose cells are then those of [`backward`](Self::backward).
-    pub fn backward_into(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        trellis: &mut Trellis<S>,
-    ) -> Result<()> {
+    #[inline(never)]
+    pub(crate) fn backward_into(&self, batch: &dyn Batch, trellis: &mut Trellis<S>) -> Result<()> {
         let pass =
-            |stage: &Stage<E, S>, bundle: &Bundle, Trellis { table, store }: &mut Trellis<S>| {
+            |stage: &Stage<S>, bundle: &Bundle, Trellis { table, store }: &mut Trellis<S>| {
                 stage.exact_forward(bundle, store, Keep::All, Allowance::NONE)?;
                 let mut visit = |time: usize, _, _: &View<S>, b: &View<S>| table.set(time, b);
                 store.backward(
@@ -130,10 +123,46 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
                 );
                 Ok(())
             };
-        if self.run_into(sequence, trellis, pass)?.is_none() {
+        if self.run_into(batch, trellis, pass)?.is_none() {
             trellis.table.column_mut(0).fill(S::one());
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    pub(crate) fn viterbi_into(&self, batch: &dyn Batch, trellis: &mut Trellis<S>) -> Result<Path> {
+        let pass = |stage: &Stage<S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
+            let (engine, job) = (&self.own::<S, true>(), &stage.exact(bundle)?);
+            let mut paths = stage.decode(engine, job, &mut trellis.store, Allowance::NONE)?;
+            stage.copy_forward(engine, job, trellis);
+            if stage.is_off_centre(bundle, &paths) {
+                return self.best_run(batch);
+            }
+            paths.pop().flatten().ok_or_else(|| stage.explain(bundle, &bundle.ends[0]))
+        };
+        Ok(self.run_into(batch, trellis, pass)?.unwrap_or_default())
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// Runs the forward pass into a trellis, whose cells are then those of [`forward`](Self::forward).
+    pub fn forward_into(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        trellis: &mut Trellis<S>,
+    ) -> Result<()> {
+        trellis.table.clear();
+        self.inference().forward_into(&self.batch(&[sequence], Detail::All)?, trellis)
+    }
+
+    /// Runs the backward pass into a trellis, whose cells are then those of [`backward`](Self::backward).
+    pub fn backward_into(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        trellis: &mut Trellis<S>,
+    ) -> Result<()> {
+        trellis.table.clear();
+        self.inference().backward_into(&self.batch(&[sequence], Detail::All)?, trellis)
     }
 
     /// Runs Viterbi's pass into a trellis, and gives the most probable accepted run. Each cell is then the
@@ -146,16 +175,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         trellis: &mut Trellis<S>,
     ) -> Result<Path> {
-        let pass = |stage: &Stage<E, S>, bundle: &Bundle, trellis: &mut Trellis<S>| {
-            let (engine, job) = (&self.own::<S, true>(), &stage.exact(bundle)?);
-            let mut paths = stage.decode(engine, job, &mut trellis.store, Allowance::NONE)?;
-            stage.copy_forward(engine, job, trellis);
-            if stage.is_off_centre(bundle, &paths) {
-                return self.viterbi(sequence);
-            }
-            paths.pop().flatten().ok_or_else(|| stage.explain(bundle, &bundle.ends[0]))
-        };
-        Ok(self.run_into(sequence, trellis, pass)?.unwrap_or_default())
+        trellis.table.clear();
+        self.inference().viterbi_into(&self.batch(&[sequence], Detail::All)?, trellis)
     }
 
     /// `a`, the probability of the observations so far and a configuration: the paper's preliminary
@@ -178,7 +199,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// paper's preliminary beta. For a model with inputs, ask for the [`backward`](Self::backward) table of a
     /// sequence of gaps.
     pub fn acceptance_table(&self, length: usize) -> Result<Table<S>> {
-        self.limits.allow_bytes(length as f64 * 128.0)?;
+        self.setup.limits.allow_bytes(length as f64 * 128.0)?;
         self.backward(&vec![None::<E::Observation>; length])
     }
 

@@ -1,9 +1,10 @@
 //! The most probable run: the forward pass under max-product, and a walk back.
 
-use super::corpus::Corpus;
+use super::batch::Batch;
 use super::cutting::Placed;
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::stage::Stage;
 use super::widen::Cover;
 use crate::scalar::{has_range, is_built_in};
@@ -13,7 +14,7 @@ use crate::{Emission, Log, Path, Result, Scalar, Sequence};
 /// A piece whose best run pays more than this for its outliers is not decoded, as it may need centring.
 const DEAREST: f64 = -1e6;
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// Writes the best run's states over a stretch. Gives their part of its log-probability, and the state before them.
     fn decode_pieces(
         &self,
@@ -22,7 +23,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         lists: &mut [&mut [usize]],
         joints: &mut Joints,
     ) -> Result<Option<(f64, usize)>> {
-        let (engine, mut total, mut before) = (&self.evaluator.max_product(), 0.0, None);
+        let (engine, mut total, mut before) = (&self.inference.max_product(), 0.0, None);
         let least = if self.densities.is_deep { DEAREST } else { f64::MIN };
         for placed @ Placed { bundle, body, first } in all {
             let pieces = placed.pieces(self, self.best(bundle)?);
@@ -47,7 +48,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         store: &mut Store<C>,
         allowance: Allowance,
     ) -> Result<Vec<f64>> {
-        self.evaluator.ladder().forward(engine, job, store, Keep::All, allowance)?;
+        self.inference.ladder().forward(engine, job, store, Keep::All, allowance)?;
         // Logarithms leave their range only under the furthest outliers.
         let may_be_lost = !has_range::<C>() || self.densities.is_deep;
         let mut scores = Vec::with_capacity(store.totals.len());
@@ -75,19 +76,19 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let scores = self.best_scores(engine, job, store, allowance)?;
         let backtraces = store.best_backtraces(engine, job);
         let path = |(backtrace, score): (Backtrace, f64)| {
-            score.is_finite().then(|| self.evaluator.path(backtrace, score))
+            score.is_finite().then(|| self.inference.path(backtrace, score))
         };
         Ok(backtraces.into_iter().zip(scores).map(path).collect())
     }
 
     fn viterbi(&self, bundle: &Bundle, store: &mut Store<Log>) -> Result<Vec<Option<Path>>> {
-        let mut decode = |stage: &Stage<E, S>, bundle: &Bundle| {
-            let (evaluator, allowance) = (self.evaluator, Allowance::BEST);
+        let mut decode = |stage: &Stage<S>, bundle: &Bundle| {
+            let (inference, allowance) = (self.inference, Allowance::BEST);
             if const { is_built_in::<S>() } {
-                stage.decode(&evaluator.max_product(), &stage.best(bundle)?, store, allowance)
+                stage.decode(&inference.max_product(), &stage.best(bundle)?, store, allowance)
             } else {
                 stage.decode(
-                    &evaluator.own::<S, true>(),
+                    &inference.own::<S, true>(),
                     &stage.exact(bundle)?,
                     &mut Store::default(),
                     allowance,
@@ -99,44 +100,30 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     }
 }
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
-    /// The most probable accepted run.
-    ///
-    /// Ties break in the same way on every scalar. Runs whose log-probabilities agree to 13 digits
-    /// are compared from the end backwards, and the first to have a lower state, or else a lower
-    /// counter, or else a lower move out of it, wins. Counters that nothing later can tell apart count as
-    /// equal: in an `Hpoca` with no `max_counter` in reach, those of at least the number of steps left,
-    /// and on a long sequence all those of a counter that has [risen for good](crate::Rung::Folded). In continuous
-    /// time, or with a formula of the counter and no jumps, the lower counter comes before the lower state.
-    ///
-    /// # Errors
-    /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
-    pub fn viterbi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Path> {
-        self.best_run(&Corpus::new(&self.process, &[sequence], None, Detail::Narrow)?)
-    }
-
-    fn best_run(&self, corpus: &Corpus<E>) -> Result<Path> {
-        if let Some(end) = corpus.only_long()
-            && let Some(path) = self.viterbi_in_pieces(corpus, end)?
+impl<S: Scalar> Inference<'_, S> {
+    #[inline(never)]
+    pub(crate) fn best_run(&self, batch: &dyn Batch) -> Result<Path> {
+        if let Some(end) = batch.plan().only_long()
+            && let Some(path) = self.viterbi_in_pieces(batch, end)?
         {
             return Ok(path);
         }
-        let Some(shard) = self.only_shard(corpus)? else { return Ok(Path::default()) };
+        let Some(shard) = batch.only_shard(self.process)? else { return Ok(Path::default()) };
         self.on_shard(&shard, Cover::Best, |stage| {
-            let bundle = &shard.bundles[0];
+            let bundle = &shard.codes.bundles[0];
             let path = stage.viterbi(bundle, &mut Store::default())?.pop().flatten();
             path.ok_or_else(|| stage.explain(bundle, &bundle.ends[0]))
         })
     }
 
-    fn viterbi_in_pieces(&self, corpus: &Corpus<E>, end: &End) -> Result<Option<Path>> {
+    fn viterbi_in_pieces(&self, batch: &dyn Batch, end: &End) -> Result<Option<Path>> {
         if !is_built_in::<S>() {
             return Ok(None);
         }
         self.limits.allow_bytes(end.time as f64 * size_of::<usize>() as f64)?;
         let (mut states, stores) = (vec![0; end.time], Pool::default());
         let found = self.in_pieces(
-            (corpus, end),
+            (batch, end),
             true,
             vec![&mut states[..]],
             &|stage, all, lists, joints| {
@@ -157,29 +144,50 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         }))
     }
 
-    /// The most probable accepted run of each sequence; `None` for an impossible one.
-    pub fn viterbi_all(
-        &self,
-        sequences: &[impl Sequence<E::Observation>],
-    ) -> Result<Vec<Option<Path>>> {
-        self.best_runs(&Corpus::new(&self.process, sequences, None, Detail::Narrow)?)
-    }
-
-    fn best_runs(&self, corpus: &Corpus<E>) -> Result<Vec<Option<Path>>> {
-        self.allow(corpus.bundles(), Keep::All)?;
+    #[inline(never)]
+    pub(crate) fn best_runs(&self, batch: &dyn Batch) -> Result<Vec<Option<Path>>> {
+        self.allow(batch.plan().bundles(), Keep::All)?;
         let stores = Pool::default();
         let in_pieces =
-            |end: &End| Ok(self.viterbi_in_pieces(corpus, end)?.map(|path| vec![Some(path)]));
-        let paths = corpus.map(self.process(), &in_pieces, &|shard| {
+            |end: &End| Ok(self.viterbi_in_pieces(batch, end)?.map(|path| vec![Some(path)]));
+        let paths = batch.map(&in_pieces, &|shard| {
             self.on_shard(shard, Cover::Best, |stage| {
-                let mut paths =
-                    Vec::with_capacity(shard.bundles.iter().map(|bundle| bundle.ends.len()).sum());
-                for bundle in &shard.bundles {
+                let mut paths = Vec::with_capacity(
+                    shard.codes.bundles.iter().map(|bundle| bundle.ends.len()).sum(),
+                );
+                for bundle in &shard.codes.bundles {
                     paths.append(&mut stores.lend(|store| stage.viterbi(bundle, store))?);
                 }
                 Ok(paths)
             })
         })?;
-        Ok(corpus.in_order(paths, (self.process.stateless::<f64>() > 0.0).then(Path::default)))
+        Ok(batch
+            .plan()
+            .in_order(paths, (self.process.stateless::<f64>() > 0.0).then(Path::default)))
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// The most probable accepted run.
+    ///
+    /// Ties break in the same way on every scalar. Runs whose log-probabilities agree to 13 digits
+    /// are compared from the end backwards, and the first to have a lower state, or else a lower
+    /// counter, or else a lower move out of it, wins. Counters that nothing later can tell apart count as
+    /// equal: in an `Hpoca` with no `max_counter` in reach, those of at least the number of steps left,
+    /// and on a long sequence all those of a counter that has [risen for good](crate::Rung::Folded). In continuous
+    /// time, or with a formula of the counter and no jumps, the lower counter comes before the lower state.
+    ///
+    /// # Errors
+    /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
+    pub fn viterbi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Path> {
+        self.inference().best_run(&self.batch(&[sequence], Detail::Narrow)?)
+    }
+
+    /// The most probable accepted run of each sequence; `None` for an impossible one.
+    pub fn viterbi_all(
+        &self,
+        sequences: &[impl Sequence<E::Observation>],
+    ) -> Result<Vec<Option<Path>>> {
+        self.inference().best_runs(&self.batch(sequences, Detail::Narrow)?)
     }
 }

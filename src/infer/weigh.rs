@@ -8,7 +8,7 @@ use crate::model::{Term, Terms};
 use crate::trellis::{Entries, Evidence, Intervals, Weights};
 use crate::{Emission, Result, Scalar};
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     /// `parameter` gives the value at an index of the layout, and `from_ln` the densities.
     pub fn evidence<C: Scalar>(
         &self,
@@ -34,14 +34,14 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         let inputs = none.as_ref().unwrap_or(self.inputs);
         let lowering = Lowering::new(self.process, inputs, self.packing());
         if none.is_none() || self.packing().is_some() {
-            self.evaluator.limits.allow_bytes(lowering.frame.bytes::<C>())?;
+            self.inference.limits.allow_bytes(lowering.frame.bytes::<C>())?;
         }
         lower(&lowering)
     }
 
     /// The rates of each row of inputs; none unless time is continuous.
     pub(super) fn intervals(&self, lowering: &Lowering) -> Result<Intervals<'_>> {
-        let (instructions, limits) = (self.evaluator.instructions, &self.evaluator.limits);
+        let (instructions, limits) = (self.inference.instructions, &self.inference.limits);
         Ok(Intervals {
             all: cached(&self.lowered.rates, || lowering.rates(limits))?,
             instructions,

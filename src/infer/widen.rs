@@ -1,11 +1,9 @@
 //! The search for a packed column that is wide enough.
 
-use std::borrow::Cow;
-
-use super::check::check_stateless;
-use super::corpus::{Corpus, Shard};
+use super::batch::{Batch, Shard};
 use super::detail::Detail;
 use super::evaluator::Evaluator;
+use super::inference::Inference;
 use super::packing::Packing;
 use super::stage::Stage;
 use crate::trellis::{Allowance, Bundle, Engine, Job, Keep, Rung, Store, left_out, proofs};
@@ -29,14 +27,14 @@ pub(crate) enum Cover {
     All,
 }
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+impl<S: Scalar> Inference<'_, S> {
     /// What `work` gives on the first of ever wider stages on which it gives anything. A model that is not packed has
     /// only one.
     pub(super) fn widening<R>(
         &self,
-        shard: &Shard<E::Observation>,
+        shard: &Shard,
         least: usize,
-        mut work: impl FnMut(Stage<E, S>) -> Result<Option<R>>,
+        mut work: impl FnMut(Stage<S>) -> Result<Option<R>>,
     ) -> Result<R> {
         let mut found = None;
         self.widen_until(shard, least, &mut |stage| {
@@ -48,11 +46,11 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
 
     fn widen_until(
         &self,
-        shard: &Shard<E::Observation>,
+        shard: &Shard,
         least: usize,
-        is_enough: &mut dyn FnMut(Stage<E, S>) -> Result<bool>,
+        is_enough: &mut dyn FnMut(Stage<S>) -> Result<bool>,
     ) -> Result<()> {
-        let (process, least) = (self.process(), if self.may_narrow() { least } else { usize::MAX });
+        let (process, least) = (self.process, if self.may_narrow() { least } else { usize::MAX });
         let is_levelwise = process.rules.is_packed || process.structure().jump.is_some();
         if least == usize::MAX && is_levelwise && process.structure().top() == usize::MAX {
             let reason = "whole tables, `windows(false)`, a filter's tolerance of 0, parameters of your own and scalars of \
@@ -62,7 +60,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         let packed = process.rules.is_packed.then(|| {
             let least = least
                 .max(*self.levels.start())
-                .max(process.least_levels(shard.inputs.highest_start));
+                .max(process.least_levels(shard.codes.inputs.highest_start));
             Packing::widening(process, least).map(|packing| packing.map(Some))
         });
         for packing in
@@ -72,8 +70,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             if packing.is_some_and(|packing| packing.levels > *self.levels.end()) {
                 break;
             }
-            let stage = Stage::new(self, &shard.observed, &shard.inputs, packing)?;
-            if !stage.is_hopeless(&shard.bundles) && is_enough(stage)? {
+            let stage = Stage::new(*self, &*shard.observations, &shard.codes.inputs, packing)?;
+            if !stage.is_hopeless(&shard.codes.bundles) && is_enough(stage)? {
                 packing
                     .filter(|packing| packing.is_open)
                     .inspect(|_| self.rungs.insert(Rung::Windowed));
@@ -86,24 +84,34 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// Runs `work` on the stage of a shard.
     pub(crate) fn on_shard<R>(
         &self,
-        shard: &Shard<E::Observation>,
+        shard: &Shard,
         cover: Cover,
-        work: impl FnOnce(&Stage<E, S>) -> Result<R>,
+        work: impl FnOnce(&Stage<S>) -> Result<R>,
     ) -> Result<R> {
         let mut work = Some(work);
         self.widening(shard, if cover == Cover::All { usize::MAX } else { 0 }, |stage| {
-            if !stage.covers(&shard.bundles, cover, Allowance::ROUNDING)? {
+            if !stage.covers(&shard.codes.bundles, cover, Allowance::ROUNDING)? {
                 return Ok(None);
             }
             work.take().map(|work| work(&stage)).transpose()
         })
     }
 
-    /// The most that the runs which a sum over this sequence leaves out weigh, as a share of the rest. That bounds what
-    /// `log_joint` is too low by, and what any posterior probability is off by, rounding aside. It is 0 if every level
-    /// is computed, and is under 1e-18 or, with jumps, under the model's [tolerance](crate::Structure::tolerance).
-    pub fn left_out(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<f64> {
-        let ln = self.on_one(sequence, (Detail::Narrow, Cover::Sum), |stage, bundle| {
+    /// Runs `work` on a batch of one sequence, if that has a shard.
+    pub(super) fn on_one<R>(
+        &self,
+        (batch, cover): (&dyn Batch, Cover),
+        work: impl FnOnce(&Stage<S>, &Bundle) -> Result<R>,
+    ) -> Result<Option<R>> {
+        let run = |shard: Shard| {
+            self.on_shard(&shard, cover, |stage| work(stage, &shard.codes.bundles[0]))
+        };
+        batch.only_shard(self.process)?.map(run).transpose()
+    }
+
+    #[inline(never)]
+    pub(crate) fn left_out(&self, batch: &dyn Batch) -> Result<f64> {
+        let ln = self.on_one((batch, Cover::Sum), |stage, bundle| {
             let (engine, job, store) =
                 (&self.own::<Scaled, false>(), &stage.scaled(bundle)?, &mut Store::default());
             self.ladder().forward(engine, job, store, Keep::None, Allowance::ROUNDING)?;
@@ -111,40 +119,18 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         })?;
         Ok(ln.map_or(0.0, f64::exp))
     }
+}
 
-    /// The shard of one sequence. There is none for one that has no state, and so no trellis.
-    pub(super) fn shard_of(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        detail: Detail,
-    ) -> Result<Option<Shard<E::Observation>>> {
-        self.only_shard(&Corpus::new(&self.process, &[sequence], None, detail)?)
-    }
-
-    /// The same for the corpus of one sequence.
-    pub(super) fn only_shard(&self, corpus: &Corpus<E>) -> Result<Option<Shard<E::Observation>>> {
-        check_stateless(self.process(), 0, corpus.sequences[0].0)?;
-        corpus
-            .bundles()
-            .next()
-            .map(|_| corpus.shard(self.process(), 0).map(Cow::into_owned))
-            .transpose()
-    }
-
-    /// Runs `work` on one sequence, if it has a shard.
-    pub(super) fn on_one<R>(
-        &self,
-        sequence: &(impl Sequence<E::Observation> + ?Sized),
-        (detail, cover): (Detail, Cover),
-        work: impl FnOnce(&Stage<E, S>, &Bundle) -> Result<R>,
-    ) -> Result<Option<R>> {
-        let run =
-            |shard: Shard<_>| self.on_shard(&shard, cover, |stage| work(stage, &shard.bundles[0]));
-        self.shard_of(sequence, detail)?.map(run).transpose()
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// The most that the runs which a sum over this sequence leaves out weigh, as a share of the rest. That bounds what
+    /// `log_joint` is too low by, and what any posterior probability is off by, rounding aside. It is 0 if every level
+    /// is computed, and is under 1e-18 or, with jumps, under the model's [tolerance](crate::Structure::tolerance).
+    pub fn left_out(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<f64> {
+        self.inference().left_out(&self.batch(&[sequence], Detail::Narrow)?)
     }
 }
 
-impl<E: Emission, S: Scalar> Stage<'_, E, S> {
+impl<S: Scalar> Stage<'_, S> {
     fn open(&self) -> Option<Packing> {
         self.packing().filter(|packing| packing.is_open)
     }
@@ -175,10 +161,10 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     ) -> Result<bool> {
         let Some(open) = self.open() else { return Ok(true) };
         for bundle in bundles {
-            self.evaluator.allow_packed(bundle, open, Keep::None)?;
+            self.inference.allow_packed(bundle, open, Keep::None)?;
             let is_covered = match cover {
                 Cover::Best => {
-                    is_within(&self.evaluator.max_product(), &self.best(bundle)?, allowance)
+                    is_within(&self.inference.max_product(), &self.best(bundle)?, allowance)
                 }
                 _ => self.covers_sum(bundle, allowance)?,
             };
@@ -192,7 +178,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
     /// The vector pass bounds from above, and its floors are in the bound too. Where they may be all that keeps the
     /// bound up, it is found again with an exponent in every cell.
     fn covers_sum(&self, bundle: &Bundle, allowance: Allowance) -> Result<bool> {
-        let (engine, job) = (&self.evaluator.vector(false), &self.fast(bundle)?);
+        let (engine, job) = (&self.inference.vector(false), &self.fast(bundle)?);
         let unproved = bundle
             .ends
             .iter()
@@ -202,7 +188,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
         if most_leaving > NEAR_FLOOR && self.is_proved(bundle)? {
             return Ok(false);
         }
-        Ok(is_within(&self.evaluator.own::<Scaled, false>(), &self.scaled(bundle)?, allowance))
+        Ok(is_within(&self.inference.own::<Scaled, false>(), &self.scaled(bundle)?, allowance))
     }
 
     /// In continuous time every level is in reach, so no bound shows that a sequence is impossible. One that has no run
@@ -232,7 +218,7 @@ impl<E: Emission, S: Scalar> Stage<'_, E, S> {
 
     /// Whether the vector pass finds the totals of the runs inside.
     fn is_proved(&self, bundle: &Bundle) -> Result<bool> {
-        let (engine, ladder) = (&self.evaluator.vector(true), &self.evaluator.ladder());
+        let (engine, ladder) = (&self.inference.vector(true), &self.inference.ladder());
         Ok(proofs::forward(engine, &self.fast(bundle)?, &mut Store::default(), Keep::None, ladder)?
             .is_some())
     }

@@ -17,7 +17,7 @@ pub(super) struct Coordinates {
 }
 
 impl Coordinates {
-    pub fn new<E: Emission>(problem: &Problem<E>, model: &Process<E>) -> Self {
+    pub fn new<E: Emission>(problem: &Problem, model: &Process<E>) -> Self {
         let (values, mut is_free, mut rows) =
             (model.values(), problem.priors.is_free.clone(), Vec::new());
         for row in problem.free_rows(&values).into_iter().filter(|row| row.indices.len() > 1) {
@@ -54,7 +54,7 @@ impl Coordinates {
         model.with_values(&values, &model.emission)?.moved(&step.as_slice()[..self.named])
     }
 
-    pub fn gradient<E: Emission>(&self, problem: &Problem<E>, point: &Point<E>) -> DVector<f64> {
+    pub fn gradient<E: Emission>(&self, problem: &Problem, point: &Point<E>) -> DVector<f64> {
         let mut gradient = point.counts.slopes.gradient.clone().resize_vertically(self.len(), 0.0);
         let blank =
             |index: usize| point.acceptance.as_ref().map_or(0.0, |own| own.counts[index].value());
@@ -69,7 +69,7 @@ impl Coordinates {
     }
 
     /// A metric whose idle directions are those of named parameters that only act together, however small one of them is.
-    pub fn redundancy<E: Emission>(&self, problem: &Problem<E>, point: &Point<E>) -> Metric {
+    pub fn redundancy<E: Emission>(&self, problem: &Problem, point: &Point<E>) -> Metric {
         let effect = point.counts.slopes.effect().resize(self.len(), self.len(), 0.0);
         let is_free: Vec<bool> = (0..self.len())
             .map(|at| at < self.named && self.is_free[at] && !problem.priors.has_prior(at))
@@ -81,7 +81,7 @@ impl Coordinates {
     /// [exposure](crate::formula::Slopes::exposure), and more for a parameter that is fading out of a sum.
     pub fn metric<E: Emission>(
         &self,
-        problem: &Problem<E>,
+        problem: &Problem,
         point: &Point<E>,
     ) -> (Metric, DMatrix<f64>) {
         let slopes = &point.counts.slopes;

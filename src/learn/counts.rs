@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 
 use super::emitted::Emitted;
 use crate::formula::{Named, Slopes};
-use crate::model::Layout;
-use crate::{Categorical, Emission, Error, Parameter, Process, Result, Scalar, Scaled};
+use crate::model::{Layout, Silent};
+use crate::{Categorical, Emission, Error, Parameter, Result, Scalar, Scaled};
 
 /// How often a model is expected to have used each parameter on some sequences.
 ///
@@ -32,9 +32,9 @@ pub struct Counts<E = Categorical, S = Scaled> {
     pub(crate) emission: PhantomData<fn() -> E>,
 }
 
-impl<E: Emission, S: Scalar> Counts<E, S> {
+impl<E, S: Scalar> Counts<E, S> {
     /// No counts yet, for sequences of these lengths and weights.
-    pub(crate) fn zero(model: &Process<E>, sequences: &[(usize, f64)]) -> Self {
+    pub(crate) fn zero(model: &Silent, sequences: &[(usize, f64)]) -> Self {
         let (layout, mut lengths) = (model.layout(), BTreeMap::new());
         for run in sequences.chunk_by(|a, b| a.0 == b.0) {
             let weight: f64 = run.iter().map(|&(_, weight)| weight).sum();
@@ -60,6 +60,41 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
         }
     }
 
+    /// The summed length of the sequences, each times its weight.
+    pub fn steps(&self) -> f64 {
+        self.lengths.iter().map(|(&length, weight)| length as f64 * weight).sum()
+    }
+
+    /// The same counts, as those of a model with this emission.
+    pub(crate) fn of<F>(self) -> Counts<F, S> {
+        let Counts {
+            layout,
+            values,
+            emitted,
+            named,
+            slopes,
+            levels,
+            lengths,
+            members,
+            log_joint,
+            ..
+        } = self;
+        Counts {
+            layout,
+            values,
+            emitted,
+            named,
+            slopes,
+            levels,
+            lengths,
+            members,
+            log_joint,
+            emission: PhantomData,
+        }
+    }
+}
+
+impl<E: Emission, S: Scalar> Counts<E, S> {
     /// The expected number of uses of a parameter; `None` if the model has no such parameter.
     pub fn get(&self, parameter: Parameter) -> Option<S> {
         self.layout.index(parameter).map(|index| self.values[index].clone())
@@ -82,11 +117,6 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
         self.lengths.values().sum()
     }
 
-    /// The summed length of the sequences, each times its weight.
-    pub fn steps(&self) -> f64 {
-        self.lengths.iter().map(|(&length, weight)| length as f64 * weight).sum()
-    }
-
     /// Adds the counts of the same model on other sequences.
     ///
     /// # Errors
@@ -106,7 +136,7 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
         self.emitted
             .iter_mut()
             .zip(&other.emitted)
-            .for_each(|(mine, other)| mine.merge::<E>(other));
+            .for_each(|(mine, other)| mine.merge(other, E::blend));
         for (&length, weight) in &other.lengths {
             *self.lengths.entry(length).or_default() += weight;
         }

@@ -12,14 +12,15 @@ use super::run::{Expect, TrainingProblem};
 use super::settings::{Objective, Settings};
 use super::supervised::Census;
 use crate::emission::Observed;
+use crate::infer::batch::Gaps;
 use crate::infer::check::check_source;
-use crate::infer::corpus::Corpus;
+use crate::infer::corpus::{Bound, Corpus};
 use crate::infer::detail::{Detail, band};
+use crate::infer::inference::Setup;
 use crate::infer::source::{Outline, Outlines, Shared, shared};
 use crate::law::Family;
 use crate::{
-    Annotated, Emission, Error, Infer, Limits, MaxCounter, Model, Path, Process, Result, Scalar,
-    random,
+    Emission, Error, Infer, Limits, MaxCounter, Model, Path, Process, Result, Scalar, random,
 };
 
 /// No part is more of the work than this.
@@ -68,11 +69,19 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
             rounded: None,
             least_spread: 0.0,
             count: |model, corpus, limits, (precision, levels)| {
-                let mut evaluator = model.using::<S>().limits(limits);
-                evaluator.levels = levels;
-                Ok(evaluator.counts(corpus, precision)?.to_scaled())
+                let mut setup = Setup::<S>::new(model, limits);
+                setup.levels = levels;
+                Ok(setup
+                    .of(model)
+                    .counts(&Bound { corpus, process: model }, precision)?
+                    .of::<E>()
+                    .to_scaled())
             },
-            allow: |model, corpus, limits| model.using::<S>().limits(limits).allow_counts(corpus),
+            allow: |model, corpus, limits| {
+                let setup = Setup::<S>::new(model, limits);
+                setup.of(model).allow_counts(&Bound { corpus, process: model })?;
+                setup.of(model).allow_evidence(corpus.most_observed(), None)
+            },
         };
         data.adapted(model)
     }
@@ -194,7 +203,7 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
 
     /// The summary of all observations, where the emission has densities.
     pub fn pooled(&self) -> Result<Emitted> {
-        Emitted::new(&self.template.emission, &self.observed, vec![1.0; self.observed.values.len()])
+        Emitted::new(&self.template, &self.observed, vec![1.0; self.observed.values.len()])
     }
 
     /// A part of the data that costs at least as much as `steps` steps of a narrow band, with that cost;
@@ -262,15 +271,7 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
         let lengths = (0..sequences.count()).map(|id| sequences.outline(id).length);
         let sizes: Vec<(usize, f64)> = lengths.zip(weights.iter().copied()).collect();
         let sizes = Counts::<E>::zero(&template, &sizes);
-        let blanks = |share: f64| {
-            let blank = |id: usize| {
-                let Outline { length, inputs, .. } = sequences.outline(id);
-                Annotated::new(vec![None::<E::Observation>; length]).with_inputs(inputs)
-            };
-            let blanks = shared(Vec::from_iter((0..sequences.count()).map(blank)));
-            let weights: Vec<f64> = weights.iter().map(|weight| share * weight).collect();
-            Corpus::kept(&template, blanks, &weights)
-        };
+        let blanks = |share: f64| Gaps::like(&template, sequences, &|id| share * weights[id]);
         let problem = Problem::new(settings, &template, &sizes, &blanks)?;
         let is_papers = settings.objective == Some(Objective::Joint) && !problem.priors.any_free();
         Ok(TrainingProblem {

@@ -75,7 +75,7 @@ fn bisect(mut low: f64, mut high: f64, is_high: impl Fn(f64) -> bool) -> f64 {
 /// If the model's counter drifts upwards, the nearest to an equivalent whose counter does not. With
 /// one state it is exact; with more, it is a start to climb from.
 pub(super) fn stable_twin<E: Emission>(
-    problem: &Problem<E>,
+    problem: &Problem,
     Point { model, counts, .. }: &Point<E>,
 ) -> Option<Process<E>> {
     const FARTHEST: f64 = -20.0;

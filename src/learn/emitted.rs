@@ -2,10 +2,12 @@
 
 use num_traits::Zero;
 
+use crate::emission::Observed;
 use crate::emission::rows::normalise;
-use crate::emission::{Observed, given};
+use crate::infer::observations::{Emitting, Observations};
+use crate::model::{Blend, Silent};
 use crate::scalar::{is_precise, sum};
-use crate::{Emission, Result, Scalar, Scaled, Summary};
+use crate::{Emission, Process, Result, Scalar, Scaled, Summary};
 
 /// A [`Summary`] whose weight cannot underflow.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,36 +21,36 @@ impl Emitted {
 
     /// The summary of observations with these weights.
     pub fn new<E: Emission, C: Scalar>(
-        emission: &E,
+        model: &Process<E>,
         observed: &Observed<E::Observation>,
         weights: Vec<C>,
     ) -> Result<Self> {
-        if emission.inputs() == 0 {
-            return Ok(Self::of_one_family(emission, &observed.values, weights));
+        Self::of(model, &Emitting::new(&model.emission, observed), weights)
+    }
+
+    /// The same, whatever the emission is.
+    pub fn of<C: Scalar>(
+        model: &Silent,
+        observations: &dyn Observations,
+        weights: Vec<C>,
+    ) -> Result<Self> {
+        let summary = |at: Option<usize>, weights: Vec<C>| match shares(weights) {
+            Some((weight, shares)) => {
+                observations.summarise(at, &shares).map(|statistics| Emitted { weight, statistics })
+            }
+            None => Ok(Self::NOTHING),
+        };
+        if observations.inputs().is_empty() {
+            return summary(None, weights);
         }
-        let mut all = Self::NOTHING;
-        for (at, weight) in weights.into_iter().enumerate().filter(|(_, weight)| !weight.is_zero())
-        {
-            let family = given(emission, observed.inputs(at))?;
-            all.merge::<E>(&Self::of_one_family(&*family, &observed.values[at..=at], vec![weight]));
+        let (mut all, blend) = (Self::NOTHING, model.emission.blender());
+        for (at, weight) in weights.into_iter().enumerate() {
+            all.merge(&summary(Some(at), vec![weight])?, blend);
         }
         Ok(all)
     }
 
-    fn of_one_family<E: Emission, C: Scalar>(
-        emission: &E,
-        observations: &[E::Observation],
-        weights: Vec<C>,
-    ) -> Self {
-        match shares(weights) {
-            Some((weight, shares)) => {
-                Emitted { weight, statistics: emission.summarise(observations, &shares) }
-            }
-            None => Self::NOTHING,
-        }
-    }
-
-    pub fn merge<E: Emission>(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self, blend: Blend) {
         if self.weight.is_zero() {
             self.clone_from(other);
         } else if !other.weight.is_zero() {
@@ -59,7 +61,7 @@ impl Emitted {
             }
             self.weight = self.weight + lighter.weight;
             let share = (lighter.weight / self.weight).value();
-            E::blend(&mut self.statistics, &lighter.statistics, share);
+            blend(&mut self.statistics, &lighter.statistics, share);
         }
     }
 

@@ -5,9 +5,12 @@ use num_traits::Zero;
 use super::counts::Counts;
 use super::emitted::Emitted;
 use super::tally::{Doubt, Passes, Tally};
+use crate::infer::batch::Batch;
 use crate::infer::check::check_stateless;
-use crate::infer::corpus::Corpus;
+use crate::infer::corpus::{Bound, Corpus};
 use crate::infer::detail::Detail;
+use crate::infer::inference::Inference;
+use crate::infer::source::shared;
 use crate::infer::widen::Cover;
 use crate::scalar::sum;
 use crate::trellis::{Allowance, End, Keep, NEGLIGIBLE, Proof, Rung};
@@ -21,7 +24,7 @@ const DEEPEST: f64 = -550.0;
 
 /// What is asked of counts too small for the vector pass to resolve.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Precision {
+pub(crate) enum Precision {
     /// Each is right in its leading digits, and zero just where no accepted run uses the parameter.
     EveryCount,
     /// None is a false zero. A row of nothing but such counts has none, so that an update leaves it as it is.
@@ -31,7 +34,7 @@ pub(super) enum Precision {
     FirstUpdate,
 }
 
-impl<E: Emission, S: Scalar> Counts<E, S> {
+impl<S: Scalar> Counts<(), S> {
     /// The least of the counts that are positive, here or in `support`. An emitter with none may have any.
     fn least(&self, support: Option<&Self>) -> f64 {
         let emits = |&(q, _): &(usize, _)| support.is_none_or(|s| !s.emitted[q].weight.is_zero());
@@ -60,55 +63,59 @@ impl<E: Emission, S: Scalar> Counts<E, S> {
     }
 }
 
-impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
-    /// Refuses a corpus whose E-step is past the limits.
-    pub(super) fn allow_counts(&self, corpus: &Corpus<E>) -> Result<()> {
-        self.allow(corpus.bundles(), Keep::All)?;
+impl<S: Scalar> Inference<'_, S> {
+    /// Refuses a batch whose E-step is past the limits.
+    #[inline(never)]
+    pub(crate) fn allow_counts(&self, batch: &dyn Batch) -> Result<()> {
+        self.allow(batch.plan().bundles(), Keep::All)?;
         for (id, &(length, _)) in
-            corpus.sequences.iter().enumerate().filter(|(_, size)| size.1 > 0.0)
+            batch.plan().sizes.iter().enumerate().filter(|(_, size)| size.1 > 0.0)
         {
-            check_stateless(self.process(), id, length)?;
+            check_stateless(self.process, id, length)?;
         }
-        corpus.shards().try_for_each(|shard| self.allow_evidence(shard.observed.values.len(), None))
+        Ok(())
     }
 
-    pub(super) fn tally(
+    #[inline(never)]
+    pub(crate) fn tally(
         &self,
-        corpus: &Corpus<E>,
+        batch: &dyn Batch,
         passes: Passes,
-    ) -> Result<(Counts<E, S>, Doubt)> {
+    ) -> Result<(Counts<(), S>, Doubt)> {
         let in_pieces = |end: &End| {
             let Some(engine) = &self.for_pieces().filter(|_| matches!(passes, Passes::Ladder(_)))
             else {
                 return Ok(None);
             };
             let tallies = self.in_pieces::<(), _>(
-                (corpus, end),
+                (batch, end),
                 true,
                 Vec::new(),
                 &|stage, all, _, joints| {
-                    corpus
+                    batch
+                        .plan()
                         .stores
                         .lend(|store| Tally::of_pieces((stage, engine), all, store, joints))
                 },
             )?;
             Ok(tallies.inspect(|_| self.ladder().rungs.insert(Rung::Vector(Proof::Backward))))
         };
-        let tallies = corpus.map(self.process(), &in_pieces, &|shard| {
+        let tallies = batch.map(&in_pieces, &|shard| {
             self.on_shard(shard, Cover::Sum, |stage| {
-                corpus
+                batch
+                    .plan()
                     .stores
-                    .lend(|store| Ok(vec![Tally::new(stage, &shard.bundles, store, passes)?]))
+                    .lend(|store| Ok(vec![Tally::new(stage, &shard.codes.bundles, store, passes)?]))
             })
         })?;
         let (mut counts, mut doubt) =
-            (Counts::<E, S>::zero(self.process(), &corpus.sequences), Doubt::default());
+            (Counts::<(), S>::zero(self.process, &batch.plan().sizes), Doubt::default());
         for tally in tallies {
             for (index, count) in tally.chain.into_iter().enumerate().chain(tally.table) {
                 counts.values[index] = count + counts.values[index].clone();
             }
             for (mine, other) in counts.emitted.iter_mut().zip(&tally.emitted) {
-                mine.merge::<E>(other);
+                mine.merge(other, self.process.emission.blender());
             }
             counts.slopes.merge(&tally.slopes);
             counts.levels = counts.levels.max(tally.levels);
@@ -122,9 +129,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         Ok((counts, doubt))
     }
 
-    pub(super) fn counts(&self, corpus: &Corpus<E>, precision: Precision) -> Result<Counts<E, S>> {
-        self.allow_counts(corpus)?;
-        let (mut counts, mut doubt) = self.tally(corpus, Passes::Ladder(Allowance::ROUNDING))?;
+    #[inline(never)]
+    pub(crate) fn counts(&self, batch: &dyn Batch, precision: Precision) -> Result<Counts<(), S>> {
+        self.allow_counts(batch)?;
+        let (mut counts, mut doubt) = self.tally(batch, Passes::Ladder(Allowance::ROUNDING))?;
         let is_clear = |least: f64, doubt: Doubt| least >= CLEAR * (doubt.noise + doubt.left_out);
         // With jumps there is no whole band to fall back on.
         if is_clear(counts.least(None), doubt) || self.process.structure().jump.is_some() {
@@ -138,7 +146,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         // Most counts that are all floors are exactly zero, which is far cheaper to show than digits are to find.
         let (mut least, mut rough) = (counts.least(None), None);
         if least < CLEAR * doubt.noise && precision != Precision::Update {
-            least = counts.restrict(rough.insert(self.tally(corpus, Passes::RoughSupport)?.0));
+            least = counts.restrict(rough.insert(self.tally(batch, Passes::RoughSupport)?.0));
         }
         if is_rough && CLEAR * doubt.noise < NEGLIGIBLE * counts.steps() {
             counts.clear_rows_under(CLEAR * doubt.noise + CLEAR.sqrt() * doubt.left_out);
@@ -153,20 +161,22 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             } else {
                 Allowance::NONE
             };
-            (counts, doubt) = self.tally(corpus, Passes::Ladder(allowance))?;
+            (counts, doubt) = self.tally(batch, Passes::Ladder(allowance))?;
             least = match &rough {
                 Some(rough) => counts.restrict(rough),
                 None => counts.least(None),
             };
         }
         if is_clear(least, doubt)
-            || is_clear(counts.restrict(&self.tally(corpus, Passes::Support)?.0), doubt)
+            || is_clear(counts.restrict(&self.tally(batch, Passes::Support)?.0), doubt)
         {
             return Ok(counts);
         }
-        Ok(self.tally(corpus, Passes::Exact)?.0)
+        Ok(self.tally(batch, Passes::Exact)?.0)
     }
+}
 
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// How often the model is expected to have used each parameter on these sequences. A count is right
     /// in its leading digits however small it is, and zero only if no accepted run uses the parameter.
     ///
@@ -176,8 +186,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         &self,
         sequences: &[impl Sequence<E::Observation>],
     ) -> Result<Counts<E, S>> {
-        let corpus = Corpus::new(&self.process, sequences, None, Detail::Narrow)?;
-        self.counts(&corpus, Precision::EveryCount)
+        Ok(self
+            .inference()
+            .counts(&self.batch(sequences, Detail::Narrow)?, Precision::EveryCount)?
+            .of())
     }
 
     /// [`expected_counts`](Self::expected_counts) of sequences that need not fit in memory together. It
@@ -213,7 +225,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequences: &[impl Sequence<E::Observation>],
         weights: &[f64],
     ) -> Result<Counts<E, S>> {
-        let corpus = Corpus::new(&self.process, sequences, Some(weights), Detail::Narrow)?;
-        self.counts(&corpus, Precision::EveryCount)
+        let (process, inference) = (self.process(), self.inference());
+        let corpus = Corpus::new(process, shared(sequences), Some(weights), Detail::Narrow)?;
+        Ok(inference.counts(&Bound { corpus, process }, Precision::EveryCount)?.of())
     }
 }

@@ -110,7 +110,7 @@ impl<E: Emission> TrainingProblem<'_, E> {
                 self.near(point, model).map(|own| gradient(&own))
             }
         };
-        let all = parallel::try_map(0..2 * basis.ncols(), aside)?;
+        let all = parallel::try_map(2 * basis.ncols(), &aside)?;
         let fall = |a: usize, b: usize| (all[2 * a][b] - all[2 * a + 1][b]) / (steps[1] - steps[0]);
         // Of the two estimates of an entry, the less noisy is that of the gradient with less information.
         let entry = |a: usize, b: usize| {

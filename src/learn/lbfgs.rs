@@ -40,7 +40,7 @@ impl Lbfgs {
     /// Notes that the run is now at `point`, having aimed for `roots` if it took a proposal.
     pub fn arrive<E: Emission>(
         &mut self,
-        problem: &Problem<E>,
+        problem: &Problem,
         point: &Point<E>,
         aimed: Option<Vec<f64>>,
     ) {

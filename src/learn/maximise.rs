@@ -13,9 +13,9 @@ const STEPS: usize = 4;
 /// The powers that such a step is tried at, in order.
 const POWERS: [f64; 7] = [2.0, 1.0, 0.5, 0.25, 0.125, 0.03, 0.005];
 
-impl<'a, E: Emission + 'a> Problem<'a, E> {
+impl Problem {
     /// The emission that fits the counts best, if it is not learnt as a table.
-    pub fn refit(&self, emission: &E, counts: &Counts<E>) -> Result<E> {
+    pub fn refit<E: Emission>(&self, emission: &E, counts: &Counts<E>) -> Result<E> {
         if counts.emitted.is_empty() || self.freezes_emission {
             return Ok(emission.clone());
         }
@@ -23,7 +23,7 @@ impl<'a, E: Emission + 'a> Problem<'a, E> {
     }
 
     /// Whether a model has anything to learn but named parameters.
-    pub fn has_m_step(&self, model: &Process<E>) -> bool {
+    pub fn has_m_step<E: Emission>(&self, model: &Process<E>) -> bool {
         let refits =
             model.layout().has_densities() && model.rules.law.is_none() && !self.freezes_emission;
         refits || self.free_rows(&model.values()).iter().any(|row| row.indices.len() > 1)
@@ -31,7 +31,7 @@ impl<'a, E: Emission + 'a> Problem<'a, E> {
 
     /// A model that is no worse than `model`, whose counts and acceptance these are, with its own
     /// acceptance.
-    pub fn maximise(
+    pub fn maximise<E: Emission>(
         &self,
         model: &Process<E>,
         counts: &Counts<E>,
@@ -53,7 +53,7 @@ impl<'a, E: Emission + 'a> Problem<'a, E> {
     }
 
     /// Raises `sum N ln A - acceptance(A)` over the entries `A` of `rows`.
-    fn raise(
+    fn raise<E: Emission>(
         &self,
         model: &Process<E>,
         counts: &Counts<E>,

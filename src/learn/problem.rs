@@ -10,14 +10,15 @@ use super::priors::Priors;
 use super::settings::{Objective, Settings};
 use super::tally::Passes;
 use crate::emission::rows::LEAST;
-use crate::infer::corpus::Corpus;
-use crate::model::Layout;
+use crate::infer::batch::Gaps;
+use crate::infer::inference::Setup;
+use crate::model::{Layout, Silent};
 use crate::scalar::{is_precise, sum};
 use crate::trellis::Allowance;
-use crate::{Emission, Error, Evaluator, Group, Infer, Limits, Process, Result, Scalar, Scaled};
+use crate::{Emission, Error, Group, Infer, Limits, Process, Result, Scalar, Scaled};
 
 /// The objective as a function of a model and its counts.
-pub(super) struct Problem<'a, E: Emission> {
+pub(super) struct Problem {
     pub objective: Objective,
     layout: Layout,
     /// The indices of the group between the other two.
@@ -28,7 +29,7 @@ pub(super) struct Problem<'a, E: Emission> {
     pseudocounts: [f64; 3],
     pub priors: Priors,
     /// Blank sequences whose summed `log_joint` the objective subtracts; `None` if that is zero.
-    blanks: Option<Corpus<'a, E>>,
+    blanks: Option<Gaps>,
     limits: Limits,
 }
 
@@ -60,14 +61,14 @@ pub(super) struct Point<E> {
     pub metric: Option<Metric>,
 }
 
-impl<'a, E: Emission + 'a> Problem<'a, E> {
+impl Problem {
     /// The problem for models shaped like `model`, on sequences with the lengths and weights of `sizes`.
     /// Where the dynamics takes inputs, `blanks` gives those sequences as gaps, with a share of their weights.
-    pub fn new(
+    pub fn new<E: Emission>(
         settings: &Settings,
         model: &Process<E>,
         sizes: &Counts<E>,
-        blanks: &dyn Fn(f64) -> Result<Corpus<'a, E>>,
+        blanks: &dyn Fn(f64) -> Result<Gaps>,
     ) -> Result<Self> {
         let (layout, lengths) = (model.layout(), &sizes.lengths);
         if settings.pseudocounts[Group::Emissions as usize] > 0.0 && layout.symbols == 0 {
@@ -106,10 +107,10 @@ impl<'a, E: Emission + 'a> Problem<'a, E> {
             && share > 0.0
             && !model.accepts_all(lengths.keys().copied());
         let blanks = || match model.structure().inputs {
-            0 => Ok(Corpus::blank(
+            0 => Gaps::of_sizes(
                 model,
                 lengths.iter().map(|(&length, weight)| (length, share * weight)).collect(),
-            )),
+            ),
             _ => blanks(share),
         };
         Ok(Problem {
@@ -146,7 +147,7 @@ impl<'a, E: Emission + 'a> Problem<'a, E> {
     }
 
     /// The count of a free entry, with its pseudocount.
-    pub fn count(&self, counts: &Counts<E>, index: usize) -> Scaled {
+    pub fn count<E>(&self, counts: &Counts<E>, index: usize) -> Scaled {
         counts.values[index] + self.pseudocount(index).to_scaled()
     }
 
@@ -158,10 +159,10 @@ impl<'a, E: Emission + 'a> Problem<'a, E> {
     }
 
     /// `None` where the objective has no such term, and the update a closed form.
-    pub fn acceptance(&self, model: &Process<E>) -> Result<Option<Acceptance>> {
+    pub fn acceptance(&self, model: &Silent) -> Result<Option<Acceptance>> {
         let Some(blanks) = &self.blanks else { return Ok(None) };
-        let evaluator: Evaluator<E> = model.evaluator().limits(self.limits);
-        let (counts, _) = evaluator.tally(blanks, Passes::Ladder(Allowance::ROUNDING))?;
+        let setup = Setup::<Scaled>::new(model, self.limits);
+        let (counts, _) = setup.of(model).tally(blanks, Passes::Ladder(Allowance::ROUNDING))?;
         Ok(Some(Acceptance {
             value: counts.log_joint,
             counts: counts.values,

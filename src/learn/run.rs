@@ -32,7 +32,7 @@ pub(super) type Expect<'a, E> = Box<
 /// Some data, and what to maximise on it.
 pub(super) struct TrainingProblem<'a, E: Emission> {
     pub expect: Expect<'a, E>,
-    pub problem: Problem<'a, E>,
+    pub problem: Problem,
     /// Its models are this one with other values.
     pub template: Process<E>,
     pub accelerates: bool,

@@ -37,7 +37,7 @@ pub(super) struct Start<E> {
 
 /// A start with the zeros and the frozen values of `template`.
 pub(super) fn draw<E: Emission>(
-    problem: &Problem<E>,
+    problem: &Problem,
     template: &Process<E>,
     observations: &[E::Observation],
     style: Style,
@@ -104,7 +104,7 @@ impl<E: Emission> Start<E> {
     }
 
     /// This start with states that emit about what `emitted` says.
-    pub fn emitting(&self, problem: &Problem<E>, emitted: &[Emitted]) -> Result<Self> {
+    pub fn emitting(&self, problem: &Problem, emitted: &[Emitted]) -> Result<Self> {
         let (model, chain) = (&self.model, self.model.layout().chain_len());
         let emission =
             model.emission.refit(&emitted.iter().map(Emitted::summary).collect::<Vec<_>>())?;
@@ -146,7 +146,7 @@ impl<E: Emission> Start<E> {
         let widen = |own: &Emitted| {
             let weight = (own.weight * REOPENED.to_scaled()).value().max(f64::MIN_POSITIVE);
             let mut mixed = Emitted { weight: weight.to_scaled(), ..pooled.clone() };
-            mixed.merge::<E>(own);
+            mixed.merge(own, E::blend);
             mixed.summary()
         };
         let widened = model.emission.refit(&emitted.iter().map(widen).collect::<Vec<_>>());

@@ -211,7 +211,7 @@ impl<'a, E: Emission> Census<'a, E> {
                     ids[at],
                 );
             }
-            counts.emitted[emitter] = Emitted::new(&model.emission, observed, weights.clone())?;
+            counts.emitted[emitter] = Emitted::new(model, observed, weights.clone())?;
         }
         let (id, cause) = match chain {
             Err((id, part)) if id <= mute => (id, part.to_string()),

@@ -20,7 +20,7 @@ const CHEAP: usize = 400;
 
 /// The passes that a tally is made with.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Passes {
+pub(crate) enum Passes {
     /// The quickest that are proved, on windows that leave out no more than this.
     Ladder(Allowance),
     /// Those in the scalar's own arithmetic, on the whole band.
@@ -33,7 +33,7 @@ pub(super) enum Passes {
 
 /// The most by which any count is off.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Doubt {
+pub(crate) struct Doubt {
     /// Too high, by the floors. No count that may be positive is under this and zero.
     pub noise: f64,
     /// Either way, by what windows left out.
@@ -65,8 +65,8 @@ impl<C: Scalar> Batch<'_, C> {
 }
 
 impl<S: Scalar> Tally<S> {
-    pub fn new<E: Emission>(
-        stage: &Stage<E, S>,
+    pub fn new(
+        stage: &Stage<S>,
         bundles: &[Bundle],
         store: &mut Store<f64>,
         passes: Passes,
@@ -85,8 +85,8 @@ impl<S: Scalar> Tally<S> {
     }
 
     /// That of the bodies of some pieces, if the vector pass is proved on them.
-    pub fn of_pieces<E: Emission>(
-        (stage, engine): (&Stage<E, S>, &Floored),
+    pub fn of_pieces(
+        (stage, engine): (&Stage<S>, &Floored),
         all: &[Placed],
         store: &mut Store<f64>,
         joints: &mut Joints,
@@ -104,7 +104,7 @@ impl<S: Scalar> Tally<S> {
         tally.add_vector_batch(stage, &batch).map(|()| Some(tally))
     }
 
-    fn zero<E: Emission>(stage: &Stage<E, S>) -> Self {
+    fn zero(stage: &Stage<S>) -> Self {
         let layout = stage.process.layout();
         Tally {
             chain: vec![S::zero(); layout.chain_len()],
@@ -118,14 +118,14 @@ impl<S: Scalar> Tally<S> {
     }
 
     /// Counts the bundles that a vector pass is proved on, and returns the others.
-    fn add_proved<'b, E: Emission>(
+    fn add_proved<'b>(
         &mut self,
-        stage: &Stage<E, S>,
+        stage: &Stage<S>,
         bundles: &'b [Bundle],
         store: &mut Store<f64>,
         allowance: Allowance,
     ) -> Result<Vec<&'b Bundle>> {
-        let ladder = &stage.evaluator.ladder();
+        let ladder = &stage.inference.ladder();
         let (mut pending, mut unproved) = (Vec::from_iter(bundles), Vec::new());
         // Bundles with no tilt share their sums. One that is not proved spoils them, so the others then
         // run once more without it.
@@ -163,11 +163,7 @@ impl<S: Scalar> Tally<S> {
         Ok(unproved)
     }
 
-    fn add_vector_batch<E: Emission>(
-        &mut self,
-        stage: &Stage<E, S>,
-        batch: &Batch<f64>,
-    ) -> Result<()> {
+    fn add_vector_batch(&mut self, stage: &Stage<S>, batch: &Batch<f64>) -> Result<()> {
         let mut noise = 0.0;
         for (bundle, pass) in &batch.passes {
             noise += pass.noise;
@@ -191,9 +187,9 @@ impl<S: Scalar> Tally<S> {
         )
     }
 
-    fn add_exact<E: Emission>(
+    fn add_exact(
         &mut self,
-        stage: &Stage<E, S>,
+        stage: &Stage<S>,
         bundles: &[&Bundle],
         allowance: Allowance,
     ) -> Result<()> {
@@ -218,7 +214,7 @@ impl<S: Scalar> Tally<S> {
         shared.map_or(Ok(()), |sums| self.add_exact_sums(stage, &sums))
     }
 
-    fn add_exact_sums<E: Emission>(&mut self, stage: &Stage<E, S>, sums: &Sums<S>) -> Result<()> {
+    fn add_exact_sums(&mut self, stage: &Stage<S>, sums: &Sums<S>) -> Result<()> {
         if sums.visits.cells().any(|(.., visits)| visits.is_lost()) {
             return Err(Error::Underflow { sequence: None });
         }
@@ -234,19 +230,14 @@ impl<S: Scalar> Tally<S> {
         self.add_visits(stage, sums, count, |visits| visits)
     }
 
-    fn add_support<E: Emission>(
-        &mut self,
-        stage: &Stage<E, S>,
-        bundles: &[Bundle],
-        passes: Passes,
-    ) -> Result<()> {
-        let (engine, mut store) = (stage.evaluator.max_product(), Store::default());
+    fn add_support(&mut self, stage: &Stage<S>, bundles: &[Bundle], passes: Passes) -> Result<()> {
+        let (engine, mut store) = (stage.inference.max_product(), Store::default());
         let mut sums = Sums::new(&stage.support(&bundles[0])?, Log::zero());
         for bundle in bundles {
             let job = stage.support(bundle)?;
             let blurred = job.blurred().filter(|_| passes == Passes::RoughSupport);
             let job = Job { bundle: blurred.as_ref().unwrap_or(bundle), ..job };
-            store.forward(&engine, &job, Keep::All, &stage.evaluator.limits)?;
+            store.forward(&engine, &job, Keep::All, &stage.inference.limits)?;
             store.backward(
                 &engine,
                 &job,
@@ -281,15 +272,15 @@ impl<S: Scalar> Tally<S> {
 
     /// Adds what each emitter emitted. From its visits at a code, `count` gives the count of an entry of the
     /// emission's table, and `weight` the weight of an observation that has a density.
-    fn add_visits<E: Emission, C: Scalar>(
+    fn add_visits<C: Scalar>(
         &mut self,
-        stage: &Stage<E, S>,
+        stage: &Stage<S>,
         sums: &Sums<C>,
         count: impl Fn(usize, C) -> S,
         weight: impl Fn(C) -> C + Copy,
     ) -> Result<()> {
         let (process, layout, codes) =
-            (stage.process, stage.process.layout(), 1..=stage.observed.values.len());
+            (stage.process, stage.process.layout(), 1..=stage.observations.len());
         let emitters = match stage.packing() {
             Some(packing) => packing.configurations().map(|at| process.rules.emitter(at)).collect(),
             None => Cow::from(&process.rules.emitters),
@@ -297,7 +288,10 @@ impl<S: Scalar> Tally<S> {
         if stage.jumps.is_some() {
             for Visits { state, all, .. } in &sums.landings.seen {
                 let weight = all.to_scaled();
-                self.emitted[emitters[*state]].merge::<E>(&Emitted { weight, ..Emitted::NOTHING });
+                self.emitted[emitters[*state]].merge(
+                    &Emitted { weight, ..Emitted::NOTHING },
+                    stage.process.emission.blender(),
+                );
             }
             return Ok(());
         }
@@ -314,8 +308,10 @@ impl<S: Scalar> Tally<S> {
                 }
             }
             for (&emitter, total) in emitters.iter().zip(totals) {
-                self.emitted[emitter]
-                    .merge::<E>(&Emitted { weight: total.to_scaled(), ..Emitted::NOTHING });
+                self.emitted[emitter].merge(
+                    &Emitted { weight: total.to_scaled(), ..Emitted::NOTHING },
+                    stage.process.emission.blender(),
+                );
             }
             return Ok(());
         }
@@ -324,11 +320,10 @@ impl<S: Scalar> Tally<S> {
             let first = zone * (codes.end() + 1) + 1;
             let visits = sums.visits.of_state(state, first..first + codes.end()).cloned();
             if layout.has_densities() {
-                self.emitted[emitter].merge::<E>(&Emitted::new(
-                    &process.emission,
-                    stage.observed,
-                    visits.map(weight).collect(),
-                )?);
+                self.emitted[emitter].merge(
+                    &Emitted::of(process, stage.observations, visits.map(weight).collect())?,
+                    stage.process.emission.blender(),
+                );
             } else if layout.symbols > 0 {
                 let indices = stage.symbols.iter().map(|&symbol| layout.emission(emitter, symbol));
                 self.table.extend(

@@ -31,8 +31,52 @@ pub struct Process<E: ?Sized = Categorical> {
     pub(crate) emission: E,
 }
 
-/// A process whose emission is not looked at. Any other coerces to it, so what reads only the dynamics is compiled once.
-pub(crate) type Silent<'e> = Process<dyn fmt::Debug + Sync + 'e>;
+/// A process whose observations are not looked at. Any other coerces to it, so what reads only the dynamics is compiled once.
+pub(crate) type Silent<'e> = Process<dyn Emits + 'e>;
+
+pub(crate) type Blend = fn(&mut [f64], &[f64], f64);
+
+/// What is asked of an emission without its observations.
+pub trait Emits: fmt::Debug + Sync {
+    /// Its [`table`](Emission::table).
+    fn entries(&self) -> &[f64];
+    /// Its [`inputs`](Emission::inputs).
+    fn wanted_inputs(&self) -> usize;
+    /// Its [`blend`](Emission::blend).
+    fn blender(&self) -> Blend;
+}
+
+impl<E: Emission> Emits for E {
+    #[inline]
+    fn entries(&self) -> &[f64] {
+        self.table()
+    }
+
+    #[inline]
+    fn wanted_inputs(&self) -> usize {
+        self.inputs()
+    }
+
+    fn blender(&self) -> Blend {
+        E::blend
+    }
+}
+
+impl<E: Emits + ?Sized> Process<E> {
+    /// How many inputs each step has.
+    pub(crate) fn inputs(&self) -> usize {
+        self.structure().inputs.max(self.emission.wanted_inputs())
+    }
+
+    /// The probability at an index of the layout.
+    #[inline]
+    pub(crate) fn value(&self, index: usize) -> f64 {
+        match self.chain.get(index) {
+            Some(&value) => value,
+            None => self.emission.entries()[index - self.chain.len()],
+        }
+    }
+}
 
 impl<E: ?Sized> Process<E> {
     pub(crate) fn layout(&self) -> &Layout {
@@ -277,20 +321,6 @@ impl<E: Emission> Process<E> {
             ..*self
         }
         .with_checked_rows()
-    }
-
-    /// How many inputs each step has.
-    pub(crate) fn inputs(&self) -> usize {
-        self.structure().inputs.max(self.emission.inputs())
-    }
-
-    /// The probability at an index of the layout.
-    #[inline]
-    pub(crate) fn value(&self, index: usize) -> f64 {
-        match self.chain.get(index) {
-            Some(&value) => value,
-            None => self.emission.table()[index - self.chain.len()],
-        }
     }
 
     /// All probabilities, in the order of the layout.

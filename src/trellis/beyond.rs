@@ -130,6 +130,7 @@ impl<C: Scalar> Beyond<C> {
 
 /// The logarithm of the most that the runs which leave an end's column weigh, over those which do not; and that of the
 /// highest share that leaves in any one step. The engine must not rescale.
+#[inline(never)]
 pub(crate) fn left_out<G: Engine>(engine: &G, job: &Job<G::Cell>, end: &End) -> [f64; 2] {
     let (Some(border), cells) = (&job.weights.border, job.weights.frame.states) else {
         return [f64::NEG_INFINITY; 2];

@@ -65,11 +65,6 @@ impl Bundle {
         }
     }
 
-    pub fn with_masks_in_order(mut self) -> Self {
-        self.masks.sort_by_key(|mask| mask.time);
-        self
-    }
-
     /// The bundle of one end's sequence alone, on the same band.
     pub fn alone(&self, end: &End) -> Self {
         let masks = self.masks.iter().filter(|mask| mask.lane == end.lane);

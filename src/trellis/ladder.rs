@@ -53,6 +53,7 @@ impl Ladder<'_> {
     }
 
     /// Runs the forward pass and fills the store's totals.
+    #[inline(never)]
     pub fn forward<G: Engine>(
         &self,
         engine: &G,

@@ -138,7 +138,7 @@ impl Intervals<'_> {
             .all
             .chunks(self.group())
             .zip(steps.quads.chunks_mut(self.group() * width * width * WIDTH));
-        let leaving = parallel::try_map(groups, |(all, matrices)| {
+        let leaving = parallel::map(groups, |(all, matrices)| {
             let (room, mut leaving) = (&mut Aligned::default(), Vec::new());
             for (rates, matrix) in all.iter().zip(matrices.chunks_exact_mut(width * width * WIDTH))
             {
@@ -164,7 +164,9 @@ impl Intervals<'_> {
                 }
             }
             Ok(leaving)
-        })?;
+        })
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?;
         for (at, chance) in leaving.into_iter().flatten().enumerate() {
             *exits.get_mut(at / cells, at % cells) = chance;
         }
@@ -196,7 +198,7 @@ impl Intervals<'_> {
             copy(cells, (sums, width), (&mut scaled.quads, rows / WIDTH), C::to_scaled);
             rates.scaled_flows(self.limits, (scaled, steps))
         };
-        let groups = parallel::try_map(
+        let groups = parallel::map(
             (0..).step_by(self.group()).zip(self.all.chunks(self.group())),
             |(first, all)| {
                 let room = &mut Aligned::default();
@@ -205,7 +207,9 @@ impl Intervals<'_> {
                     .map(|(table, rates)| one(table, rates, room))
                     .collect::<Result<Vec<_>>>()
             },
-        )?;
+        )
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?;
         Ok(groups.into_iter().flatten().collect())
     }
 }

@@ -63,8 +63,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             _ if structure.reads_counter() && structure.capacity.is_none() => {
                 "its steps differ at every level, so it needs a capacity"
             }
-            _ if !self.is_stochastic() => "it was given parameters of your own",
-            _ => return LongRun::new(process, inputs, &self.limits),
+            _ if !self.inference().is_stochastic() => "it was given parameters of your own",
+            _ => return LongRun::new(process, inputs, &self.setup.limits),
         };
         Err(Error::invalid("the long run of this model", reason))
     }

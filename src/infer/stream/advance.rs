@@ -25,23 +25,23 @@ pub(super) fn masses_by<S: Scalar>(
 }
 
 /// The step to one observation or gap, which is all that its stage has.
-pub(super) struct Advance<'s, E: Emission, S> {
-    pub stage: Stage<'s, E, S>,
+pub(super) struct Advance<'s, S> {
+    pub stage: Stage<'s, S>,
     pub known: &'s [Known],
     /// The steps before this one.
     pub position: usize,
 }
 
-impl<E: Emission, S: Scalar> Advance<'_, E, S> {
+impl<S: Scalar> Advance<'_, S> {
     /// The next column, not normalised, and with any levels that pass `max_counter`.
     pub fn column(&self, before: &Grid<S>) -> Result<Grid<S>> {
-        self.column_for(before, self.stage.observed.values.len())
+        self.column_for(before, self.stage.observations.len())
     }
 
     fn column_for(&self, before: &Grid<S>, code: usize) -> Result<Grid<S>> {
         let bundle = self.bundle(before, code);
         let (engine, mut after) =
-            (&self.stage.evaluator.own::<S, false>(), self.packed(before).into_owned());
+            (&self.stage.inference.own::<S, false>(), self.packed(before).into_owned());
         Store::default().step(
             engine,
             &self.stage.exact(&bundle)?,
@@ -73,9 +73,9 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         bound: &Tails<Scaled>,
         reach: usize,
     ) -> Result<Tails<Scaled>> {
-        let bundle = self.bundle(before, self.stage.observed.values.len());
+        let bundle = self.bundle(before, self.stage.observations.len());
         let job = self.stage.scaled(&bundle)?;
-        let (engine, mut next) = (&self.stage.evaluator.own::<Scaled, false>(), bound.clone());
+        let (engine, mut next) = (&self.stage.inference.own::<Scaled, false>(), bound.clone());
         next.step(engine, &job, &mut Store::default(), self.stage.process.cap(0).min(reach));
         Ok(next)
     }
@@ -87,9 +87,9 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         bound: Option<&Beyond<Scaled>>,
     ) -> Result<(Beyond<Scaled>, Scaled)> {
         let (bundle, cells) =
-            (self.bundle(before, self.stage.observed.values.len()), self.stage.cells());
+            (self.bundle(before, self.stage.observations.len()), self.stage.cells());
         let (job, column) = (self.stage.scaled(&bundle)?, self.packed(before).map(S::to_scaled));
-        let (on, when) = ((&self.stage.evaluator.own::<Scaled, false>(), &job), (1, job.table(1)));
+        let (on, when) = ((&self.stage.inference.own::<Scaled, false>(), &job), (1, job.table(1)));
         let mut fresh = Beyond::zero(cells);
         fresh.step(on, when, &column, |_| ());
         let (added, Some(mut bound)) = (fresh.all, bound.map(|bound| bound.widened(cells))) else {
@@ -109,8 +109,8 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         if self.stage.jumps.is_none() {
             return Ok(None);
         }
-        let bundle = self.bundle(before, self.stage.observed.values.len());
-        let (job, limits) = (&self.stage.scaled(&bundle)?, &self.stage.evaluator.limits);
+        let bundle = self.bundle(before, self.stage.observations.len());
+        let (job, limits) = (&self.stage.scaled(&bundle)?, &self.stage.inference.limits);
         let front =
             front.map_or_else(|| Cow::Owned(Front::new(&before.map(S::to_scaled))), Cow::Borrowed);
         let (table, position) = (job.table(1), self.position);
@@ -152,7 +152,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
         expected.truncate(process.cap(0).saturating_add(1));
         let expected =
             masses_by(&expected, self.stage.sources.count(), |at| self.stage.sources.of(at));
-        let masses = |stage: &Stage<E, S>| -> Vec<f64> {
+        let masses = |stage: &Stage<S>| -> Vec<f64> {
             expected
                 .iter()
                 .zip(stage.densities.logs.rows.row(1))
@@ -167,7 +167,7 @@ impl<E: Emission, S: Scalar> Advance<'_, E, S> {
             if std::mem::replace(&mut centre, heaviest) == heaviest {
                 break;
             }
-            self.stage = self.stage.centred_on(self.stage.observed, &[centre])?;
+            self.stage = self.stage.centred_on(self.stage.observations, &[centre])?;
         }
         let is_revived = |(before, after): (&S, f64)| {
             after.is_finite() && !is_precise(before) && is_precise(&S::from_ln(after))

@@ -1,13 +1,18 @@
 //! Following a stream as it comes in.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::advance::masses_by;
 use super::belief::Belief;
 use super::history::History;
 use super::recent::Recent;
-use super::state::{State, Step, step_work};
-use crate::infer::evaluator::{Evaluator, rounds_off};
+use super::state::{State, Step, checked_inputs, step_work};
+use crate::emission::Observed;
+use crate::infer::batch::{Codes, Shard};
+use crate::infer::check::check_observation;
+use crate::infer::inference::{Setup, rounds_off};
+use crate::infer::observations::Emitting;
 use crate::scalar::has_vector_pass;
 use crate::trellis::NEGLIGIBLE;
 use crate::{Emission, Error, Known, Limits, MaxCounter, Model, Process, Result, Scalar, Scaled};
@@ -22,7 +27,7 @@ const MOST_ROUNDS: i32 = 8;
 /// The distribution of the state and the counter, given the observations so far.
 ///
 /// A filter knows no final length, so **it conditions on no acceptance**: final states and the final
-/// counter play no part. Its distribution is a column of the [forward table](Evaluator::forward),
+/// counter play no part. Its distribution is a column of the [forward table](crate::Evaluator::forward),
 /// normalised. Where the dynamics takes inputs or has jumps, it has none before the first push.
 ///
 /// It drops the top levels of the counter that hold next to nothing, so a stable queue is followed for ever at a
@@ -74,7 +79,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             0.0
         };
         Ok(Filter {
-            state: State::new(&Evaluator::sharing(&process, recent.of(&[])))?,
+            state: State::new(Setup::sharing(recent.of(&[]), Limits::default()).of(&*process))?,
             process,
             recent,
             history: History(Default::default()),
@@ -113,12 +118,12 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         Filter { limits, ..self }
     }
 
-    /// The evaluator for one step. With inputs the first has the start too, so its weights serve no other.
-    pub(super) fn evaluator(&self, position: usize, row: &[f64]) -> Evaluator<'_, E, S> {
+    /// That of one step. With inputs the first has the start too, so its weights serve no other.
+    pub(super) fn setup(&self, position: usize, row: &[f64]) -> Setup<S> {
         let inputs = self.process.structure().inputs;
         let row = row.get(..inputs).filter(|_| inputs == 0 || position > 0);
         let lowered = row.map_or_else(Arc::default, |row| self.recent.of(row));
-        Evaluator::sharing(&self.process, lowered).limits(self.limits)
+        Setup::sharing(lowered, self.limits)
     }
 
     /// The logarithm of the share under which a level is dropped.
@@ -128,7 +133,23 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     }
 
     pub(super) fn next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
-        self.state.own().next(&self.evaluator(self.steps(), &step.inputs), step, self.depth())
+        let (process, position, mut observed) = (&*self.process, self.steps(), Observed::default());
+        check_observation(&process.emission, 0, position, step.observation.as_ref())?;
+        step.observation
+            .iter()
+            .for_each(|value| observed.push(&process.emission, value.clone(), &step.inputs));
+        let codes = Cow::Owned(Codes {
+            inputs: checked_inputs(process, position, &step.inputs)?,
+            bundles: Vec::new(),
+        });
+        let shard =
+            Shard { observations: Box::new(Emitting::new(&process.emission, &observed)), codes };
+        self.state.own().next(
+            self.setup(position, &step.inputs).of(process),
+            &shard,
+            &step.known,
+            self.depth(),
+        )
     }
 
     /// Gives whether the step opened a chapter of the history.
@@ -166,12 +187,12 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         let is_allowed =
             state.allow(&**process, limits).is_ok() && state.log_probability > 0.5 * f64::MIN;
         let may_drop = history.has_room();
-        let evaluator = || Evaluator::sharing(process, recent.of(&[])).limits(*limits);
+        let setup = || Setup::sharing(recent.of(&[]), *limits);
         is_plain
             && is_allowed
             && (may_drop || !state.has_dropped())
             && state.step_in_floats(
-                (process, evaluator),
+                (process, setup),
                 &step.observation,
                 (depth, may_drop.then_some(*tolerance)),
             )

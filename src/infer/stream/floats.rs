@@ -6,8 +6,7 @@
 use std::sync::Arc;
 
 use super::trim::trim;
-use crate::emission::Observed;
-use crate::infer::evaluator::{Evaluator, Lowered};
+use crate::infer::inference::{Inference, Lowered};
 use crate::infer::inputs::Inputs;
 use crate::infer::packing::{Packing, Sources};
 use crate::infer::scratch::Scratch;
@@ -30,7 +29,7 @@ pub(super) fn band_from(process: &Silent, levels: usize) -> Band {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Floats<S> {
+pub(crate) struct Floats<S> {
     /// It has the weights of the vector pass.
     lowered: Arc<Lowered<S>>,
     least_weight: f64,
@@ -77,8 +76,9 @@ fn least_of(column: &Grid<f64>, bound: &Option<Tails<f64>>) -> f64 {
 
 impl<S: Scalar> Floats<S> {
     /// A column that sums to 1 and its bound, if floats can hold them. If it is packed, it has all levels.
-    pub fn new<E: Emission>(
-        evaluator: &Evaluator<E, S>,
+    #[inline(never)]
+    pub fn new(
+        inference: Inference<S>,
         column: &Grid<S>,
         bound: Option<&Tails<Scaled>>,
     ) -> Option<Self> {
@@ -90,7 +90,7 @@ impl<S: Scalar> Floats<S> {
             bound.map(|own| own.map(|&cell| float(cell))),
         );
         let (process, least) =
-            (evaluator.process(), Some(least_of(&column, &bound)).filter(|&least| least > LEAST)?);
+            (inference.process, Some(least_of(&column, &bound)).filter(|&least| least > LEAST)?);
         let packing = process
             .rules
             .is_packed
@@ -100,13 +100,13 @@ impl<S: Scalar> Floats<S> {
         if let Some(packing) = packing {
             column = Some(column.reshaped(1, packing.cells())).filter(|_| !packing.is_open)?;
         }
-        let (observed, inputs) = (Observed::default(), Inputs::default());
-        let stage = Stage::new(evaluator, &observed, &inputs, packing).ok()?;
+        let inputs = Inputs::default();
+        let stage = Stage::new(inference, &(), &inputs, packing).ok()?;
         Some(Floats {
             least_weight: stage.fast_weights().ok()?.least_step(),
             lowered: stage.lowered,
             packing,
-            instructions: evaluator.instructions,
+            instructions: inference.instructions,
             cells: Cells { column, bound, mass: 1.0, least },
         })
     }
@@ -136,7 +136,7 @@ impl<S: Scalar> Floats<S> {
     }
 
     /// Takes a step that is not a run's first. With `None`, nothing has changed.
-    pub fn step<E: Emission>(
+    pub(super) fn step<E: Emission>(
         &mut self,
         process: &Process<E>,
         observation: &Option<E::Observation>,

@@ -13,4 +13,6 @@ mod trim;
 
 pub use belief::Belief;
 pub use filter::Filter;
+pub(crate) use floats::Floats;
 pub use forecast::Forecast;
+pub(crate) use state::State;

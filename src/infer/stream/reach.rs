@@ -3,7 +3,6 @@
 use super::advance::Advance;
 use super::filter::Filter;
 use super::state::{Step, checked_inputs, first_column, step_work};
-use crate::emission::Observed;
 use crate::infer::packing::Packing;
 use crate::infer::stage::Stage;
 use crate::{Emission, Error, Known, Result, Scalar};
@@ -101,9 +100,12 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         steps: usize,
         row: &dyn Fn(usize) -> &'i [f64],
     ) -> Result<f64> {
-        let (process, observed) = (&*self.process, Observed::default());
+        let process = &*self.process;
         let mut column = match self.state.levels() {
-            0 => first_column(&self.evaluator(0, row(0)), &checked_inputs(process, 0, row(0))?)?,
+            0 => first_column(
+                self.setup(0, row(0)).of(process),
+                &checked_inputs(process, 0, row(0))?,
+            )?,
             _ => self.state.own().column.clone(),
         };
         let (mut reached, rise) = (column.split_off(level), process.structure().rise());
@@ -117,8 +119,8 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         for (step, position) in (self.steps()..).enumerate().take(steps) {
             let inputs = checked_inputs(process, position, row(step))?;
             if is_open {
-                let evaluator = self.evaluator(position, row(step));
-                let stage = Stage::new(&evaluator, &observed, &inputs, packing)?;
+                let setup = self.setup(position, row(step));
+                let stage = Stage::new(setup.of(process), &(), &inputs, packing)?;
                 let advance = Advance { stage, known: &[], position };
                 reached = reached + advance.leaving(&column)?;
                 column = advance.column(&column)?;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::infer::evaluator::Lowered;
+use crate::infer::inference::Lowered;
 
 /// The rows that are kept.
 const ROWS: usize = 4;

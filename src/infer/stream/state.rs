@@ -7,10 +7,9 @@ use num_traits::Zero;
 use super::advance::Advance;
 use super::floats::{Floats, Found, Terms};
 use super::trim::trim;
-use crate::emission::Observed;
-use crate::infer::check::{check_inputs, check_known, check_observation};
-use crate::infer::corpus::Shard;
-use crate::infer::evaluator::Evaluator;
+use crate::infer::batch::Shard;
+use crate::infer::check::{check_inputs, check_known};
+use crate::infer::inference::{Inference, Setup};
 use crate::infer::inputs::Inputs;
 use crate::infer::stage::Stage;
 use crate::model::Silent;
@@ -27,7 +26,7 @@ pub(super) struct Step<T> {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct State<S> {
+pub(crate) struct State<S> {
     /// It sums to 1. It is empty while the start waits for its inputs or its draw, and while there are `floats`.
     pub column: Grid<S>,
     /// What stands in for the column and its bound, while it can.
@@ -46,7 +45,7 @@ pub(super) struct State<S> {
     pub log_probability: f64,
     /// The share that has passed `max_counter`.
     pub overflow: f64,
-    pub last: Masses,
+    pub(super) last: Masses,
 }
 
 /// What a step found, of a column that summed to 1 before it.
@@ -73,24 +72,17 @@ impl Masses {
 }
 
 /// The start, for the inputs of the first step.
-pub(super) fn first_column<E: Emission, S: Scalar>(
-    evaluator: &Evaluator<E, S>,
-    inputs: &Inputs,
-) -> Result<Grid<S>> {
-    let (process, observed) = (evaluator.process(), Observed::default());
+pub(super) fn first_column<S: Scalar>(inference: Inference<S>, inputs: &Inputs) -> Result<Grid<S>> {
+    let process = inference.process;
     let highest = inputs.highest_start.max(process.highest_start);
     if highest > process.cap(0) {
         return Err(Error::invalid("max_counter", "a stream's run can start above it"));
     }
-    Stage::start(evaluator, &observed, inputs, highest)
+    Stage::start(inference, inputs, highest)
 }
 
 /// The inputs of the step at a position, once they are checked.
-pub(super) fn checked_inputs<E: Emission>(
-    process: &Process<E>,
-    position: usize,
-    row: &[f64],
-) -> Result<Inputs> {
+pub(super) fn checked_inputs(process: &Silent, position: usize, row: &[f64]) -> Result<Inputs> {
     let (mut inputs, structure) = (Inputs::default(), process.structure());
     check_inputs(process.inputs(), 0, position, row)?;
     if structure.inputs > 0 && position == 0 {
@@ -118,12 +110,13 @@ pub(super) fn step_work(process: &Silent, levels: f64) -> f64 {
 }
 
 impl<S: Scalar> State<S> {
-    pub fn new<E: Emission>(evaluator: &Evaluator<E, S>) -> Result<Self> {
-        let column = match evaluator.process().structure().inputs {
-            0 if evaluator.process().structure().jump.is_none() => {
-                first_column(evaluator, &Inputs::default())?
+    #[inline(never)]
+    pub fn new(inference: Inference<S>) -> Result<Self> {
+        let column = match inference.process.structure().inputs {
+            0 if inference.process.structure().jump.is_none() => {
+                first_column(inference, &Inputs::default())?
             }
-            _ => Grid::zero(0, evaluator.process().states()),
+            _ => Grid::zero(0, inference.process.structure().states),
         };
         let (kept, overflow, left_out) = (Scaled::ZERO, Scaled::ZERO, Scaled::ZERO);
         let last = Masses { offset: 0.0, kept, overflow, left_out };
@@ -171,6 +164,7 @@ impl<S: Scalar> State<S> {
     }
 
     /// The same state, with no floats that stand in.
+    #[inline(never)]
     pub fn own(&self) -> Cow<'_, Self> {
         let Some((column, bound)) = self.floats.as_ref().map(|floats| floats.to_own()) else {
             return Cow::Borrowed(self);
@@ -187,9 +181,9 @@ impl<S: Scalar> State<S> {
     }
 
     /// Takes a step with no inputs and nothing known in place, on floats. Gives whether it could.
-    pub fn step_in_floats<'e, E: Emission + 'e>(
+    pub fn step_in_floats<E: Emission>(
         &mut self,
-        (process, evaluator): (&Process<E>, impl FnOnce() -> Evaluator<'e, E, S>),
+        (process, setup): (&Process<E>, impl FnOnce() -> Setup<S>),
         observation: &Option<E::Observation>,
         (depth, tolerance): (f64, Option<f64>),
     ) -> bool {
@@ -199,7 +193,7 @@ impl<S: Scalar> State<S> {
             && self.beyond.is_none();
         let mut new = None;
         if is_plain && self.floats.is_none() {
-            new = Floats::new(&evaluator(), &self.column, self.bound.as_ref()).map(Box::new);
+            new = Floats::new(setup().of(process), &self.column, self.bound.as_ref()).map(Box::new);
         }
         let Some(floats) = self.floats.as_mut().or(new.as_mut()) else { return false };
         let reach = self.reach.max(floats.levels() - 1) + process.structure().rise();
@@ -231,30 +225,26 @@ impl<S: Scalar> State<S> {
 
     /// The state after a step, less the top levels that are each under `exp(depth)` of its mass. `None` if
     /// only runs that were dropped may survive it.
-    pub fn next<E: Emission>(
+    #[inline(never)]
+    pub fn next(
         &self,
-        evaluator: &Evaluator<E, S>,
-        step: &Step<E::Observation>,
+        inference: Inference<S>,
+        shard: &Shard,
+        known: &[Known],
         depth: f64,
     ) -> Result<Option<Self>> {
-        let (process, position, mut observed) =
-            (evaluator.process(), self.steps, Observed::default());
-        check_observation(&process.emission, 0, position, step.observation.as_ref())?;
-        let inputs = checked_inputs(process, position, &step.inputs)?;
-        step.known.iter().try_for_each(|known| check_known(process, 0, position, known))?;
-        self.allow(process, &evaluator.limits)?;
-
-        step.observation
-            .iter()
-            .for_each(|value| observed.push(&process.emission, value.clone(), &step.inputs));
-        let first = (self.rows() == 0).then(|| first_column(evaluator, &inputs)).transpose()?;
+        let (process, position) = (inference.process, self.steps);
+        known.iter().try_for_each(|known| check_known(process, 0, position, known))?;
+        self.allow(process, &inference.limits)?;
+        let first =
+            (self.rows() == 0).then(|| first_column(inference, &shard.codes.inputs)).transpose()?;
         let before = first.as_ref().unwrap_or(&self.column);
         let least = if depth.is_finite() { before.rows() } else { usize::MAX };
-        evaluator.widening(&Shard { observed, inputs, bundles: Vec::new() }, least, |stage| {
-            if stage.asks_for_more(step.known.iter()) {
+        inference.widening(shard, least, |stage| {
+            if stage.asks_for_more(known.iter()) {
                 return Ok(None);
             }
-            let advance = Advance { stage, known: &step.known, position };
+            let advance = Advance { stage, known, position };
             match advance.jump(self.front.as_deref(), before, depth)? {
                 Some(front) => self.landed(front).map(Some),
                 None => self.after(advance, before, depth),
@@ -297,9 +287,9 @@ impl<S: Scalar> State<S> {
     }
 
     /// [`next`](Self::next) on one stage; `None` if that is a packed one from which over `exp(depth)` leaves.
-    fn after<E: Emission>(
+    fn after(
         &self,
-        mut advance: Advance<E, S>,
+        mut advance: Advance<S>,
         before: &Grid<S>,
         depth: f64,
     ) -> Result<Option<Option<Self>>> {
