@@ -44,13 +44,12 @@ pub(crate) trait Batch: Sync {
     fn coding(&self, steps: usize) -> Box<dyn Coding<'_> + '_>;
 }
 
+/// Writes the codes of an end, given the lanes, and gives what else its sequence has.
+type Code<'c, 'o> = dyn FnMut(&End, &mut [u32], usize) -> Option<Outline<'o>> + 'c;
+
 impl Codes {
-    /// Those of a part. `code` writes the codes of an end, given the lanes, and gives what else its sequence has.
-    pub fn new<'o>(
-        (process, detail): (&Silent, Detail),
-        part: &Part,
-        code: &mut dyn FnMut(&End, &mut [u32], usize) -> Option<Outline<'o>>,
-    ) -> Result<Self> {
+    /// Those of a part.
+    pub fn new((process, detail): (&Silent, Detail), part: &Part, code: &mut Code) -> Result<Self> {
         let (mut rows, mut bundles) = (Rows::default(), Vec::with_capacity(part.bundles.len()));
         for uncoded @ Bundle { band, lanes, ends, .. } in &part.bundles {
             let mut bundle = Bundle { codes: vec![0; band.length * lanes], ..uncoded.clone() };
@@ -143,7 +142,7 @@ impl Gaps {
     ) -> Result<Self> {
         let sizes: Vec<_> =
             (0..sequences.count()).map(|id| (sequences.outline(id).length, weight(id))).collect();
-        let plan = Plan::new(process, sequences, (sizes, None), (Detail::Narrow, true));
+        let plan = Plan::new(process, sequences, sizes, None, (Detail::Narrow, true));
         Self::coded(process, plan, &|id| Some(Outline { known: &[], ..sequences.outline(id) }))
     }
 

@@ -31,7 +31,7 @@ impl Lowering<'_> {
         let empty = || Rates { cells, moves: Vec::with_capacity(2 * cells) };
         let mut all: Vec<Rates> = (0..self.inputs.steps()).map(|_| empty()).collect();
         self.inputs.ask(
-            &self.process,
+            self.process,
             self.packing,
             Wanted::Steps,
             &mut |question, row, terms, _| {

@@ -77,8 +77,13 @@ impl<'a, E: Emission + 'a> Corpus<'a, E> {
             }
         })?;
         let merged = merges.then(|| merged(process, &*source, &sizes));
-        let plan =
-            Plan::new(process, &*source, (sizes, merged), (detail, is_keyed(process, &*source)));
+        let plan = Plan::new(
+            process,
+            &*source,
+            sizes,
+            merged.as_deref(),
+            (detail, is_keyed(process, &*source)),
+        );
         Ok(Corpus { source, plan, detail, is_annotated, kept: Vec::new() })
     }
 

@@ -20,6 +20,8 @@ const LEAST_MARGIN: usize = 16;
 const LEAST_BODY: usize = 256;
 /// A body is as long as this many margins, where the sequence has room.
 const BODY: usize = 16;
+/// The steps that are coded at a go.
+const SOME: usize = 128;
 
 /// Pieces whose bodies follow each other, from the position `first` on.
 #[derive(Clone, Copy)]
@@ -51,6 +53,9 @@ impl Placed {
         Pieces { job, body: self.body.clone(), limits: &stage.inference.setup.limits }
     }
 }
+
+/// Runs the stretch with some number in these cuts.
+type Run<'r> = dyn Fn(usize, &[Cut]) -> Result<Option<Joints>> + Sync + 'r;
 
 /// The sequence, and whether a query looks back from its end.
 #[derive(Clone, Copy)]
@@ -102,12 +107,7 @@ impl Whole {
     }
 
     /// Runs the stretches until all joints hold, and gives whether they do.
-    fn settle(
-        self,
-        stretches: &[Range<usize>],
-        margin: usize,
-        run: &(dyn Fn(usize, &[Cut]) -> Result<Option<Joints>> + Sync),
-    ) -> Result<bool> {
+    fn settle(self, stretches: &[Range<usize>], margin: usize, run: &Run) -> Result<bool> {
         let (mut margins, mut spent) = (vec![margin; stretches.len()], 0);
         let mut all: Vec<Joints> = stretches.iter().map(|_| Joints::default()).collect();
         let mut open: Vec<usize> = (0..stretches.len()).collect();
@@ -187,11 +187,20 @@ impl<S: Scalar> Inference<'_, S> {
         let (mut coder, mut placed) = (batch.coding(steps), Vec::new());
         for &cut @ Cut { first, lanes, body, margins: [before, _] } in cuts {
             let (length, mut codes) = (cut.length(), vec![0; lanes * cut.length()]);
-            for (lane, start) in (first - before..).step_by(body).enumerate().take(lanes) {
-                // A margin's outer step is a gap, so that neither the model's start nor its ends rule out a piece.
-                let gaps = [start > 0, start + length < end.time].map(usize::from);
-                let codes = &mut codes[gaps[0] * lanes + lane..];
-                coder.code(end.id, start + gaps[0]..start + length - gaps[1], codes, lanes);
+            // All lanes take a few steps at a time, so that the codes which they write stay in cache.
+            for step in (0..length).step_by(SOME) {
+                for (lane, start) in (first - before..).step_by(body).enumerate().take(lanes) {
+                    // A margin's outer step is a gap, so that neither the model's start nor its ends rule out a piece.
+                    let gaps = [start > 0, start + length < end.time].map(usize::from);
+                    let steps = step.max(gaps[0])..(step + SOME).min(length - gaps[1]);
+                    let codes = codes.get_mut(steps.start * lanes + lane..).unwrap_or_default();
+                    coder.code(
+                        end.id,
+                        start + steps.start..start + steps.end.max(steps.start),
+                        codes,
+                        lanes,
+                    );
+                }
             }
             let ends = (0..lanes).map(|lane| End { time: length, lane, ..*end }).collect();
             let bundle = Bundle { codes, ..Bundle::uncoded(Band::flat(length), ends) };

@@ -69,9 +69,9 @@ impl Densities {
                     .enumerate()
                     .for_each(|(state, strip)| observations.log_densities(state, first, strip));
             } else {
-                for at in 0..some {
+                for (place, at) in (first..first + some).enumerate() {
                     observations
-                        .log_densities_of(first + at, &mut |state, ln| strips[state][at] = ln)?;
+                        .log_densities_of(at, &mut |state, ln| strips[state][place] = ln)?;
                 }
             }
             all.logs.add(instructions, some);

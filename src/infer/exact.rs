@@ -3,7 +3,7 @@
 use super::stage::Stage;
 use crate::scalar::has_range;
 use crate::trellis::{Allowance, Bundle, Keep, Rung, Store, Sums, Visitor};
-use crate::{Emission, Error, Result, Scalar};
+use crate::{Error, Result, Scalar};
 
 impl<S: Scalar> Stage<'_, S> {
     /// Runs the forward pass in the scalar's own arithmetic.

@@ -6,7 +6,7 @@ use super::detail::{Detail, band};
 use super::stage::Stage;
 use crate::scalar::has_range;
 use crate::trellis::{Allowance, Bundle, End, Frame, Job, Keep, Store};
-use crate::{Emission, Error, Failure, Log, Result, Scalar};
+use crate::{Error, Failure, Log, Result, Scalar};
 
 impl<S: Scalar> Stage<'_, S> {
     /// The max-product pass on a job of the [`support`](Self::support).

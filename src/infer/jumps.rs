@@ -10,7 +10,7 @@ use crate::formula::{Named, Place, Points, Slopes, Span};
 use crate::law::{Count, Envelope};
 use crate::model::{Jump, Silent};
 use crate::trellis::{Draw, Landings, Laws, Seen};
-use crate::{Emission, Error, Result};
+use crate::{Error, Result};
 
 pub(crate) struct JumpLaws<'a> {
     named: &'a Named,

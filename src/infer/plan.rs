@@ -40,11 +40,12 @@ impl Plan {
     pub fn new(
         process: &Silent,
         source: &dyn Outlines,
-        (sizes, merged): (Vec<(usize, f64)>, Option<Vec<(usize, f64)>>),
+        sizes: Vec<(usize, f64)>,
+        merged: Option<&[(usize, f64)]>,
         (detail, is_keyed): (Detail, bool),
     ) -> Self {
         Plan {
-            parts: parts(process, source, merged.as_ref().unwrap_or(&sizes), (detail, is_keyed)),
+            parts: parts(process, source, merged.unwrap_or(&sizes), (detail, is_keyed)),
             sizes,
             stores: Pool::default(),
         }

@@ -14,7 +14,7 @@ use crate::trellis::proofs::{self, Smoothed};
 use crate::trellis::{
     Allowance, Bundle, End, Floored, Job, Keep, Levels, Proof, Rung, Store, View,
 };
-use crate::{Belief, Emission, Model, Result, Scalar, Sequence};
+use crate::{Belief, Emission, Result, Scalar, Sequence};
 
 /// What a posterior is over.
 #[derive(Clone, Copy, PartialEq)]

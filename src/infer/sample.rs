@@ -19,7 +19,7 @@ use crate::trellis::{
     Allowance, Backtrace, Bundle, Engine, Floored, Job, Keep, PLAIN_COST, Predecessor, Store,
     proofs,
 };
-use crate::{Annotated, Emission, Error, Model, Path, Result, Scalar, Sequence, random};
+use crate::{Annotated, Emission, Error, Path, Result, Scalar, Sequence, random};
 
 /// A run that a model drew. As a [`Sequence`] it is its observations, so samples can be scored or
 /// fitted as they are.

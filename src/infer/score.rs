@@ -17,7 +17,7 @@ use crate::emission::blanked;
 use crate::trellis::{
     Allowance, Bundle, End, Floored, Job, Keep, Proof, Rung, Store, Weights, proofs,
 };
-use crate::{Emission, Error, Model, Result, Scalar, Sequence};
+use crate::{Emission, Error, Result, Scalar, Sequence};
 
 /// Up to this many steps times states, setting up a pass would cost more than running it.
 const BRIEF: usize = 1024;

@@ -10,7 +10,7 @@ use crate::formula::{Named, Place, Points, Pull, Slopes, Span, Valued};
 use crate::law::{Binomial, Family};
 use crate::model::Silent;
 use crate::trellis::{Seen, Visits};
-use crate::{Emission, Error, Formula, Result, Scalar, Scaled};
+use crate::{Error, Formula, Result, Scalar, Scaled};
 
 /// Ratios of neighbouring densities are multiplied as floats for this many readings at a time.
 const TOGETHER: usize = 8;

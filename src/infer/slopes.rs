@@ -7,7 +7,7 @@ use super::stage::Stage;
 use crate::formula::Slopes;
 use crate::model::Question;
 use crate::trellis::{Edge, Sums, Weights};
-use crate::{Emission, Result, Scalar};
+use crate::{Result, Scalar};
 
 impl<S: Scalar> Stage<'_, S> {
     /// Adds the slopes that follow from the sums of passes with these weights.

@@ -15,7 +15,7 @@ use super::observations::Observations;
 use super::packing::{Packing, Sources};
 use crate::model::{Silent, Term, Terms};
 use crate::trellis::{Bundle, Entries, Evidence, Grid, Job, Jumping, Jumps, Weights, rounded_up};
-use crate::{Emission, Log, Model, Result, Scalar, Scaled};
+use crate::{Log, Result, Scalar, Scaled};
 
 pub(crate) struct Stage<'a, S> {
     pub inference: Inference<'a, S>,

@@ -9,7 +9,7 @@ use super::stage::Stage;
 use super::widen::Cover;
 use crate::emission::blanked;
 use crate::trellis::{Allowance, Band, Bundle, Engine, Job, Keep, Narrowing, Table, Trellis, View};
-use crate::{Emission, Error, Model, Path, Result, Scalar, Sequence};
+use crate::{Emission, Error, Path, Result, Scalar, Sequence};
 
 pub(super) fn checked<S: Scalar>(table: Table<S>) -> Result<Table<S>> {
     if table.has_lost_cell() { Err(Error::Underflow { sequence: Some(0) }) } else { Ok(table) }

@@ -6,7 +6,7 @@ use super::lower::Lowering;
 use super::stage::{Stage, cached};
 use crate::model::{Term, Terms};
 use crate::trellis::{Entries, Evidence, Intervals, Weights};
-use crate::{Emission, Result, Scalar};
+use crate::{Result, Scalar};
 
 impl<S: Scalar> Stage<'_, S> {
     /// `parameter` gives the value at an index of the layout, and `from_ln` the densities.

@@ -137,7 +137,7 @@ impl<S: Scalar, const MAX: bool> Arithmetic for Plain<S, MAX> {
         a
     }
 
-    #[inline]
+    #[inline(always)]
     fn mul_add(self, a: &[S; WIDTH], b: &[S; WIDTH], mut sum: [S; WIDTH]) -> [S; WIDTH] {
         for ((sum, a), b) in sum.iter_mut().zip(a).zip(b) {
             if MAX {

@@ -60,7 +60,8 @@ pub(crate) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     target: &mut [Quad<A::Cell>],
     accum: Accum,
 ) {
-    let row @ (_, quads) = (size.states(), size.quads());
+    // Where an operation is slow, it is worth a branch not to multiply the padding.
+    let row @ (_, quads) = (if A::UNROLLS { size.states() } else { size.0 }, size.quads());
     let (mut source, mut target) = (&source[..rows * quads], &mut target[..rows * quads]);
     let matrix = &matrix[..size.matrix()];
     macro_rules! by_rows {
@@ -79,6 +80,9 @@ pub(crate) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
                 product_tile::<A, _, ROWS, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
             });
         } else {
+            by_rows!(4, from, to => {
+                product_tile::<A, _, 2, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
+            });
             by_rows!(2, from, to => {
                 product_tile::<A, _, 1, 1>(a.double::<2>(), row, 0, from, matrix, to, accum)
             });
@@ -87,6 +91,11 @@ pub(crate) fn product<A: Arithmetic, const N: usize, const FORM: u8>(
     if const { A::UNROLLS && FORM != SOLO } {
         by_rows!(ROWS, from, to => for_tiles!(A, a, N, quads, p, first, C => {
             product_tile::<A, _, ROWS, C>(p, row, first, from, matrix, to, accum)
+        }));
+    }
+    if const { !A::UNROLLS && A::DOUBLES && N == 0 } {
+        by_rows!(2, from, to => for_tiles!(A, a, N, quads, p, first, C => {
+            product_tile::<A, _, 2, C>(p, row, first, from, matrix, to, accum)
         }));
     }
     by_rows!(1, from, to => for_tiles!(A, a, N, quads, p, first, C => {

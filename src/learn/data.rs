@@ -19,9 +19,7 @@ use crate::infer::detail::{Detail, band};
 use crate::infer::inference::Setup;
 use crate::infer::source::{Outline, Outlines, Shared, shared};
 use crate::law::Family;
-use crate::{
-    Emission, Error, Infer, Limits, MaxCounter, Model, Path, Process, Result, Scalar, random,
-};
+use crate::{Emission, Error, Limits, MaxCounter, Model, Path, Process, Result, Scalar, random};
 
 /// No part is more of the work than this.
 pub(super) const MOST_SHARE: f64 = 0.5;

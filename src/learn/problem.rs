@@ -15,7 +15,7 @@ use crate::infer::inference::Setup;
 use crate::model::{Layout, Silent};
 use crate::scalar::{is_precise, sum};
 use crate::trellis::Allowance;
-use crate::{Emission, Error, Group, Infer, Limits, Process, Result, Scalar, Scaled};
+use crate::{Emission, Error, Group, Limits, Process, Result, Scalar, Scaled};
 
 /// The objective as a function of a model and its counts.
 pub(super) struct Problem {

@@ -13,7 +13,7 @@ use crate::trellis::proofs::{self, Smoothed};
 use crate::trellis::{
     Allowance, Bundle, FLOOR, Floored, Job, Joints, Keep, Proof, Store, Sums, Visits, rounded_up,
 };
-use crate::{Emission, Error, Log, Result, Scalar, Scaled};
+use crate::{Error, Log, Result, Scalar, Scaled};
 
 /// Moving windows of under this many levels are all taken as costing the same.
 const CHEAP: usize = 400;

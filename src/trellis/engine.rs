@@ -112,7 +112,7 @@ const fn cell_by_cell<S: Scalar>() -> Pass<S> {
 const fn on_vectors<S: Exponential>() -> Pass<S> {
     |instructions, job, store, steps, pass| {
         dispatch!(instructions, job.jumps.is_none(), simd, QUADS => {
-            if const { QUADS > 0 } && job.jumps.is_none() {
+            if const { QUADS != 0 } && job.jumps.is_none() {
                 either(Vectors::<_, _, QUADS> { simd, ring: ExactSums(PhantomData) }, job, store, steps, pass)
             } else {
                 cell_by_cell()(instructions, job, store, steps, pass)

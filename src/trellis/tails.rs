@@ -13,6 +13,8 @@ use crate::scalar::Scalar;
 
 /// From the steepest to the flat one. Each is divided by the longest move.
 const SLOPES: [f64; 8] = [-2.0, -1.0, -0.5, -0.25, -0.1, -0.04, -0.01, 0.0];
+/// A tail that is too steep for the drift grows without end. It is kept in range by this factor.
+const NOTCH: f64 = 1e100;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tails<C> {
@@ -22,6 +24,8 @@ pub(crate) struct Tails<C> {
     pub heads: Grid<C>,
     /// What each tail is multiplied by from one level to the next.
     ratios: [f64; SLOPES.len()],
+    /// How often each has been divided by [`NOTCH`]. One that has takes its steps, but is not used.
+    notches: [u64; SLOPES.len()],
     /// Room for some rows of each tail. The levels there are alike, so all take a step as one column.
     stack: Grid<C>,
 }
@@ -43,6 +47,7 @@ impl<C: Scalar> Tails<C> {
         Tails {
             below,
             heads,
+            notches: [0; SLOPES.len()],
             ratios: SLOPES.map(|slope| (slope / longest_move as f64).exp()),
             stack,
         }
@@ -51,14 +56,21 @@ impl<C: Scalar> Tails<C> {
     pub fn map<D: Scalar>(&self, cell: impl Fn(&C) -> D) -> Tails<D> {
         let [below, heads, stack] =
             [&self.below, &self.heads, &self.stack].map(|grid| grid.map(&cell));
-        Tails { below, heads, ratios: self.ratios, stack }
+        Tails { below, heads, ratios: self.ratios, notches: self.notches, stack }
     }
 
     /// Becomes a copy of another, in the room that it has.
     pub fn assign(&mut self, other: &Self) {
         self.below.assign(&other.below);
         self.heads.assign(&other.heads);
-        self.ratios = other.ratios;
+        (self.ratios, self.notches) = (other.ratios, other.notches);
+    }
+
+    /// The least that any tail in use gives. The flat one always is.
+    #[inline(always)]
+    fn least(&self, of: impl Fn(usize) -> Quad<C>) -> Quad<C> {
+        let sloped = (0..SLOPES.len() - 1).filter(|&tail| self.notches[tail] == 0);
+        sloped.fold(of(SLOPES.len() - 1), |least, tail| each(&least, &of(tail), lower))
     }
 
     /// Takes the bound through a job's one step. The levels of the tails are alike, apart from what is known. No run is
@@ -80,10 +92,8 @@ impl<C: Scalar> Tails<C> {
             (width..height).for_each(|at| tail[at] = tail[at - width].times(&ratio));
         }
         for at in 0..height - width {
-            let others = self.stack.quads[at..].iter().step_by(height);
-            self.below
-                .quads
-                .push(others.fold(self.stack.quads[at].clone(), |a, b| each(&a, b, lower)));
+            let least = self.least(|tail| self.stack.quads[tail * height + at].clone());
+            self.below.quads.push(least);
         }
         let (levels, rows, masks) =
             ((first + band.rise).min(top + 1), self.stack.rows(), &job.bundle.masks);
@@ -131,12 +141,27 @@ impl<C: Scalar> Tails<C> {
                     heads[at] = each(&heads[at].times(&growth), &row[quad], higher);
                 }
                 // What a steeper tail bounds, a flatter one from the same row does.
-                if number > 0 {
+                if number > 0 && self.notches[number - 1] == 0 {
                     heads[at] = each(&heads[at], &heads[at - width], lower);
                 }
             }
         }
         self.below.truncate(level);
+        let [highest, high] = [NOTCH * 1e50, 1e40].map(C::from_value);
+        for (head, notches) in
+            self.heads.quads.chunks_exact_mut(width).zip(&mut self.notches[..SLOPES.len() - 1])
+        {
+            let is_over = |least: &C| {
+                head.iter().any(|quad| quad.0.iter().fold(false, |any, cell| any | (cell > least)))
+            };
+            let factor;
+            (factor, *notches) = match () {
+                () if is_over(&highest) => (NOTCH.recip(), *notches + 1),
+                () if *notches > 0 && !is_over(&high) => (NOTCH, *notches - 1),
+                () => continue,
+            };
+            head.iter_mut().for_each(|quad| *quad = quad.times(&C::from_value(factor)));
+        }
     }
 
     pub fn multiply(&mut self, factor: &C) {
@@ -149,16 +174,8 @@ impl<C: Scalar> Tails<C> {
         let (levels, width) = (top.saturating_sub(self.below.rows()) as f64, self.below.width());
         let sums = self.ratios.map(|ratio| C::from_value(1.0 + levels.min(ratio / (1.0 - ratio))));
         let of_quad = |quad: usize| {
-            let tails = self.heads.quads[quad..]
-                .iter()
-                .step_by(width)
-                .zip(&sums)
-                .map(|(head, sum)| head.times(sum));
-            tails.reduce(|a, b| each(&a, &b, lower))
+            self.least(|tail| self.heads.quads[tail * width + quad].times(&sums[tail]))
         };
-        (0..width)
-            .filter_map(of_quad)
-            .flat_map(|quad| quad.0)
-            .fold(self.below.total(), |sum, own| sum + own)
+        (0..width).flat_map(|quad| of_quad(quad).0).fold(self.below.total(), |sum, own| sum + own)
     }
 }

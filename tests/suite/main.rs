@@ -48,6 +48,8 @@ mod released;
 mod rungs;
 #[cfg(feature = "rayon")]
 mod searching;
+#[cfg(feature = "rayon")]
+mod shortcuts;
 #[path = "../../benches/numbers/single.rs"]
 #[cfg(feature = "rayon")]
 mod single;

@@ -8,7 +8,7 @@ use super::floats::band_from;
 use crate::infer::stage::Stage;
 use crate::scalar::{has_range, is_precise, sum};
 use crate::trellis::{Beyond, Bundle, Front, Grid, Mask, Store, Stride, Tails};
-use crate::{Configuration, Emission, Error, Known, Result, Scalar, Scaled, random};
+use crate::{Configuration, Error, Known, Result, Scalar, Scaled, random};
 
 /// The mass of each of `groups` groups of a column's cells.
 pub(super) fn masses_by<S: Scalar>(

@@ -67,11 +67,16 @@ pub(super) struct Found {
     pub left_out: f64,
 }
 
+/// The least positive cell, or 0 if the bound has left the range.
 fn least_of(column: &Grid<f64>, bound: &Option<Tails<f64>>) -> f64 {
-    let of_bound = bound
-        .as_ref()
-        .map_or(1.0, |own| own.below.least_positive().min(own.heads.least_positive()));
-    column.least_positive().min(of_bound)
+    let of_bound = |Tails { below, heads, .. }: &Tails<f64>| {
+        if heads.total().is_finite() {
+            below.least_positive().min(heads.least_positive())
+        } else {
+            0.0
+        }
+    };
+    column.least_positive().min(bound.as_ref().map_or(1.0, of_bound))
 }
 
 impl<S: Scalar> Floats<S> {
@@ -117,7 +122,7 @@ impl<S: Scalar> Floats<S> {
         let column = column.map(|cell| S::from_value(cell / mass));
         let column =
             self.packing.map(|own| column.reshaped(own.levels, own.states)).unwrap_or(column);
-        (column, bound.as_ref().map(|own| own.map(|cell| (cell / mass).to_scaled())))
+        (column, bound.as_ref().map(|own| own.map(|cell| cell.to_scaled() / mass.to_scaled())))
     }
 
     /// One cell of that column.
@@ -186,7 +191,8 @@ impl Cells {
         let overflow = trim(process, column, (&mut next, |&cell| cell), depth);
         let (kept, least) = (column.total(), least_of(column, &next));
         let left_out = next.as_ref().map_or(0.0, |next| next.total(reach) / kept);
-        if !(kept > 0.0 && tolerance.map_or(next.is_none(), |most| left_out <= most)) {
+        if !(kept > 0.0 && least > 0.0 && tolerance.map_or(next.is_none(), |most| left_out <= most))
+        {
             return None;
         }
         std::mem::swap(&mut self.column, column);

@@ -21,6 +21,8 @@ pub struct Size {
     length: usize,
     /// Whether it drifts up.
     climbs: bool,
+    /// Whether each state leads only to a few neighbours.
+    is_banded: bool,
 }
 
 impl Generator {
@@ -44,11 +46,11 @@ impl Generator {
         let kind = self.pick(kinds);
         if matches!(kind, Kind::H1mm | Kind::Poca) && self.one_in(25) {
             let (states, length) = (self.0.random_range(1..=3), self.0.random_range(512..=580));
-            return Size { kind, states, length, climbs: true };
+            return Size { kind, states, length, climbs: true, is_banded: false };
         }
         if kind != Kind::Hmm && self.one_in(30) {
             let (states, length) = (self.0.random_range(1..=4), self.0.random_range(200..=330));
-            return Size { kind, states, length, climbs: self.one_in(3) };
+            return Size { kind, states, length, climbs: self.one_in(3), is_banded: false };
         }
         let is_wide = self.one_in(8);
         let states = self.0.random_range(if is_wide { 5..=18 } else { 1..=4 });
@@ -63,13 +65,32 @@ impl Generator {
             states,
             length: self.pick(seams) + self.pick(&[0, 1, 1, 2]) - 1,
             climbs: false,
+            is_banded: false,
         }
+    }
+
+    /// That of an HMM's sequence which is long enough to run in pieces.
+    pub fn long(&mut self) -> Size {
+        let (states, length) =
+            (self.pick(&[1, 2, 2, 3, 4, 4, 5, 9]), self.0.random_range(16_000..26_000));
+        Size { kind: Kind::Hmm, states, length, climbs: false, is_banded: false }
+    }
+
+    /// That of a model whose matrices are mostly zeros.
+    pub fn banded(&mut self) -> Size {
+        let (kind, states) =
+            (self.pick(&[Kind::Hmm, Kind::Hmm, Kind::Hpoca]), self.0.random_range(40..=70));
+        let length = if kind == Kind::Hmm { self.pick(&[17, 64, 200]) } else { 6 };
+        Size { kind, states, length, climbs: false, is_banded: true }
     }
 
     /// A chain that is all positive, sparse or reducible, with weights down to 1e-300.
     fn model<E: Emission>(&mut self, size: Size, emission: E) -> Machine<E> {
         let (zeros, tiny) = (self.pick(&[0.0, 0.0, 0.3, 0.6]), self.pick(&[0.0, 0.0, 0.1, 0.4]));
         let (is_ordered, stickiness) = (self.one_in(4), self.pick(&[1.0, 1.0, 100.0, 1e15]));
+        // Most long sequences are of a chain that mixes, as the sums of no other run in pieces.
+        let mixes = size.length > 10_000 && !self.one_in(4);
+        let (zeros, is_ordered) = if mixes { (0.0, false) } else { (zeros, is_ordered) };
         let (lowest, climb) = (self.pick(&[-20.0, -150.0, -300.0]), self.power_of_ten(1.0, 2.5));
         let weight = |parameter: Parameter, _| {
             let (from, step, to) = match parameter {
@@ -81,6 +102,7 @@ impl Generator {
             };
             let size_of_it = match self.0.random::<f64>() {
                 _ if is_ordered && to < from => 0.0,
+                _ if size.is_banded && (to + size.states - from) % size.states > 2 => 0.0,
                 draw if draw < zeros => 0.0,
                 draw if draw < zeros + tiny => self.power_of_ten(lowest, -3.0),
                 _ => self.0.random_range(0.05..1.0),
@@ -133,7 +155,11 @@ impl Generator {
             }
             sequence
         };
-        let count = if size.climbs { 1 } else { [1, 1, 2, 3, 9][size.length * size.states % 5] };
+        let count = if size.climbs || size.length > 10_000 {
+            1
+        } else {
+            [1, 1, 2, 3, 9][size.length * size.states % 5]
+        };
         Case { data: (0..count).map(sequence).collect(), model }
     }
 

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use hpoca::prelude::*;
 use hpoca::{
-    Error, Evaluator, InstructionSet, Kind, Limits, Machine, Objective, Path, Rung, Scalar,
+    Error, Evaluator, InstructionSet, Kind, Limits, Log, Machine, Objective, Path, Rung, Scalar,
 };
 use rayon::prelude::*;
 
@@ -269,6 +269,12 @@ fn check<E: Family>(
         }
         Ok(())
     })?;
+    run(&|_| {
+        let (on_logs, exact) =
+            (model.using::<Log>().instruction_set(instructions)?, roomy.clone().vector_pass(false));
+        close("log_joint on logarithms", on_logs.log_joint(&data[0])?, oracles[0].joint.ln())?;
+        close("log_joint with no vector pass", exact.log_joint(&data[0])?, oracles[0].joint.ln())
+    })?;
     for (oracle, sequence) in oracles.iter().zip(&data).take(2) {
         run(&|evaluator| check_sequence(evaluator, oracle, sequence))?;
         if model.max_counter() != Some(MaxCounter::Half) {
@@ -283,11 +289,12 @@ fn check<E: Family>(
 
 fn check_seed(seed: u64) -> Result<(Vec<Rung>, bool), String> {
     let generator = &mut Generator::new(seed);
-    let size = generator.size(if seed.is_multiple_of(8) {
-        &[Kind::Poca]
-    } else {
-        &[Kind::Hmm, Kind::Hmm, Kind::Hpoca, Kind::H1mm]
-    });
+    let size = match (seed % 8, seed % 25) {
+        (0, _) => generator.size(&[Kind::Poca]),
+        (_, 3) => generator.long(),
+        (_, 4) => generator.banded(),
+        _ => generator.size(&[Kind::Hmm, Kind::Hmm, Kind::Hpoca, Kind::H1mm]),
+    };
     macro_rules! check {
         ($family:ident $($size:ident)?) => {{
             let case = generator.$family($($size)?);
@@ -333,5 +340,5 @@ fn the_default_scalar_agrees_with_the_oracle() {
     println!("{tally:#?}");
     assert!(faults.is_empty(), "{} faults: {:#?}", faults.len(), &faults[..faults.len().min(30)]);
     tally.retain(|name, _| name != "refused" && name != "Folded");
-    assert!(is_given || tally.len() >= 10, "some rung was never taken");
+    assert!(is_given || tally.len() >= 11 && tally["Pieces"] >= 10, "some rung was never taken");
 }
