@@ -1,5 +1,7 @@
 //! What each feature costs, beside a simpler one or a loop written by hand. Arguments choose groups by name.
 
+#[cfg(feature = "cli")]
+mod command;
 #[path = "../jobs/mod.rs"]
 mod jobs;
 mod plain;
@@ -10,7 +12,7 @@ use hpoca::nalgebra::{DMatrix, DVector};
 use hpoca::prelude::*;
 use hpoca::{Formula, Kind, Law, Observation, Path, Queue, Result};
 
-use jobs::{Job, SIZES, iteration, milliseconds, on_threads, samples};
+use jobs::{Job, SIZES, iteration, milliseconds, on_threads, samples, sticky};
 use plain::Plain;
 
 /// Prints a time, and that over another.
@@ -45,14 +47,6 @@ fn rows(what: &str, times: [f64; 4], (other, beside): (&str, [f64; 4])) {
 
 fn symbols(count: usize) -> Result<Alphabet> {
     Alphabet::new((0..count).map(|symbol| symbol.to_string()))
-}
-
-/// An HMM that leaves each state with this chance.
-fn sticky<E: hpoca::Emission>(leaving: f64, emission: E) -> Result<Hmm<E>> {
-    let states = emission.states();
-    let step = |from, to| if from == to { 1.0 - leaving } else { leaving / (states - 1) as f64 };
-    let initial = DVector::repeat(states, 1.0 / states as f64);
-    Hmm::new(&initial, &DMatrix::from_fn(states, states, step), emission)
 }
 
 fn emissions() -> Result<()> {
@@ -161,13 +155,17 @@ fn banded() -> Result<()> {
         row(&name("Viterbi"), "ns a step", step(time(|| prepared.viterbi(&data[0]))?), by_hand);
         let update = step(iteration(&model, &data, 2)?) / 8.0;
         row(&name("update"), "ns a step", update, by_hand);
-        let early = step(iteration(&other, &data, 1)?) / 8.0;
+        let fit = Fit::new().accelerate(false).iterations(3);
+        let early = step(time(|| fit.refine(&other, &data))?) / 32.0;
         row(
-            &name("update of a wrong model"),
+            &name("each of the first four E-steps, from a wrong model"),
             "ns a step",
             early,
-            ("that of the right one", update),
+            ("a later update", update),
         );
+        let exact =
+            step(time(|| model.evaluator().vector_pass(false).expected_counts(&data))?) / 8.0;
+        row(&name("an E-step on the exact rung"), "ns a step", exact, ("an update", update));
     }
     Ok(())
 }
@@ -212,7 +210,7 @@ fn updates() -> Result<()> {
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 7] = [
+const GROUPS: &[Group] = &[
     ("emissions", emissions),
     ("long", long),
     ("filter", filter),
@@ -220,6 +218,8 @@ const GROUPS: [Group; 7] = [
     ("banded", banded),
     ("counter", counter),
     ("updates", updates),
+    #[cfg(feature = "cli")]
+    ("command", command::command),
 ];
 
 fn main() -> Result<()> {

@@ -5,8 +5,9 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use hpoca::nalgebra::{DMatrix, DVector};
 use hpoca::prelude::*;
-use hpoca::{Kind, Machine, Observation, Result, Scalar};
+use hpoca::{Emission, Kind, Machine, Observation, Result, Scalar};
 
 /// A random model over 8 symbols, and its own samples.
 pub struct Job {
@@ -43,6 +44,14 @@ impl Job {
     pub fn iteration<S: Scalar>(&self, count: usize) -> Result<f64> {
         self.iterations::<S>(count).map(quickest)
     }
+}
+
+/// An HMM that leaves each state with this chance.
+pub fn sticky<E: Emission>(leaving: f64, emission: E) -> Result<Hmm<E>> {
+    let states = emission.states();
+    let step = |from, to| if from == to { 1.0 - leaving } else { leaving / (states - 1) as f64 };
+    let initial = DVector::repeat(states, 1.0 / states as f64);
+    Hmm::new(&initial, &DMatrix::from_fn(states, states, step), emission)
 }
 
 pub fn samples<M: Model>(

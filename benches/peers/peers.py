@@ -54,16 +54,33 @@ def as_hmm(model: Model, length: int) -> tuple[Array, Array, Array]:
     return initial @ transition[:states], transition, np.tile(emission, (levels, 1))
 
 
-def time_hmmlearn(model: Model, data: Array) -> Result:
-    from hmmlearn.hmm import CategoricalHMM
+def as_hmmlearn(model: Model, length: int) -> Callable[[], Any]:
+    """Gives what makes the model anew, as a fit changes it."""
+    from hmmlearn.hmm import CategoricalHMM, GaussianHMM, PoissonHMM
 
-    arrays = as_hmm(model, data.shape[1])
+    emission = model["emission"]
+    if emission["type"] == "categorical":
+        initial, transition, table = as_hmm(model, length)
+        family, values = CategoricalHMM, {"emissionprob_": table}
+    else:
+        initial, transition = np.array(model["initial"]), np.array(model["transition"])
+        names = {"rates": "lambdas_", "means": "means_", "variances": "covars_"}
+        family = PoissonHMM if "rates" in emission else GaussianHMM
+        values = {
+            to: np.array(emission[own])[:, None] for own, to in names.items() if own in emission
+        }
 
     def fresh() -> Any:
-        hmm = CategoricalHMM(len(arrays[0]), n_iter=1, init_params="", implementation="scaling")
-        hmm.startprob_, hmm.transmat_, hmm.emissionprob_ = arrays
+        hmm = family(len(initial), n_iter=1, init_params="", implementation="scaling")
+        for name, value in (values | {"startprob_": initial, "transmat_": transition}).items():
+            setattr(hmm, name, value)
         return hmm
 
+    return fresh
+
+
+def time_hmmlearn(model: Model, data: Array) -> Result:
+    fresh = as_hmmlearn(model, data.shape[1])
     column, lengths = data.reshape(-1, 1), [data.shape[1]] * len(data)
     result = {"log_likelihood": fresh().score(column, lengths)}
     if model["kind"] == "hmm":

@@ -177,7 +177,7 @@ fn duplicates_count_as_often_as_they_occur() {
     let stepped =
         fit.maximise(&model, &model.evaluator().weighted_counts(&data, &weights).unwrap()).unwrap();
     let fitted = fit.refine(&model, &data).unwrap().model;
-    for ((_, found), (_, expected)) in fitted.parameters().into_iter().zip(stepped.parameters()) {
+    for ((_, found), (_, expected)) in fitted.parameters().zip(stepped.parameters()) {
         assert_relative_eq!(found, expected, max_relative = 1e-12);
     }
 }
