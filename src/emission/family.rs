@@ -19,6 +19,7 @@ use crate::{Error, Result, random};
 /// | be trained | [`summarise`](Self::summarise) and [`refit`](Self::refit); without them a fit is an error, unless it freezes the emissions |
 /// | depend on each step's inputs | [`inputs`](Self::inputs) and [`given`](Self::given) |
 /// | have standard errors | [`to_law`](Self::to_law), unless it has a [`table`](Self::table) |
+/// | be asked once for observations that repeat | [`key`](Self::key) |
 /// | have symbols | [`alphabet`](Self::alphabet), [`symbol`](Self::symbol) and [`observation`](Self::observation) |
 /// | take pseudocounts, and single frozen probabilities | those three, [`table`](Self::table) and [`with_table`](Self::with_table) |
 ///

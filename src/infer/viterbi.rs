@@ -175,7 +175,8 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// counter, or else a lower move out of it, wins. Counters that nothing later can tell apart count as
     /// equal: in an `Hpoca` with no `max_counter` in reach, those of at least the number of steps left,
     /// and on a long sequence all those of a counter that has [risen for good](crate::Rung::Folded). In continuous
-    /// time, or with a formula of the counter and no jumps, the lower counter comes before the lower state.
+    /// time, or with a formula of the counter and no jumps, the lower counter comes before the lower state. Where a sequence
+    /// runs in [pieces](crate::Rung::Pieces), the digits are those of a piece.
     ///
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if there is none.

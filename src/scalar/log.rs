@@ -7,8 +7,7 @@ use num_traits::{One, Zero};
 
 use super::{Scalar, Tuning};
 
-/// A non-negative number stored as its natural logarithm. Right at any length; the plain
-/// reference.
+/// A non-negative number stored as its natural logarithm. Right at any length, with no shortcut to prove.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Log(pub(crate) f64);
 
