@@ -14,6 +14,7 @@ pub(crate) struct Formulas {
 }
 
 /// A law at each of some points.
+#[derive(Debug)]
 pub(crate) struct Distributions {
     arguments: [Valued; ARGUMENTS],
     pub shape: Shape,

@@ -1,7 +1,7 @@
 //! Cutting a long sequence into [pieces](crate::trellis::Pieces), with margins that are wide enough for their joints to hold.
 //!
-//! Neighbouring pieces make up a *stretch*, which is the work of one thread. Trials on a few steps find a first margin.
-//! A stretch whose joints fail is run again with a wider one, until that would cost about as much as the sequence whole.
+//! Neighbouring pieces make up a *stretch*, which is the work of one thread. Trials on a few steps here and there find a
+//! first margin. A stretch whose joints fail is run again with a wider one, within a budget.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -10,7 +10,7 @@ use super::batch::Batch;
 use super::inference::Inference;
 use super::inputs::Inputs;
 use super::stage::Stage;
-use crate::trellis::{Band, Bundle, End, Job, Joints, Pieces, Rung};
+use crate::trellis::{Band, Bundle, End, Job, Joints, Pieces, Rung, vectors};
 use crate::{Result, Scalar, parallel};
 
 /// The pieces of a stretch.
@@ -20,6 +20,9 @@ const LEAST_MARGIN: usize = 16;
 const LEAST_BODY: usize = 256;
 /// A body is as long as this many margins, where the sequence has room.
 const BODY: usize = 16;
+/// The places that a margin is tried at, and the pieces at each.
+const TRIALS: usize = 8;
+const TRIAL_LANES: usize = 4;
 /// The steps that are coded at a go.
 const SOME: usize = 128;
 
@@ -62,16 +65,22 @@ type Run<'r> = dyn Fn(usize, &[Cut]) -> Result<Option<Joints>> + Sync + 'r;
 struct Whole {
     length: usize,
     looks_back: bool,
+    /// About how many lanes take as long as one. It is what pieces gain, and so it sets what may be spent on them.
+    gain: usize,
 }
 
 impl Whole {
+    /// The last step of a margin is a gap, so that no end is ruled out.
+    fn margins(self, margin: usize) -> [usize; 2] {
+        [margin, if self.looks_back { margin } else { 1 }]
+    }
+
     /// The pieces of a stretch. Where a margin would reach past an end of the sequence, one piece runs to that end.
     fn cuts(self, Range { start, end }: Range<usize>, margin: usize) -> Vec<Cut> {
-        // The last step of a margin is a gap, so that no end is ruled out.
-        let margins = [margin, if self.looks_back { margin } else { 1 }];
+        let margins = self.margins(margin);
         let first = start.max(margin).min(end);
         let room = end.min(self.length.saturating_sub(margins[1])).saturating_sub(first);
-        let lanes = (2 * room / margin).clamp(1, LANES);
+        let lanes = (room / (2 * margin)).clamp(1, LANES);
         let last = first + room / lanes * lanes;
         let alone = |first: usize, end: usize| Cut {
             first,
@@ -87,17 +96,22 @@ impl Whole {
         all.into_iter().filter(|cut| cut.body > 0).collect()
     }
 
-    /// A margin at which the joints of a trial hold, doubled.
+    /// A margin at which the joints of all trials hold, doubled.
     fn margin(self, trial: &dyn Fn(&[Cut]) -> Result<Option<Joints>>) -> Result<Option<usize>> {
-        let mut margin = LEAST_MARGIN;
-        while 8 * LANES * margin <= self.length {
-            match trial(&self.cuts(margin..margin + LANES / 4 * margin, margin))? {
-                Some(joints) if joints.are_sound() => return Ok(Some(2 * margin)),
+        let (mut margin, mut passed) = (LEAST_MARGIN, 0);
+        while passed < TRIALS && 32 * LANES * margin <= self.gain * self.length {
+            // Multiples of the golden ratio are spread out, and fall in with no period of the data.
+            let place = ((passed + 1) as f64 * 0.618_033_988_75).fract();
+            let first = margin + (place * (self.length - 2 * TRIAL_LANES * margin) as f64) as usize;
+            let cut =
+                Cut { first, lanes: TRIAL_LANES, body: margin / 2, margins: self.margins(margin) };
+            match trial(&[cut])? {
+                Some(joints) if joints.are_sound() => passed += 1,
                 Some(_) => margin *= 2,
                 None => break,
             }
         }
-        Ok(None)
+        Ok((passed == TRIALS).then_some(2 * margin))
     }
 
     fn stretches(self, margin: usize) -> Vec<Range<usize>> {
@@ -111,7 +125,7 @@ impl Whole {
         let (mut margins, mut spent) = (vec![margin; stretches.len()], 0);
         let mut all: Vec<Joints> = stretches.iter().map(|_| Joints::default()).collect();
         let mut open: Vec<usize> = (0..stretches.len()).collect();
-        while !open.is_empty() && spent <= self.length {
+        while !open.is_empty() && 2 * spent <= self.gain * self.length {
             let cuts = |at: usize| self.cuts(stretches[at].clone(), margins[at]);
             let found = parallel::try_map(open.len(), &|at| run(open[at], &cuts(open[at])))?;
             for (&at, joints) in open.iter().zip(found) {
@@ -124,9 +138,9 @@ impl Whole {
                 .collect();
             for &at in &open {
                 margins[at] *= 4;
-                // A step of a few lanes takes as long as that of one.
                 let cuts = self.cuts(stretches[at].clone(), margins[at]);
-                spent += cuts.iter().map(|cut| cut.length() * cut.lanes.div_ceil(6)).sum::<usize>();
+                spent +=
+                    cuts.iter().map(|cut| cut.length() * cut.lanes.max(self.gain)).sum::<usize>();
             }
         }
         Ok(open.is_empty())
@@ -154,7 +168,8 @@ impl<S: Scalar> Inference<'_, S> {
                 Ok(result.is_some())
             })
         };
-        let whole = Whole { length: end.time, looks_back };
+        let gain = (8 / vectors(self.process.structure().states)).clamp(1, 4);
+        let whole = Whole { length: end.time, looks_back, gain };
         let Some(margin) = whole.margin(&|cuts| run(cuts, &mut [], &mut None))? else {
             return Ok(None);
         };

@@ -4,8 +4,9 @@ use super::observations::Observations;
 use super::packing::Sources;
 use crate::emission::{Distributions, Readings};
 use crate::formula::Points;
+use crate::law::Distribution;
 use crate::model::Silent;
-use crate::trellis::{Logs, STRIP};
+use crate::trellis::{Logs, STRIP, Strip};
 use crate::{Error, InstructionSet, Result};
 
 /// Log-densities of one observation that are further apart than this may need centring.
@@ -35,16 +36,42 @@ struct Questions<'a> {
     observations: &'a dyn Observations,
 }
 
+/// The law of each reading, for each of some rows of inputs and each source.
 pub(super) fn distributions(
     (process, sources): (&Silent, Sources),
+    readings: &Readings,
+    rows: &[Vec<f64>],
+    has_slopes: bool,
+) -> Result<Vec<Distributions>> {
+    let points = &Points { named: &process.named, rows, places: &sources.places(), has_slopes };
+    readings.0.iter().map(|formulas| formulas.at(points)).collect()
+}
+
+pub(super) fn read_by_law(
+    model: (&Silent, Sources),
     (readings, observations): (&Readings, &dyn Observations),
     has_slopes: bool,
 ) -> Result<Vec<Read>> {
-    let (rows, mut numbers) = (observations.inputs(), observations.numbers()?);
+    let mut numbers = observations.numbers()?;
     numbers.resize(readings.0.len(), Vec::new());
-    let points = &Points { named: &process.named, rows, places: &sources.places(), has_slopes };
-    let all = numbers.into_iter().zip(&readings.0);
-    all.map(|(numbers, formulas)| Ok((numbers, formulas.at(points)?))).collect()
+    let laws = distributions(model, readings, observations.inputs(), has_slopes)?;
+    Ok(numbers.into_iter().zip(laws).collect())
+}
+
+/// Puts the log-density of one observation at a place in each source's strip, given each reading and its law in each source.
+#[inline]
+pub(super) fn put_readings<'a>(
+    strips: &mut [Strip],
+    place: usize,
+    readings: impl Iterator<Item = (Option<f64>, &'a [Distribution])>,
+) {
+    strips.iter_mut().for_each(|strip| strip[place] = 0.0);
+    for (number, laws) in readings.filter_map(|(number, laws)| Some((number?, laws))) {
+        strips
+            .iter_mut()
+            .zip(laws)
+            .for_each(|(strip, law)| strip[place] += law.log_density(number));
+    }
 }
 
 impl Densities {
@@ -113,7 +140,7 @@ impl Densities {
         (centres, instructions): (&[Option<usize>], InstructionSet),
     ) -> Result<()> {
         let (count, rows) = (observations.len(), observations.inputs());
-        let read = distributions((process, sources), (readings, observations), false)?;
+        let read = read_by_law((process, sources), (readings, observations), false)?;
         let made = |at: usize| {
             read.iter()
                 .enumerate()
@@ -122,15 +149,12 @@ impl Densities {
         let log_density =
             |at, own: usize| made(at).map(|(_, number, laws)| laws[own].log_density(number)).sum();
         for at in 0..count {
-            let (strips, place) = (self.logs.strips.iter_mut(), at % STRIP);
-            match (made(at).next(), read.len()) {
-                (Some((_, number, laws)), 1) => {
-                    strips.zip(laws).for_each(|(strip, law)| strip[place] = law.log_density(number))
-                }
-                _ => {
-                    strips.enumerate().for_each(|(own, strip)| strip[place] = log_density(at, own))
-                }
-            }
+            let place = at % STRIP;
+            put_readings(
+                &mut self.logs.strips,
+                place,
+                read.iter().map(|(numbers, laws)| (numbers[at], laws.row(at))),
+            );
             if place + 1 == STRIP || at + 1 == count {
                 self.logs.add(instructions, place + 1);
             }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::lower::Use;
 use super::packing::Packing;
+use crate::emission::Distributions;
 use crate::model::Silent;
 use crate::scalar::{Tuning, has_range, has_vector_pass, is_built_in};
 use crate::trellis::{
@@ -97,6 +98,8 @@ pub(crate) struct Lowered<S> {
     /// The same for each number of levels of a packed column.
     pub packed: Mutex<BTreeMap<usize, Arc<Lowered<S>>>>,
     pub rates: OnceLock<Vec<Rates>>,
+    /// Those of an emission's readings, where there are no inputs.
+    pub laws: OnceLock<Vec<Distributions>>,
     pub asks_nothing: OnceLock<bool>,
     /// `ln Z` by length.
     pub log_acceptances: Mutex<BTreeMap<usize, f64>>,
@@ -113,6 +116,7 @@ impl<S> Default for Lowered<S> {
             scaled_uses,
             packed,
             rates,
+            laws,
             asks_nothing,
             log_acceptances,
         ) = Default::default();
@@ -125,6 +129,7 @@ impl<S> Default for Lowered<S> {
             scaled_uses,
             packed,
             rates,
+            laws,
             asks_nothing,
             log_acceptances,
         }

@@ -259,6 +259,7 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
             Scratch::lend(|scratch| {
                 scratch.read(
                     (process, Sources::new(process, None)),
+                    &inference.setup.lowered.laws,
                     items,
                     inference.instructions,
                 )?;

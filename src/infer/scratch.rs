@@ -1,13 +1,14 @@
 //! Room for a vector pass over a few steps, which each thread keeps, so that such a pass allocates nothing.
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 
-use super::densities::Densities;
+use super::densities::{Densities, distributions, put_readings};
 use super::detail::{Detail, band};
 use super::evidence::Seen;
-use super::observations::Emitting;
 use super::packing::Sources;
-use crate::emission::Observed;
+use super::stage::cached;
+use crate::emission::Distributions;
 use crate::model::Silent;
 use crate::trellis::{
     Band, Bundle, End, Evidence, Floored, Grid, Job, Keep, Ladder, STRIP, Store, Tails, Weights,
@@ -56,20 +57,27 @@ impl Scratch {
     }
 
     /// Takes the codes and the evidence of some items that have no inputs. Gives `None` if any needs more care.
+    /// If the emission is a law, `laws` keeps that of each reading for these sources.
     #[inline]
     pub fn read<E: Emission>(
         &mut self,
         (process, sources): (&Process<E>, Sources),
+        laws: &OnceLock<Vec<Distributions>>,
         items: &[impl Clone + Into<Option<E::Observation>>],
         instructions: InstructionSet,
     ) -> Option<()> {
         let Scratch { bundle, symbols, densities, .. } = self;
         let (emission, has_densities) = (&process.emission, process.layout().has_densities());
-        let mut observed = Observed::default();
+        let by_law = match &process.rules.law {
+            Some(readings) => Some((
+                cached(laws, || distributions((process, sources), readings, &[], false)).ok()?,
+                emission.law()?.reading,
+            )),
+            None => None,
+        };
         bundle.codes.clear();
         symbols.clear();
         densities.logs.offsets.clear();
-        densities.beyond.clear();
         if has_densities {
             densities.reset(items.len(), sources.count());
         }
@@ -81,31 +89,26 @@ impl Scratch {
             };
             code += 1;
             bundle.codes.push(code as u32);
-            match () {
-                () if !emission.admits(&value) => return None,
-                () if !has_densities => symbols.push(E::symbol(&value)?),
-                () if process.rules.law.is_some() => observed.values.push(value),
-                () => {
-                    let (strips, place) =
-                        (densities.logs.strips.iter_mut().enumerate(), (code - 1) % STRIP);
-                    strips.for_each(|(state, strip)| {
-                        strip[place] = emission.log_density(state, &value)
-                    });
-                    if place + 1 == STRIP {
-                        densities.logs.add(instructions, STRIP);
-                    }
+            emission.admits(&value).then_some(())?;
+            if !has_densities {
+                symbols.push(E::symbol(&value)?);
+                continue;
+            }
+            let (strips, place) = (&mut densities.logs.strips, (code - 1) % STRIP);
+            if let Some((laws, reading)) = by_law {
+                let numbers =
+                    laws.iter().enumerate().map(|(at, own)| (reading(&value, at), own.row(0)));
+                put_readings(strips, place, numbers);
+            } else {
+                for (state, strip) in strips.iter_mut().enumerate() {
+                    strip[place] = emission.log_density(state, &value);
                 }
             }
+            if place + 1 == STRIP {
+                densities.logs.add(instructions, STRIP);
+            }
         }
-        if process.rules.law.is_some() {
-            *densities = Densities::new(
-                (process, sources),
-                &Emitting::new(emission, &observed),
-                &[],
-                instructions,
-            )
-            .ok()?;
-        } else if has_densities {
+        if has_densities {
             densities.logs.add(instructions, code % STRIP);
             densities.are_plain().then_some(())?;
         }

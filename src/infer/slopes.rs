@@ -1,7 +1,7 @@
 //! The gradient in the named parameters, from the backward pass's sums.
 
 use super::continuous::pull;
-use super::densities::distributions;
+use super::densities::read_by_law;
 use super::lower::Lowering;
 use super::stage::Stage;
 use crate::formula::Slopes;
@@ -30,7 +30,7 @@ impl<S: Scalar> Stage<'_, S> {
         let Some(readings) = &self.process.rules.law else { return Ok(()) };
         let (cells, sources) = (self.cells(), self.sources.of_cells());
         for (values, laws) in
-            distributions((self.process, self.sources), (readings, self.observations), true)?
+            read_by_law((self.process, self.sources), (readings, self.observations), true)?
         {
             laws.add_slopes(slopes, &values, &mut |row, all| {
                 for (zone, sources) in sources.chunks_exact(cells).enumerate() {

@@ -83,7 +83,8 @@ impl<S: Scalar> Inference<'_, S> {
         passes: Passes,
     ) -> Result<(Counts<(), S>, Doubt)> {
         let in_pieces = |end: &End| {
-            let Some(engine) = &self.for_pieces().filter(|_| matches!(passes, Passes::Ladder(_)))
+            let Some(engine) =
+                &self.for_pieces().filter(|_| passes == Passes::Ladder(Allowance::ROUNDING))
             else {
                 return Ok(None);
             };
@@ -152,9 +153,12 @@ impl<S: Scalar> Inference<'_, S> {
             counts.clear_rows_under(CLEAR * doubt.noise + CLEAR.sqrt() * doubt.left_out);
             return Ok(counts);
         }
-        // Wider windows resolve the rest.
+        // Wider windows resolve the rest. With a tighter allowance no sequence is in pieces either, whose joints add to the noise.
         let mut allowance = Allowance::ROUNDING;
-        while !is_clear(least, doubt) && doubt.left_out > doubt.noise {
+        let mut may_be_cut = batch.plan().parts.iter().any(|part| part.is_long);
+        while !is_clear(least, doubt)
+            && (doubt.left_out > doubt.noise || std::mem::take(&mut may_be_cut))
+        {
             let enough = (least / CLEAR / counts.steps()).ln().min(allowance.0) - 5.0;
             allowance = if allowance.0 > DEEPEST {
                 Allowance(enough.max(DEEPEST))

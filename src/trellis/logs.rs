@@ -2,7 +2,8 @@
 
 use super::floor::FLOOR;
 use super::grid::Grid;
-use crate::kernel::{Extremes, GROUP, InstructionSet, Quad, Strip, centre_rows, exponentials};
+pub(crate) use crate::kernel::Strip;
+use crate::kernel::{Extremes, GROUP, InstructionSet, Quad, centre_rows, exponentials};
 
 /// The most observations that are added at a go.
 pub(crate) const STRIP: usize = size_of::<Strip>() / size_of::<f64>();

@@ -60,7 +60,7 @@ pub(crate) use jumps::{
 pub(crate) use ladder::Ladder;
 pub use limits::Limits;
 pub(crate) use limits::{PLAIN_COST, vectors, work};
-pub(crate) use logs::{Logs, STRIP};
+pub(crate) use logs::{Logs, STRIP, Strip};
 pub(crate) use narrow::Allowance;
 pub(crate) use pieces::{Joints, Pieces};
 pub(crate) use rates::{Entries, Intervals, Rates};

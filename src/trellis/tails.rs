@@ -36,6 +36,11 @@ fn each<C: Scalar>(a: &Quad<C>, b: &Quad<C>, cell: impl Fn(&C, &C) -> C) -> Quad
 }
 
 #[inline(always)]
+fn higher<C: Scalar>(a: &C, b: &C) -> C {
+    if b > a { b.clone() } else { a.clone() }
+}
+
+#[inline(always)]
 fn lower<C: Scalar>(a: &C, b: &C) -> C {
     if b < a { b.clone() } else { a.clone() }
 }
@@ -137,7 +142,6 @@ impl<C: Scalar> Tails<C> {
             let growth = C::from_value(ratio.recip());
             for (quad, at) in (number * width..(number + 1) * width).enumerate() {
                 for row in self.below.quads[level * width..].chunks_exact(width).rev() {
-                    let higher = |a: &C, b: &C| if b > a { b.clone() } else { a.clone() };
                     heads[at] = each(&heads[at].times(&growth), &row[quad], higher);
                 }
                 // What a steeper tail bounds, a flatter one from the same row does.
@@ -147,7 +151,7 @@ impl<C: Scalar> Tails<C> {
             }
         }
         self.below.truncate(level);
-        let [highest, high] = [NOTCH * 1e50, 1e40].map(C::from_value);
+        let [highest, high, low] = [NOTCH * 1e50, 1e40, 1e-200].map(C::from_value);
         for (head, notches) in
             self.heads.quads.chunks_exact_mut(width).zip(&mut self.notches[..SLOPES.len() - 1])
         {
@@ -160,7 +164,10 @@ impl<C: Scalar> Tails<C> {
                 () if *notches > 0 && !is_over(&high) => (NOTCH, *notches - 1),
                 () => continue,
             };
-            head.iter_mut().for_each(|quad| *quad = quad.times(&C::from_value(factor)));
+            // A cell that would underflow is left higher, which is still a bound.
+            let notch = |moved: &C, cell: &C| higher(moved, &lower(cell, &low));
+            head.iter_mut()
+                .for_each(|quad| *quad = each(&quad.times(&C::from_value(factor)), quad, notch));
         }
     }
 

@@ -4,7 +4,7 @@ use allocation_counter::measure;
 use approx::assert_relative_eq;
 use hpoca::nalgebra::{DMatrix, DVector};
 use hpoca::prelude::*;
-use hpoca::{Emission, Error, Log, Observation, Parameter, Rung};
+use hpoca::{Emission, Error, Formula, Law, Log, Observation, Parameter, Queue, Rung, Scalar};
 
 use crate::common::{alphabet, queue};
 
@@ -77,11 +77,26 @@ fn a_chain_that_never_forgets_runs_whole() {
     let model = sticky(1e-9, Gaussian::new([0.0, 1e-3], [1.0; 2]).unwrap());
     let mut data: Vec<Option<f64>> = sample(&model, 30_000).into_iter().map(Some).collect();
     assert!(!compare_with_whole(&model, &data));
-    // The trial sees a start that is soon forgotten.
+    // Its start is soon forgotten.
     let telling = sticky(1e-9, Gaussian::new([0.0, 9.0], [1.0; 2]).unwrap());
     data[2000..29_000].fill(None);
     data[29_000..].fill(Some(4.5));
     assert!(!compare_with_whole(&telling, &data));
+}
+
+#[test]
+fn a_tiny_count_in_a_long_sequence_needs_no_exact_pass() {
+    let steps = DMatrix::from_row_slice(3, 3, &[0.5, 0.5, 1e-120, 0.3, 0.3, 0.4, 0.2, 0.3, 0.5]);
+    let emission = Gaussian::new([0.0, 1.0, 2.0], [1.0; 3]).unwrap();
+    let model = Hmm::new(&DVector::repeat(3, 1.0 / 3.0), &steps, emission).unwrap();
+    let data = [sample(&model, 40_000)];
+    let (cut, exact) = (model.evaluator(), model.evaluator().vector_pass(false));
+    let [found, expected] = [&cut, &exact].map(|own| own.expected_counts(&data).unwrap());
+    assert!(cut.rungs().contains(&Rung::Pieces) && !cut.rungs().contains(&Rung::Exact));
+    for (parameter, _) in model.parameters() {
+        let [found, expected] = [&found, &expected].map(|own| own.get(parameter).unwrap().ln());
+        assert_relative_eq!(found, expected, epsilon = 1e-10);
+    }
 }
 
 #[test]
@@ -137,7 +152,9 @@ fn a_short_sequence_is_scored_with_no_allocation() {
     assert_brief(&H1mm::random(4, &alphabet("ab"), 0).unwrap(), &symbols);
     assert_brief(&Poca::random(3, &alphabet("ab"), 0).unwrap(), &symbols);
     let measured = sticky(0.1, Gaussian::new([0.0, 2.0], [1.0, 3.0]).unwrap());
+    let by_law = sticky(0.1, Law::poisson(Formula::by_state([2.0, 7.0])));
     for length in [1, 64, 65, 150] {
+        assert_brief(&by_law, &Vec::from_iter(sample(&by_law, length).into_iter().map(Some)));
         assert_brief(&measured, &Vec::from_iter(sample(&measured, length).into_iter().map(Some)));
     }
 }
@@ -163,6 +180,9 @@ fn late_allocations<M: Model>(model: &M) -> u64 {
 fn a_push_allocates_only_to_open_a_chapter_of_its_history() {
     assert_eq!(late_allocations(&Hmm::random(6, &alphabet("abc"), 0).unwrap()), 0);
     assert_eq!(late_allocations(&sticky(0.1, Gaussian::new([0.0, 2.0], [1.0, 3.0]).unwrap())), 0);
+    let gauge = Law::normal(Formula::counter(), 4.0);
+    let queue_with_gauge = Queue::builder(1.5, 1.0).servers(2).capacity(12).build(gauge).unwrap();
+    assert_eq!(late_allocations(&queue_with_gauge), 0);
     assert!(late_allocations(&queue(0.25, 0.45, 0.3, 0.1)) < 400);
 }
 

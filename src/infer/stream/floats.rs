@@ -151,6 +151,7 @@ impl<S: Scalar> Floats<S> {
             let sources = Sources::new(process, self.packing);
             scratch.read(
                 (process, sources),
+                &self.lowered.laws,
                 std::slice::from_ref(observation),
                 self.instructions,
             )?;

@@ -17,6 +17,9 @@ use crate::scalar::is_precise;
 use crate::trellis::{Beyond, Front, Grid, Levels, PLAIN_COST, Tails, work};
 use crate::{Emission, Error, Failure, Known, Limits, Model, Process, Result, Scalar, Scaled};
 
+/// The steps that a column is left alone once floats have failed to take it.
+const PAUSE: usize = 16;
+
 /// What a filter is told at one step.
 #[derive(Clone, Debug)]
 pub(super) struct Step<T> {
@@ -31,6 +34,8 @@ pub(crate) struct State<S> {
     pub column: Grid<S>,
     /// What stands in for the column and its bound, while it can.
     floats: Option<Box<Floats<S>>>,
+    /// They are not tried up to this step, as a try that fails costs about as much as the step.
+    pause: usize,
     /// With jumps: the column's window, and the bound on the rest. The column then starts at that window's first level.
     pub front: Option<Box<Front>>,
     /// The column again, with outliers' densities rounded another way; `None` while that changes nothing.
@@ -123,6 +128,7 @@ impl<S: Scalar> State<S> {
         Ok(State {
             column,
             floats: None,
+            pause: 0,
             front: None,
             shadow: None,
             bound: None,
@@ -187,12 +193,13 @@ impl<S: Scalar> State<S> {
         observation: &Option<E::Observation>,
         (depth, tolerance): (f64, Option<f64>),
     ) -> bool {
-        let is_plain = self.steps > 0
+        let is_plain = self.steps > self.pause
             && self.front.is_none()
             && self.shadow.is_none()
             && self.beyond.is_none();
         let mut new = None;
         if is_plain && self.floats.is_none() {
+            self.pause = self.steps + PAUSE;
             new = Floats::new(setup().of(process), &self.column, self.bound.as_ref()).map(Box::new);
         }
         let Some(floats) = self.floats.as_mut().or(new.as_mut()) else { return false };
@@ -204,6 +211,7 @@ impl<S: Scalar> State<S> {
         };
         if new.is_some() {
             (self.floats, self.column, self.bound) = (new, Grid::zero(0, process.states()), None);
+            self.pause = 0;
         }
         self.log_probability += f64::ln(kept) + offset;
         let [kept, overflow, left_out] = [kept, overflow, left_out].map(Scaled::from_value);
@@ -282,6 +290,7 @@ impl<S: Scalar> State<S> {
             overflow: 0.0,
             last: Masses { offset: 0.0, kept, overflow: Scaled::ZERO, left_out: front.all },
             floats: None,
+            pause: self.pause,
             front: Some(Box::new(front)),
         }))
     }
@@ -344,6 +353,7 @@ impl<S: Scalar> State<S> {
         Ok(Some(Some(State {
             column,
             floats: None,
+            pause: self.pause,
             front: None,
             shadow,
             bound,
