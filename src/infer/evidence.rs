@@ -46,7 +46,7 @@ impl Seen<'_> {
     }
 
     #[inline]
-    fn fill<C: Scalar>(
+    pub fn fill<C: Scalar>(
         self,
         evidence: &mut Evidence<C>,
         entry: impl Fn(usize) -> C,

@@ -132,9 +132,6 @@ impl<S: Scalar> Stage<'_, S> {
 impl<S: Scalar> Inference<'_, S> {
     #[inline(never)]
     pub(crate) fn best_paths(&self, batch: &dyn Batch, count: usize) -> Result<Vec<Path>> {
-        if count == 1 {
-            return Ok(vec![self.best_run(batch)?]);
-        }
         let ranked = |stage: &Stage<S>, bundle: &Bundle| {
             if const { is_built_in::<S>() } {
                 stage.ranked(&self.max_product(), &stage.best(bundle)?, count)
@@ -174,6 +171,9 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
         sequence: &(impl Sequence<E::Observation> + ?Sized),
         count: usize,
     ) -> Result<Vec<Path>> {
+        if count == 1 {
+            return Ok(vec![self.viterbi(sequence)?]);
+        }
         self.inference().best_paths(&self.batch(&[sequence], Detail::Narrow)?, count)
     }
 }

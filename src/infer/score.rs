@@ -9,18 +9,12 @@ use super::detail::Detail;
 use super::evaluator::Evaluator;
 use super::inference::Inference;
 use super::packing::Sources;
-use super::scratch::Scratch;
 use super::source::Outlines;
 use super::stage::Stage;
 use super::widen::Cover;
 use crate::emission::blanked;
-use crate::trellis::{
-    Allowance, Bundle, End, Floored, Job, Keep, Proof, Rung, Store, Weights, proofs,
-};
+use crate::trellis::{Allowance, Bundle, End, Floored, Job, Keep, Proof, Rung, Store, proofs};
 use crate::{Emission, Error, Result, Scalar, Sequence};
-
-/// Up to this many steps times states, setting up a pass would cost more than running it.
-const BRIEF: usize = 1024;
 
 /// A sequence's two scores. Both are minus infinity if it is impossible.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,15 +117,6 @@ impl<S: Scalar> Stage<'_, S> {
 }
 
 impl<S: Scalar> Inference<'_, S> {
-    /// The weights of the vector pass, if it has them and may run a sequence of this length in a [`Scratch`].
-    fn brief_weights(&self, length: usize) -> Option<&Weights<f64>> {
-        let process = self.process;
-        let is_plain = process.inputs() == 0 && !process.rules.is_packed && self.tuned().is_some();
-        let is_brief = (1..=BRIEF).contains(&length.saturating_mul(process.structure().states))
-            && process.highest_start <= BRIEF;
-        self.lowered.fast.get().filter(|_| is_plain && is_brief)
-    }
-
     #[inline(never)]
     pub(crate) fn joints(&self, batch: &dyn Batch) -> Result<Vec<Joint<S>>> {
         self.allow(batch.plan().bundles(), Keep::None)?;
@@ -253,16 +238,11 @@ impl<S: Scalar> Inference<'_, S> {
 
 impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     fn joint_of(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Joint<S>> {
-        let (process, inference, items) = (self.process(), self.inference(), sequence.items());
-        let is_bare = sequence.known().is_empty() && sequence.inputs().is_empty();
-        let brief = inference.brief_weights(items.len()).filter(|_| is_bare).and_then(|weights| {
-            Scratch::lend(|scratch| {
-                scratch.read(
-                    (process, Sources::new(process, None)),
-                    &inference.setup.lowered.laws,
-                    items,
-                    inference.instructions,
-                )?;
+        let (process, inference) = (self.process(), self.inference());
+        let brief = inference.lowered.fast.get().and_then(|weights| {
+            self.briefly(sequence, |scratch| {
+                let sources = Sources::new(process, None);
+                scratch.weigh((process, sources), process.emission.table(), inference.instructions);
                 scratch.total(process, weights, &inference.ladder())
             })
         });

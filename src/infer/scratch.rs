@@ -1,9 +1,9 @@
-//! Room for a vector pass over a few steps, which each thread keeps, so that such a pass allocates nothing.
+//! Room for a vector pass over a few steps, which each thread keeps, so that such a pass need not be set up.
 
 use std::cell::Cell;
 use std::sync::OnceLock;
 
-use super::densities::{Densities, distributions, put_readings};
+use super::densities::{DEEP, Densities, distributions, put_readings};
 use super::detail::{Detail, band};
 use super::evidence::Seen;
 use super::packing::Sources;
@@ -11,10 +11,13 @@ use super::stage::cached;
 use crate::emission::Distributions;
 use crate::model::Silent;
 use crate::trellis::{
-    Band, Bundle, End, Evidence, Floored, Grid, Job, Keep, Ladder, STRIP, Store, Tails, Weights,
-    proofs,
+    Allowance, Backtrace, Band, Best, Bundle, End, Evidence, Floored, Grid, Job, Keep, Ladder,
+    STRIP, Store, Tails, Weights, proofs,
 };
-use crate::{Emission, InstructionSet, Process, Scaled};
+use crate::{Emission, Evaluator, InstructionSet, Log, Process, Scalar, Scaled, Sequence};
+
+/// Up to this many steps times states, setting up a pass would cost more than running it.
+const BRIEF: usize = 1024;
 
 thread_local! {
     static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
@@ -28,6 +31,8 @@ pub(super) struct Scratch {
     /// A filter's next column and its next bound.
     pub column: Grid<f64>,
     pub bound: Option<Tails<f64>>,
+    /// The same under max-product.
+    best: (Evidence<Log>, Store<Log>),
     symbols: Vec<usize>,
     densities: Densities,
 }
@@ -44,19 +49,20 @@ impl Scratch {
     }
 
     fn new() -> Box<Self> {
-        let (evidence, store, column, symbols, densities) = Default::default();
+        let (evidence, store, column, best, symbols, densities) = Default::default();
         Box::new(Scratch {
             bundle: Bundle::blank(Band::flat(0)),
             evidence,
             store,
             column,
             bound: None,
+            best,
             symbols,
             densities,
         })
     }
 
-    /// Takes the codes and the evidence of some items that have no inputs. Gives `None` if any needs more care.
+    /// Takes the codes and the densities of some items that have no inputs. Gives `None` if any needs more care.
     /// If the emission is a law, `laws` keeps that of each reading for these sources.
     #[inline]
     pub fn read<E: Emission>(
@@ -112,12 +118,55 @@ impl Scratch {
             densities.logs.add(instructions, code % STRIP);
             densities.are_plain().then_some(())?;
         }
-        Seen { process, sources, symbols, densities }.fill_floats(
-            &mut self.evidence,
-            emission.table(),
-            instructions,
-        );
         Some(())
+    }
+
+    /// Makes the evidence of the vector pass, from what it has read and the emission's `table`.
+    #[inline]
+    pub fn weigh(
+        &mut self,
+        (process, sources): (&Silent, Sources),
+        table: &[f64],
+        instructions: InstructionSet,
+    ) {
+        let Scratch { symbols, densities, evidence, .. } = self;
+        Seen { process, sources, symbols, densities }.fill_floats(evidence, table, instructions);
+    }
+
+    /// Makes the bundle that of a whole sequence, and gives its end.
+    fn close(&mut self, process: &Silent) -> End {
+        let bundle = &mut self.bundle;
+        let end = End { time: bundle.codes.len(), lane: 0, id: 0, weight: 1.0 };
+        (bundle.band, bundle.is_resumed) =
+            (band(process, process.highest_start, end.time, Detail::Narrow), false);
+        bundle.ends.clear();
+        bundle.ends.push(end);
+        end
+    }
+
+    /// The best run of the sequence that it has read and its log-probability, unless there is none or it may need centring.
+    pub fn best_run(
+        &mut self,
+        (process, table): (&Silent, &[f64]),
+        (engine, weights): (&Best, &Weights<Log>),
+        ladder: &Ladder,
+    ) -> Option<(Backtrace, f64)> {
+        let (end, sources) = (self.close(process), Sources::new(process, None));
+        let Scratch { bundle, symbols, densities, best: (evidence, store), .. } = self;
+        if process.layout().has_densities() && densities.logs.extremes.lowest < -DEEP {
+            return None;
+        }
+        Seen { process, sources, symbols, densities }.fill(
+            evidence,
+            |at| Log::from_value(table[at]),
+            &Log::from_ln,
+            &|rows| *rows = densities.logs.rows.map(|&ln| Log::from_ln(ln)),
+        );
+        let job = &Job { weights, evidence, bundle, jumps: None };
+        ladder.forward(engine, job, store, Keep::All, Allowance::BEST).ok()?;
+        let ln =
+            Some(store.totals[0].mass.ln() + job.offset(&end).ok()?).filter(|ln| ln.is_finite())?;
+        Some((store.best_backtraces(engine, job).pop()?, ln))
     }
 
     /// The total of the sequence that it has read and the logarithm that this was divided by, if the vector pass proves it.
@@ -127,12 +176,8 @@ impl Scratch {
         weights: &Weights<f64>,
         ladder: &Ladder,
     ) -> Option<(Scaled, f64)> {
+        let end = self.close(process);
         let Scratch { bundle, evidence, store, .. } = self;
-        let end = End { time: bundle.codes.len(), lane: 0, id: 0, weight: 1.0 };
-        (bundle.band, bundle.is_resumed) =
-            (band(process, process.highest_start, end.time, Detail::Narrow), false);
-        bundle.ends.clear();
-        bundle.ends.push(end);
         let job = || Ok(Job { weights, evidence, bundle, jumps: None });
         let vector = |engine: &Floored, job: &Job<f64>| {
             let proof = proofs::forward(engine, job, store, Keep::None, ladder)?;
@@ -142,5 +187,34 @@ impl Scratch {
             .climb(job, vector, || Ok(None))
             .ok()?
             .zip(bundle.offset(&evidence.offsets, &end).ok())
+    }
+}
+
+impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
+    /// What `work` gives once the scratch has read a sequence, if that is brief and plain.
+    #[inline]
+    pub(super) fn briefly<R>(
+        &self,
+        sequence: &(impl Sequence<E::Observation> + ?Sized),
+        work: impl FnOnce(&mut Scratch) -> Option<R>,
+    ) -> Option<R> {
+        let (process, inference, items) = (self.process(), self.inference(), sequence.items());
+        let is_bare = sequence.known().is_empty() && sequence.inputs().is_empty();
+        let is_plain =
+            process.inputs() == 0 && !process.rules.is_packed && inference.tuned().is_some();
+        let is_brief = (1..=BRIEF)
+            .contains(&items.len().saturating_mul(process.structure().states))
+            && process.highest_start <= BRIEF;
+        (is_bare && is_plain && is_brief).then_some(())?;
+        Scratch::lend(|scratch| {
+            let sources = Sources::new(process, None);
+            scratch.read(
+                (process, sources),
+                &inference.lowered.laws,
+                items,
+                inference.instructions,
+            )?;
+            work(scratch)
+        })
     }
 }

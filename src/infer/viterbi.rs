@@ -181,7 +181,20 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// # Errors
     /// [`Error::Impossible`](crate::Error::Impossible) if there is none.
     pub fn viterbi(&self, sequence: &(impl Sequence<E::Observation> + ?Sized)) -> Result<Path> {
-        self.inference().best_run(&self.batch(&[sequence], Detail::Narrow)?)
+        let (process, inference) = (self.process(), self.inference());
+        let brief = inference.lowered.best.get().and_then(|weights| {
+            self.briefly(sequence, |scratch| {
+                scratch.best_run(
+                    (process, process.emission.table()),
+                    (&inference.max_product(), weights),
+                    &inference.ladder(),
+                )
+            })
+        });
+        match brief {
+            Some((backtrace, ln)) => Ok(inference.path(backtrace, ln)),
+            None => inference.best_run(&self.batch(&[sequence], Detail::Narrow)?),
+        }
     }
 
     /// The most probable accepted run of each sequence; `None` for an impossible one.

@@ -135,23 +135,38 @@ fn a_long_sequence_that_is_impossible_is_named_with_its_position() {
     }
 }
 
-/// A later call allocates nothing, and gives the bits of the first.
+/// A later score allocates nothing, and a later path little but itself. Both have the bits of the first.
 fn assert_brief<M: Model>(model: &M, sequence: &[Option<Observation<M>>]) {
     let evaluator = model.evaluator();
     let [first, second] = [(); 2].map(|()| evaluator.log_likelihood(sequence).unwrap());
     let mut third = 0.0;
     assert_eq!(measure(|| third = evaluator.log_likelihood(sequence).unwrap()).count_total, 0);
     assert!(first.is_finite() && first == second && first == third);
+    let [first, second] = [(); 2].map(|()| evaluator.viterbi(sequence).unwrap());
+    assert_eq!(first, second);
+    assert!(measure(|| drop(evaluator.viterbi(sequence))).count_total <= 8);
 }
 
 #[test]
-fn a_short_sequence_is_scored_with_no_allocation() {
+fn a_short_sequence_needs_no_setting_up() {
     let symbols = [0, 1, 1, 9, 0, 1, 0, 0, 1, 9, 1, 1, 0, 1]
         .map(|symbol| Some(symbol).filter(|&own| own < 2));
     assert_brief(&Hmm::random(5, &alphabet("ab"), 0).unwrap(), &symbols);
     assert_brief(&H1mm::random(4, &alphabet("ab"), 0).unwrap(), &symbols);
     assert_brief(&Poca::random(3, &alphabet("ab"), 0).unwrap(), &symbols);
     let measured = sticky(0.1, Gaussian::new([0.0, 2.0], [1.0, 3.0]).unwrap());
+    // A second call on an outlier or an impossible sequence is as careful as the first.
+    let (start, apart) = (DVector::from_vec(vec![1.0, 0.0]), DMatrix::identity(2, 2));
+    let stuck = Hmm::new(&start, &apart, Poisson::new([0.0, 2.0]).unwrap()).unwrap().prepare();
+    assert!(stuck.viterbi(&[0, 0]).is_ok());
+    assert!(matches!(stuck.viterbi(&[0, 1]), Err(Error::Impossible { .. })));
+    let prepared = measured.prepare();
+    for far in [0.5, 90.0, 1e9] {
+        assert_eq!(
+            prepared.viterbi(&[0.0, far, 1.0]).unwrap(),
+            measured.viterbi(&[0.0, far, 1.0]).unwrap()
+        );
+    }
     let by_law = sticky(0.1, Law::poisson(Formula::by_state([2.0, 7.0])));
     for length in [1, 64, 65, 150] {
         assert_brief(&by_law, &Vec::from_iter(sample(&by_law, length).into_iter().map(Some)));

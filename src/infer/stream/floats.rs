@@ -155,6 +155,7 @@ impl<S: Scalar> Floats<S> {
                 std::slice::from_ref(observation),
                 self.instructions,
             )?;
+            scratch.weigh((process, sources), process.emission.table(), self.instructions);
             let engine = Floored { instructions: self.instructions, floor: 0.0, rescales: false };
             self.cells.step(
                 process,
