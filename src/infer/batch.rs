@@ -131,7 +131,11 @@ impl Gaps {
         };
         let parts =
             ends.chunk_by(|a, b| process.cap(a.time) == process.cap(b.time)).map(part).collect();
-        Self::coded(process, Plan { parts, sizes, stores: Default::default() }, &|_| None)
+        Self::coded(
+            process,
+            Plan { parts, sizes, is_keyed: true, stores: Default::default() },
+            &|_| None,
+        )
     }
 
     /// With the lengths and the inputs of some sequences that are checked, and these weights.

@@ -13,7 +13,7 @@ use super::stage::Stage;
 use crate::trellis::{Band, Bundle, End, Job, Joints, Pieces, Rung, vectors};
 use crate::{Result, Scalar, parallel};
 
-/// The pieces of a stretch.
+/// The pieces of a stretch. Where each observation has evidence of its own, half as many keep that in cache.
 const LANES: usize = 32;
 /// The first margin that is tried, and the least body.
 const LEAST_MARGIN: usize = 16;
@@ -65,6 +65,7 @@ type Run<'r> = dyn Fn(usize, &[Cut]) -> Result<Option<Joints>> + Sync + 'r;
 struct Whole {
     length: usize,
     looks_back: bool,
+    lanes: usize,
     /// About how many lanes take as long as one. It is what pieces gain, and so it sets what may be spent on them.
     gain: usize,
 }
@@ -80,7 +81,7 @@ impl Whole {
         let margins = self.margins(margin);
         let first = start.max(margin).min(end);
         let room = end.min(self.length.saturating_sub(margins[1])).saturating_sub(first);
-        let lanes = (room / (2 * margin)).clamp(1, LANES);
+        let lanes = (room / (2 * margin)).clamp(1, self.lanes);
         let last = first + room / lanes * lanes;
         let alone = |first: usize, end: usize| Cut {
             first,
@@ -115,7 +116,7 @@ impl Whole {
     }
 
     fn stretches(self, margin: usize) -> Vec<Range<usize>> {
-        let wanted = LANES * (BODY * margin).max(LEAST_BODY);
+        let wanted = self.lanes * (BODY * margin).max(LEAST_BODY);
         let size = self.length.div_ceil(self.length.div_ceil(wanted)).next_multiple_of(LANES);
         (0..self.length).step_by(size).map(|first| first..self.length.min(first + size)).collect()
     }
@@ -169,7 +170,8 @@ impl<S: Scalar> Inference<'_, S> {
             })
         };
         let gain = (8 / vectors(self.process.structure().states)).clamp(1, 4);
-        let whole = Whole { length: end.time, looks_back, gain };
+        let lanes = if batch.plan().is_keyed { LANES } else { LANES / 2 };
+        let whole = Whole { length: end.time, looks_back, lanes, gain };
         let Some(margin) = whole.margin(&|cuts| run(cuts, &mut [], &mut None))? else {
             return Ok(None);
         };

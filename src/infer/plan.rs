@@ -30,13 +30,14 @@ pub(crate) struct Plan {
     pub parts: Vec<Part>,
     /// The length and the weight of each sequence.
     pub sizes: Vec<(usize, f64)>,
+    /// Whether equal observations are likely to share their evidence.
+    pub is_keyed: bool,
     /// Storage that passes borrow, so that a fit does not allocate its trellis anew each time.
     pub stores: Pool<f64>,
 }
 
 impl Plan {
-    /// The sequences run with the `merged` sizes if there are any. `is_keyed` says whether equal observations are likely to share
-    /// their evidence.
+    /// The sequences run with the `merged` sizes if there are any.
     pub fn new(
         process: &Silent,
         source: &dyn Outlines,
@@ -47,6 +48,7 @@ impl Plan {
         Plan {
             parts: parts(process, source, merged.unwrap_or(&sizes), (detail, is_keyed)),
             sizes,
+            is_keyed,
             stores: Pool::default(),
         }
     }
