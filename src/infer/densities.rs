@@ -83,7 +83,7 @@ impl Densities {
         instructions: InstructionSet,
     ) -> Result<Self> {
         let (count, mut all) = (observations.len(), Self::default());
-        all.reset(count, sources.count());
+        all.logs.reset(count, sources.count());
         if let Some(readings) = &process.rules.law {
             all.by_law((process, sources), (readings, observations), (centres, instructions))?;
             return Ok(all);
@@ -114,10 +114,9 @@ impl Densities {
         Ok(all)
     }
 
-    /// Makes room for this many codes beside 0.
-    pub fn reset(&mut self, codes: usize, sources: usize) {
-        self.logs.reset(codes, sources);
-        self.beyond.clear();
+    /// Whether any is [`DEEP`] under the highest of its row.
+    pub fn reach_deep(&self) -> bool {
+        self.logs.extremes.lowest < -DEEP
     }
 
     /// Whether it will do that each row is measured from its highest.
@@ -200,7 +199,7 @@ impl Densities {
     /// Measures each row from its centre if it has one, and else from its highest.
     fn measure(&mut self, centres: &[Option<usize>], ask: &Questions) -> Result<()> {
         if self.are_plain() && centres.is_empty() {
-            self.is_deep = self.logs.extremes.lowest < -DEEP;
+            self.is_deep = self.reach_deep();
             return Ok(());
         }
         self.is_deep = false;

@@ -26,10 +26,21 @@ impl Seen<'_> {
         from_ln: impl Fn(f64) -> C,
     ) -> Evidence<C> {
         let mut evidence = Evidence::default();
-        self.fill(&mut evidence, entry, &from_ln, &|rows| {
+        self.fill_cells(&mut evidence, entry, from_ln);
+        evidence
+    }
+
+    /// The same, in room that is there already.
+    #[inline]
+    pub fn fill_cells<C: Scalar>(
+        self,
+        evidence: &mut Evidence<C>,
+        entry: impl Fn(usize) -> C,
+        from_ln: impl Fn(f64) -> C,
+    ) {
+        self.fill(evidence, entry, &from_ln, &|rows| {
             *rows = self.densities.logs.rows.map(|&ln| from_ln(ln))
         });
-        evidence
     }
 
     /// Fills in that of the vector pass, from the emission's `table`.
@@ -46,7 +57,7 @@ impl Seen<'_> {
     }
 
     #[inline]
-    pub fn fill<C: Scalar>(
+    fn fill<C: Scalar>(
         self,
         evidence: &mut Evidence<C>,
         entry: impl Fn(usize) -> C,

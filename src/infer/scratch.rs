@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
-use super::densities::{DEEP, Densities, distributions, put_readings};
+use super::densities::{Densities, distributions, put_readings};
 use super::detail::{Detail, band};
 use super::evidence::Seen;
 use super::packing::Sources;
@@ -31,7 +31,7 @@ pub(super) struct Scratch {
     /// A filter's next column and its next bound.
     pub column: Grid<f64>,
     pub bound: Option<Tails<f64>>,
-    /// The same under max-product.
+    /// The evidence and the store under max-product.
     best: (Evidence<Log>, Store<Log>),
     symbols: Vec<usize>,
     densities: Densities,
@@ -85,7 +85,7 @@ impl Scratch {
         symbols.clear();
         densities.logs.offsets.clear();
         if has_densities {
-            densities.reset(items.len(), sources.count());
+            densities.logs.reset(items.len(), sources.count());
         }
         let mut code = 0;
         for item in items {
@@ -153,14 +153,13 @@ impl Scratch {
     ) -> Option<(Backtrace, f64)> {
         let (end, sources) = (self.close(process), Sources::new(process, None));
         let Scratch { bundle, symbols, densities, best: (evidence, store), .. } = self;
-        if process.layout().has_densities() && densities.logs.extremes.lowest < -DEEP {
+        if process.layout().has_densities() && densities.reach_deep() {
             return None;
         }
-        Seen { process, sources, symbols, densities }.fill(
+        Seen { process, sources, symbols, densities }.fill_cells(
             evidence,
             |at| Log::from_value(table[at]),
-            &Log::from_ln,
-            &|rows| *rows = densities.logs.rows.map(|&ln| Log::from_ln(ln)),
+            Log::from_ln,
         );
         let job = &Job { weights, evidence, bundle, jumps: None };
         ladder.forward(engine, job, store, Keep::All, Allowance::BEST).ok()?;
