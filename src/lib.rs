@@ -18,12 +18,12 @@ mod scalar;
 pub mod testing;
 mod trellis;
 
-pub use compare::{Assessment, Compare, Divergence};
+pub use compare::{Assessment, Compare, Divergence, Residual, Residuals, Selection};
 #[doc(hidden)]
 pub use compiled::compiled;
 pub use emission::{
-    Alphabet, Annotated, Categorical, Emission, Gaussian, Known, Labels, Law, Poisson, Sequence,
-    Summary,
+    Alphabet, Annotated, Binomial, Categorical, Column, Columns, Emission, Gaussian, Known, Labels,
+    Law, Mixture, MultivariateGaussian, NegativeBinomial, Poisson, Sequence, Summary,
 };
 pub use error::{Error, Failure, Result, Row};
 #[cfg(feature = "pictures")]
@@ -37,6 +37,7 @@ pub use infer::{
     Stationary, Xi,
 };
 pub use kernel::InstructionSet;
+pub use law::Rank;
 pub use learn::{Counts, Estimate, Estimates, Fit, Fitted, Objective, Progress, Status, Stop};
 pub use model::{
     Builder, Configuration, CounterModel, Dynamics, Ending, FinalCounter, Group, H1mm, Hmm, Hpoca,

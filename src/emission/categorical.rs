@@ -4,11 +4,21 @@ use nalgebra::DMatrix;
 use rand::Rng;
 
 use super::alphabet::Alphabet;
-use super::family::{Emission, Summary};
+use super::family::{Emission, Summary, picked};
 use super::rows;
-use crate::{Error, Result, Row, random};
+use crate::{Error, Rank, Result, Row, random};
 
 /// Each state emits a symbol of an [`Alphabet`]. An observation is the symbol's index.
+///
+/// ```
+/// use hpoca::nalgebra::{self, dmatrix};
+/// use hpoca::prelude::*;
+///
+/// let alphabet = Alphabet::new(["dry", "wet"])?;
+/// let model = Hmm::uniform(Categorical::new(alphabet.clone(), &dmatrix![0.9, 0.1; 0.3, 0.7])?)?;
+/// assert_eq!(model.viterbi(&alphabet.encode(["wet", "dry"])?)?.states, [1, 0]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Categorical {
     alphabet: Alphabet,
@@ -89,11 +99,32 @@ impl Emission for Categorical {
     }
 
     fn refit(&self, summaries: &[Option<Summary>]) -> Result<Self> {
-        let row = |state: usize| match summaries.get(state) {
-            Some(Some(summary)) => &summary.statistics,
-            _ => self.row(state),
-        };
-        self.with_table(&(0..self.states()).flat_map(row).copied().collect::<Vec<_>>())
+        let mut table = self.table.clone();
+        for (row, summary) in table.chunks_mut(self.alphabet.names().len()).zip(summaries) {
+            let Some(Summary { statistics, .. }) = summary else { continue };
+            Error::check_size("the list of statistics", row.len(), statistics.len())?;
+            for (own, share) in row.iter_mut().zip(statistics).filter(|(own, _)| **own > 0.0) {
+                *own = share.max(rows::LEAST);
+            }
+            rows::normalise(row);
+        }
+        self.with_table(&table)
+    }
+
+    /// Symbols are ranked in the order of the alphabet.
+    fn ranks(&self, state: usize, &symbol: &usize) -> Result<Vec<Rank>> {
+        let rank = Rank::among(self.row(state), symbol);
+        Ok(vec![rank.ok_or_else(|| Error::invalid("emission", "it has no such state or symbol"))?])
+    }
+
+    /// The mean index of its symbols.
+    fn location(&self, state: usize) -> Option<f64> {
+        Some(self.row(state).iter().enumerate().map(|(symbol, p)| symbol as f64 * p).sum())
+    }
+
+    fn reordered(&self, order: &[usize]) -> Option<Self> {
+        let rows = Vec::from_iter(self.table.chunks(self.alphabet.names().len()));
+        Some(Categorical { alphabet: self.alphabet.clone(), table: picked(&rows, order)?.concat() })
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use rand::seq::IndexedRandom;
 use super::alphabet::Alphabet;
 use super::law::Law;
 use super::rows::normalise;
-use crate::{Error, Result, random};
+use crate::{Error, Rank, Result, random};
 
 /// A family of distributions over observations, one for each of its states. Those are the model's states,
 /// unless its dynamics has other [emitters](crate::Dynamics::emitter).
@@ -19,6 +19,8 @@ use crate::{Error, Result, random};
 /// | be trained | [`summarise`](Self::summarise) and [`refit`](Self::refit); without them a fit is an error, unless it freezes the emissions |
 /// | depend on each step's inputs | [`inputs`](Self::inputs) and [`given`](Self::given) |
 /// | have standard errors | [`to_law`](Self::to_law), unless it has a [`table`](Self::table) |
+/// | have [residuals](crate::Compare::residuals) | [`ranks`](Self::ranks) |
+/// | come out of a fit with its states in order | [`location`](Self::location) and [`reordered`](Self::reordered) |
 /// | be asked once for observations that repeat | [`key`](Self::key) |
 /// | have symbols | [`alphabet`](Self::alphabet), [`symbol`](Self::symbol) and [`observation`](Self::observation) |
 /// | take pseudocounts, and single frozen probabilities | those three, [`table`](Self::table) and [`with_table`](Self::with_table) |
@@ -71,11 +73,35 @@ pub trait Emission: Clone + Debug + Send + Sync {
     /// [`admits`](Self::admits). It may be minus infinity, but not plus infinity or NaN.
     fn log_density(&self, state: usize, observation: &Self::Observation) -> f64;
 
+    /// The log-densities of up to 64 observations, with a row of `logs` for each state from `first` on. Long sequences are
+    /// asked this way, so a family that can share work between them should.
+    #[inline]
+    fn log_densities(
+        &self,
+        first: usize,
+        observations: &[Self::Observation],
+        logs: &mut [[f64; 64]],
+    ) {
+        for (state, logs) in (first..self.states()).zip(logs) {
+            for (ln, observation) in logs.iter_mut().zip(observations) {
+                *ln = self.log_density(state, observation);
+            }
+        }
+    }
+
     /// The log-density in `state` less that in `other`, where the latter is finite. It is asked of
     /// outliers, whose log-densities may be too large for their difference to survive rounding; a family
     /// that can do better than subtract them should.
     fn log_ratio(&self, state: usize, other: usize, observation: &Self::Observation) -> f64 {
         self.log_density(state, observation) - self.log_density(other, observation)
+    }
+
+    /// Where each number of an observation that is not missing lies in its own distribution, in this state.
+    ///
+    /// # Errors
+    /// If there is no such state. The default is always an error.
+    fn ranks(&self, _state: usize, _observation: &Self::Observation) -> Result<Vec<Rank>> {
+        Err(Error::invalid("emission", "for residuals it must implement `ranks`"))
     }
 
     /// Draws an observation.
@@ -112,6 +138,18 @@ pub trait Emission: Clone + Debug + Send + Sync {
     /// mean. Each observation has a share; the shares sum to 1.
     fn summarise(&self, _observations: &[Self::Observation], _shares: &[f64]) -> Vec<f64> {
         Vec::new()
+    }
+
+    /// The same in an update, which knows the state. It is for statistics that depend on the state's present parameters, as
+    /// those of a mixture do. They must still [`blend`](Self::blend) with what [`summarise`](Self::summarise) gives, which then serves
+    /// only for starts.
+    fn summarise_state(
+        &self,
+        _state: usize,
+        observations: &[Self::Observation],
+        shares: &[f64],
+    ) -> Vec<f64> {
+        self.summarise(observations, shares)
     }
 
     /// Turns `statistics` into those of a mixture in which `other` has this `share`. The default
@@ -188,6 +226,26 @@ pub trait Emission: Clone + Debug + Send + Sync {
         Vec::new()
     }
 
+    /// The parts of a state's distribution that can each narrow onto a few observations: the share of each, and its mean
+    /// log-density on its own draws. A search charges for narrow ones that explain little. The default is the whole state.
+    fn peaks(&self, state: usize) -> Vec<(f64, f64)> {
+        const DRAWS: usize = 8;
+        // Each state gets the same random numbers, so the noise largely cancels in a difference.
+        let rng = &mut random::generator(0, 0);
+        let draws = (0..DRAWS).map(|_| self.sample(state, rng)).filter(|draw| self.admits(draw));
+        vec![(1.0, draws.map(|draw| self.log_density(state, &draw)).sum::<f64>() / DRAWS as f64)]
+    }
+
+    /// The number that a search sorts the states by, such as their mean. With the default, they stay as they are found.
+    fn location(&self, _state: usize) -> Option<f64> {
+        None
+    }
+
+    /// The family whose state `i` is this one's `order[i]`.
+    fn reordered(&self, _order: &[usize]) -> Option<Self> {
+        None
+    }
+
     /// A few words on one state's distribution, for pictures.
     fn describe(&self, _state: usize) -> Option<String> {
         None
@@ -260,6 +318,17 @@ pub(super) fn check_each(
         )),
         None => Ok(()),
     }
+}
+
+/// What a family has for one state.
+pub(super) fn pick<T>(each: &[T], state: usize) -> Result<&T> {
+    each.get(state).ok_or_else(|| Error::invalid("emission", format!("it has no state {state}")))
+}
+
+/// The same for each of some states, of which there is at least one.
+pub(super) fn picked<T: Clone>(each: &[T], order: &[usize]) -> Option<Vec<T>> {
+    order.first()?;
+    order.iter().map(|&state| each.get(state).cloned()).collect()
 }
 
 /// A number for people to read.

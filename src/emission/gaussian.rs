@@ -1,15 +1,14 @@
 //! Measurements.
 
-use std::sync::Arc;
-
 use rand::{Rng, RngExt};
 
-use super::family::{Emission, Summary, check_each, rounded};
+use super::family::{Emission, Summary, check_each, pick, picked, rounded};
+use super::floor::{Floor, floor_of_constant, floor_of_step};
 use super::resolution::Resolution;
-use super::rows::{mean, weighted_sum};
+use super::rows::{blend_spread, mean, weighted_sum};
 use super::seeding::Seeds;
-use crate::law::{LARGEST, Normal};
-use crate::{Error, Formula, Law, Result};
+use crate::law::{Distribution, LARGEST, Normal};
+use crate::{Error, Formula, Law, Rank, Result};
 
 /// The most values that a summary looks at to find their resolution.
 const GLANCE: usize = 2048;
@@ -30,6 +29,15 @@ const GLANCE: usize = 2048;
 /// extra states look worth their cost. Rounding shows in three or more neighbouring values that repeat or are
 /// evenly spaced; a few strays between them do not hide it. Up to five values that come in runs are taken as
 /// set-points, which are not rounded.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let readings = [[0.1, -0.4, 0.3, 5.2, 4.6, 5.5, 0.2, -0.1]];
+/// let model = Fit::new().fit(&Hmm::uniform(Gaussian::standard(2)?)?, &readings)?.model;
+/// assert!((model.emission().means()[1] - 5.1).abs() < 1e-6);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Gaussian {
     means: Vec<f64>,
@@ -37,27 +45,6 @@ pub struct Gaussian {
     normals: Vec<Normal>,
     /// It is no part of the distribution.
     floor: Floor,
-}
-
-#[derive(Clone, Debug)]
-enum Floor {
-    /// Each summary has that of its own values.
-    Unknown,
-    /// While a fit lasts: the resolution of its data, unless that is a single value.
-    Found(Option<Arc<Resolution>>),
-    Given(f64),
-}
-
-impl Floor {
-    /// The floor of a state with this mean.
-    fn at(&self, mean: f64) -> Option<f64> {
-        match self {
-            Floor::Unknown => None,
-            Floor::Found(None) => Some(floor_of_constant(mean)),
-            Floor::Found(Some(resolution)) => Some(floor_of_step(resolution.at(mean))),
-            Floor::Given(floor) => Some(*floor),
-        }
-    }
 }
 
 impl PartialEq for Gaussian {
@@ -95,12 +82,8 @@ impl Gaussian {
     /// # Errors
     /// Unless the floor is finite and positive.
     pub fn with_variance_floor(&self, floor: f64) -> Result<Self> {
-        if !(floor > 0.0 && floor.is_finite()) {
-            let reason = format!("it is {floor}, and must be finite and positive");
-            return Err(Error::invalid("the variance floor", reason));
-        }
         let variances: Vec<f64> = self.variances.iter().map(|v| v.max(floor)).collect();
-        Ok(Gaussian { floor: Floor::Given(floor), ..Self::new(&self.means[..], variances)? })
+        Ok(Gaussian { floor: Floor::given(floor)?, ..Self::new(&self.means[..], variances)? })
     }
 
     /// The floor that was set. A model file does not keep it.
@@ -117,14 +100,6 @@ impl Gaussian {
     pub fn variances(&self) -> &[f64] {
         &self.variances
     }
-}
-
-fn floor_of_step(step: f64) -> f64 {
-    (step * step / 4.0).max(LARGEST.powi(-2))
-}
-
-fn floor_of_constant(value: f64) -> f64 {
-    1e-9 * if value == 0.0 { 1.0 } else { (value * value).max(1e9 * LARGEST.powi(-2)) }
 }
 
 impl Emission for Gaussian {
@@ -144,6 +119,10 @@ impl Emission for Gaussian {
             (Some(normal), Some(other)) => normal.log_ratio(other, *value),
             _ => self.log_density(state, value) - self.log_density(other, value),
         }
+    }
+
+    fn ranks(&self, state: usize, &value: &f64) -> Result<Vec<Rank>> {
+        Ok(vec![Distribution::Normal(*pick(&self.normals, state)?).rank(value)?])
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> f64 {
@@ -187,12 +166,9 @@ impl Emission for Gaussian {
     }
 
     fn blend(statistics: &mut [f64], other: &[f64], share: f64) {
-        if let ([mean, variance, floor @ ..], [other_mean, other_variance, other_floor @ ..]) =
-            (statistics, other)
+        if let ([_, _, floor @ ..], [_, _, other_floor @ ..]) =
+            (blend_spread(statistics, other, share), other)
         {
-            let gap = other_mean - *mean;
-            *mean += share * gap;
-            *variance = (1.0 - share) * (*variance + share * gap * gap) + share * other_variance;
             for (floor, &other) in
                 floor.iter_mut().zip(other_floor).filter(|&(_, &other)| other > 0.0)
             {
@@ -218,15 +194,20 @@ impl Emission for Gaussian {
     }
 
     fn adapt(&self, values: &[f64]) -> Self {
-        let found = || Floor::Found(Resolution::of(values).map(Arc::new));
-        Gaussian { floor: self.variance_floor().map_or_else(found, Floor::Given), ..self.clone() }
+        Gaussian { floor: self.floor.adapt(values), ..self.clone() }
     }
 
     fn release(&self) -> Self {
-        Gaussian {
-            floor: self.variance_floor().map_or(Floor::Unknown, Floor::Given),
-            ..self.clone()
-        }
+        Gaussian { floor: self.floor.release(), ..self.clone() }
+    }
+
+    fn location(&self, state: usize) -> Option<f64> {
+        self.means.get(state).copied()
+    }
+
+    fn reordered(&self, order: &[usize]) -> Option<Self> {
+        let own = Self::new(picked(&self.means, order)?, picked(&self.variances, order)?).ok()?;
+        Some(Gaussian { floor: self.floor.clone(), ..own })
     }
 
     fn restart(&self, values: &[f64], rng: &mut dyn Rng) -> Self {

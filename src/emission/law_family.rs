@@ -6,8 +6,8 @@ use rand::Rng;
 
 use super::family::{Emission, Summary};
 use super::law::Law;
-use crate::Result;
 use crate::law::{Family, LARGEST};
+use crate::{Error, Rank, Result};
 
 impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
     type Observation = T;
@@ -21,6 +21,18 @@ impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
             self.distribution(state, at).map_or(f64::NAN, |law| law.log_density(number))
         };
         self.numbers(observation).map(one).fold(0.0, |sum, ln| sum + ln)
+    }
+
+    fn ranks(&self, state: usize, observation: &T) -> Result<Vec<Rank>> {
+        let invalid =
+            || Error::invalid("the law", "it needs valid inputs, and any counter that it reads");
+        let one = |(reading, number)| {
+            Ok(Rank {
+                reading,
+                ..self.distribution(state, reading).ok_or_else(invalid)?.rank(number)?
+            })
+        };
+        self.numbers(observation).map(one).collect()
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> T {

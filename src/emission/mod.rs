@@ -1,15 +1,24 @@
 //! What is observed: families of distributions, and sequences of their observations.
 
 mod alphabet;
+mod binomial;
 mod categorical;
+mod column;
+mod columns;
 mod family;
+mod floor;
 mod formulas;
 mod gaussian;
+mod grouping;
 mod known;
 mod labels;
 mod law;
 mod law_family;
+mod mixture;
+mod multivariate;
+mod negative_binomial;
 mod observed;
+mod parts;
 mod poisson;
 mod readings;
 mod resolution;
@@ -18,13 +27,19 @@ mod seeding;
 mod sequence;
 
 pub use alphabet::Alphabet;
+pub use binomial::Binomial;
 pub use categorical::Categorical;
+pub use column::Column;
+pub use columns::Columns;
 pub use family::{Emission, Summary};
 pub(crate) use formulas::{Distributions, Drawn, Formulas};
 pub use gaussian::Gaussian;
 pub use known::Known;
 pub use labels::Labels;
 pub use law::Law;
+pub use mixture::Mixture;
+pub use multivariate::MultivariateGaussian;
+pub use negative_binomial::NegativeBinomial;
 pub(crate) use observed::{Observed, given};
 pub use poisson::Poisson;
 pub(crate) use readings::Readings;

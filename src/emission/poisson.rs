@@ -2,14 +2,23 @@
 
 use rand::{Rng, RngExt};
 
-use super::family::{Emission, Summary, check_each, rounded};
+use super::family::{Emission, Summary, check_each, pick, picked, rounded};
 use super::rows::{LEAST, mean};
 use super::seeding::Seeds;
-use crate::{Formula, Law, Result, law};
+use crate::law::Distribution;
+use crate::{Formula, Law, Rank, Result, law};
 
 /// Each state emits a count from a Poisson distribution.
 ///
 /// Learning lowers no rate under 1e-40, so a state that has seen only zeros does not rule out other counts.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hmm::uniform(Poisson::new([2.0, 9.0])?)?;
+/// assert_eq!(model.viterbi(&[1, 3, 11, 8])?.states, [0, 0, 1, 1]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Poisson {
     rates: Vec<f64>,
@@ -64,6 +73,20 @@ impl Emission for Poisson {
             (Some(&rate), Some(&from)) => law::Poisson(rate).log_ratio(law::Poisson(from), count),
             _ => self.log_density(state, &count) - self.log_density(other, &count),
         }
+    }
+
+    fn ranks(&self, state: usize, &count: &u64) -> Result<Vec<Rank>> {
+        Ok(vec![
+            Distribution::Poisson(law::Poisson(*pick(&self.rates, state)?)).rank(count as f64)?,
+        ])
+    }
+
+    fn location(&self, state: usize) -> Option<f64> {
+        self.rates.get(state).copied()
+    }
+
+    fn reordered(&self, order: &[usize]) -> Option<Self> {
+        Some(Poisson { rates: picked(&self.rates, order)? })
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> u64 {

@@ -74,3 +74,24 @@ pub(crate) fn mean<T>(values: &[T], shares: &[f64], number: impl Fn(&T) -> f64) 
     }
     pivot + weighted_sum(values, shares, |value| number(value) - pivot)
 }
+
+/// Blends the mean and the variance that two lists of statistics begin with, and gives the first list.
+pub(crate) fn blend_spread<'a>(
+    statistics: &'a mut [f64],
+    other: &[f64],
+    share: f64,
+) -> &'a mut [f64] {
+    if let ([mean, variance, ..], [other_mean, other_variance, ..]) = (&mut *statistics, other) {
+        let gap = other_mean - *mean;
+        *mean += share * gap;
+        *variance = (1.0 - share) * (*variance + share * gap * gap) + share * other_variance;
+    }
+    statistics
+}
+
+/// The sum of some numbers, in eight parts.
+pub(crate) fn total(values: &[f64]) -> f64 {
+    let ((eights, rest), mut sums) = (values.as_chunks::<8>(), [0.0; 8]);
+    eights.iter().for_each(|eight| (0..8).for_each(|at| sums[at] += eight[at]));
+    sums.iter().chain(rest).sum()
+}

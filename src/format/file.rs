@@ -70,7 +70,9 @@ pub(super) fn to_json(document: &impl Serialize) -> Result<String> {
     serde_json::to_string_pretty(document).map_err(|error| Error::invalid("emission", error))
 }
 
-/// A model from a file whose kind and emission are not known beforehand.
+/// A model from a file whose kind and emission are not known beforehand, and whose observations are single symbols, Poisson counts or
+/// measurements. A `Machine<Columns>` reads a file with any of the crate's families, and takes its observations as
+/// [rows](crate::Columns).
 #[derive(Clone, Debug, PartialEq)]
 pub enum AnyModel {
     /// Any kind whose states emit symbols.
@@ -94,7 +96,13 @@ impl AnyModel {
             (Kind::Poca, _) => Poca::from_machine(document.into_model()?).map(AnyModel::Poca),
             (_, Some(Family::Poisson)) => document.into_model().map(AnyModel::Poisson),
             (_, Some(Family::Gaussian)) => document.into_model().map(AnyModel::Gaussian),
-            _ => document.into_model().map(AnyModel::Categorical),
+            (_, Some(Family::Categorical) | None) => {
+                document.into_model().map(AnyModel::Categorical)
+            }
+            (_, Some(other)) => Err(Error::invalid(
+                "emission.type",
+                format!("{other} is read as a `Machine<Columns>`"),
+            )),
         }
     }
 

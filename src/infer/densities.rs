@@ -91,10 +91,7 @@ impl Densities {
         for first in (0..count).step_by(STRIP) {
             let (strips, some) = (&mut all.logs.strips, STRIP.min(count - first));
             if observations.inputs().is_empty() {
-                strips
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(state, strip)| observations.log_densities(state, first, strip));
+                observations.log_densities(first, strips);
             } else {
                 for (place, at) in (first..first + some).enumerate() {
                     observations

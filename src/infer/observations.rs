@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::emission::{Observed, given};
+use crate::trellis::{STRIP, Strip};
 use crate::{Emission, Error, Result};
 
 /// Each is at an index, which is one less than its code.
@@ -15,15 +16,20 @@ pub(crate) trait Observations {
     fn numbers(&self) -> Result<Vec<Vec<Option<f64>>>>;
     fn text(&self, at: usize) -> String;
 
-    /// Puts the log-densities in a state of as many as fit, from `first` on, into `logs`.
-    fn log_densities(&self, state: usize, first: usize, logs: &mut [f64]);
+    /// Puts the log-densities of as many as fit, from `first` on, into a strip for each state.
+    fn log_densities(&self, first: usize, logs: &mut [Strip]);
     /// Those of one in each state, given its inputs.
     fn log_densities_of(&self, at: usize, put: &mut dyn FnMut(usize, f64)) -> Result<()>;
     /// The [`log_ratio`](Emission::log_ratio) of one; NaN if its inputs give no family.
     fn log_ratio(&self, at: usize, state: usize, other: usize) -> f64;
 
-    /// The statistics of all by their shares, or of the one at an index given its inputs.
-    fn summarise(&self, at: Option<usize>, shares: &[f64]) -> Result<Vec<f64>>;
+    /// The statistics of all by their shares, or of the one at an index given its inputs, as any one state's.
+    fn summarise(
+        &self,
+        state: Option<usize>,
+        at: Option<usize>,
+        shares: &[f64],
+    ) -> Result<Vec<f64>>;
     /// Those at some indices.
     fn picked(&self, indices: &[usize]) -> Box<dyn Observations + '_>;
 }
@@ -70,10 +76,9 @@ impl<E: Emission> Observations for Emitting<'_, E> {
         format!("{:?}", self.observed.values[at])
     }
 
-    fn log_densities(&self, state: usize, first: usize, logs: &mut [f64]) {
-        for (ln, value) in logs.iter_mut().zip(&self.observed.values[first..]) {
-            *ln = self.emission.log_density(state, value);
-        }
+    fn log_densities(&self, first: usize, logs: &mut [Strip]) {
+        let values = &self.observed.values[first..];
+        self.emission.log_densities(0, &values[..values.len().min(STRIP)], logs);
     }
 
     fn log_densities_of(&self, at: usize, put: &mut dyn FnMut(usize, f64)) -> Result<()> {
@@ -87,10 +92,19 @@ impl<E: Emission> Observations for Emitting<'_, E> {
             .map_or(f64::NAN, |own| own.log_ratio(state, other, &self.observed.values[at]))
     }
 
-    fn summarise(&self, at: Option<usize>, shares: &[f64]) -> Result<Vec<f64>> {
-        Ok(match at {
-            Some(at) => self.family(at)?.summarise(&self.observed.values[at..=at], shares),
-            None => self.emission.summarise(&self.observed.values, shares),
+    fn summarise(
+        &self,
+        state: Option<usize>,
+        at: Option<usize>,
+        shares: &[f64],
+    ) -> Result<Vec<f64>> {
+        let (family, values) = match at {
+            Some(at) => (self.family(at)?, &self.observed.values[at..=at]),
+            None => (Cow::Borrowed(self.emission), &self.observed.values[..]),
+        };
+        Ok(match state {
+            Some(state) => family.summarise_state(state, values, shares),
+            None => family.summarise(values, shares),
         })
     }
 
@@ -125,7 +139,7 @@ impl Observations for () {
         String::new()
     }
 
-    fn log_densities(&self, _: usize, _: usize, _: &mut [f64]) {}
+    fn log_densities(&self, _: usize, _: &mut [Strip]) {}
 
     fn log_densities_of(&self, _: usize, _: &mut dyn FnMut(usize, f64)) -> Result<()> {
         Ok(())
@@ -135,7 +149,7 @@ impl Observations for () {
         f64::NAN
     }
 
-    fn summarise(&self, _: Option<usize>, _: &[f64]) -> Result<Vec<f64>> {
+    fn summarise(&self, _: Option<usize>, _: Option<usize>, _: &[f64]) -> Result<Vec<f64>> {
         Ok(Vec::new())
     }
 

@@ -9,8 +9,9 @@ use super::size::{Quad, WIDTH};
 /// The observations that go through a register together.
 pub(crate) const GROUP: usize = 8;
 
-/// The log-densities of a few observations in one state.
-pub(crate) type Strip = [f64; 8 * GROUP];
+/// A number for each of a few observations, such as its log-density in one state.
+pub(crate) type Strip = [f64; STRIP];
+pub(crate) const STRIP: usize = 8 * GROUP;
 
 /// What [`centre_rows`] found.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,10 +1,11 @@
-//! Registers, the arithmetics on them, and the matrix products. Only the trellis uses these.
+//! Registers, the arithmetics on them, and the matrix products. Only the trellis and the densities of several numbers use these.
 
 mod arithmetic;
 mod densities;
 mod elementary;
 mod instructions;
 mod pattern;
+mod points;
 mod product;
 mod recurrence;
 mod registers;
@@ -18,10 +19,11 @@ mod tile;
 mod vectors;
 
 pub(crate) use arithmetic::{Arithmetic, Plain, Single};
-pub(crate) use densities::{Extremes, GROUP, Strip, centre_rows, exponentials};
+pub(crate) use densities::{Extremes, GROUP, STRIP, Strip, centre_rows, exponentials};
 pub use instructions::InstructionSet;
 pub(crate) use instructions::{dispatch, vectorised};
 pub(crate) use pattern::Pattern;
+pub(crate) use points::{add_moments, squared_lengths, sum_logs};
 pub(crate) use product::{Accum, outer, product};
 pub(crate) use recurrence::{Lane, Recurrence, Room};
 pub(crate) use registers::RegisterBlock;

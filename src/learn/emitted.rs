@@ -19,25 +19,25 @@ pub(crate) struct Emitted {
 impl Emitted {
     pub const NOTHING: Self = Emitted { weight: Scaled::ZERO, statistics: Vec::new() };
 
-    /// The summary of observations with these weights.
+    /// The summary of observations with these weights, as those of an emitter if one is given.
     pub fn new<E: Emission, C: Scalar>(
-        model: &Process<E>,
+        (model, emitter): (&Process<E>, Option<usize>),
         observed: &Observed<E::Observation>,
         weights: Vec<C>,
     ) -> Result<Self> {
-        Self::of(model, &Emitting::new(&model.emission, observed), weights)
+        Self::of((model, emitter), &Emitting::new(&model.emission, observed), weights)
     }
 
     /// The same, whatever the emission is.
     pub fn of<C: Scalar>(
-        model: &Silent,
+        (model, emitter): (&Silent, Option<usize>),
         observations: &dyn Observations,
         weights: Vec<C>,
     ) -> Result<Self> {
         let summary = |at: Option<usize>, weights: Vec<C>| match shares(weights) {
-            Some((weight, shares)) => {
-                observations.summarise(at, &shares).map(|statistics| Emitted { weight, statistics })
-            }
+            Some((weight, shares)) => observations
+                .summarise(emitter, at, &shares)
+                .map(|statistics| Emitted { weight, statistics }),
             None => Ok(Self::NOTHING),
         };
         if observations.inputs().is_empty() {

@@ -21,7 +21,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Fit<S = Scaled> {
-    pub(super) settings: Settings,
+    pub(crate) settings: Settings,
     scalar: PhantomData<S>,
 }
 
@@ -161,7 +161,8 @@ impl<S: Scalar> Fit<S> {
     }
 
     /// Searches from random starts. The `template` gives all but the free parameters: the dynamics, the final
-    /// states, the limits of the counter, the zeros and the frozen values.
+    /// states, the limits of the counter, the zeros and the frozen values. States that none of these, and nothing
+    /// [`Known`](crate::Known), tells apart come out in ascending order of what they [emit](crate::Emission::location).
     ///
     /// # Errors
     /// [`Error::NoData`]; [`Error::Impossible`] for a sequence that the template's zeros rule out;

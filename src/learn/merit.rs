@@ -6,39 +6,34 @@
 //! still, as with a true outlier.
 
 use super::problem::Point;
-use crate::{Emission, Scalar, random};
+use crate::{Emission, Scalar};
 
-/// A state is thin if it has fewer observations than this.
-const THIN: f64 = 8.0;
+/// A peak is thin if it has under this many times the observations that its parameters can fit.
+const THIN: f64 = 4.0;
 /// The same for one whose observations are all equal, which chance is far less likely to bring about.
-const THIN_IF_EQUAL: f64 = 2.5;
-const DRAWS: usize = 8;
+const THIN_IF_EQUAL: f64 = 1.25;
 
-/// A state's mean log-density on its own draws. Each state gets the same random numbers, so the noise
-/// largely cancels in a difference.
-fn sharpness<E: Emission>(emission: &E, state: usize) -> f64 {
-    let rng = &mut random::generator(0, 0);
-    let draws = (0..DRAWS).map(|_| emission.sample(state, rng));
-    let admitted = draws.filter(|draw| emission.admits(draw));
-    admitted.map(|draw| emission.log_density(state, &draw)).sum::<f64>() / DRAWS as f64
-}
-
-/// The objective, less the charge for thin states.
+/// The objective, less the charge for thin states, or thin components of a mixture.
 pub(super) fn merit<E: Emission>(Point { model, counts, objective, .. }: &Point<E>) -> f64 {
-    let weights = counts.emitted.iter().map(|emitted| emitted.weight.value()).enumerate();
-    // An observation weighs 1, unless the weights are shares.
-    let (unit, floored) =
-        ((counts.sequences() / counts.members as f64).min(1.0), model.emission.floored());
-    let least = |state: usize| unit * if floored.contains(&state) { THIN_IF_EQUAL } else { THIN };
-    let (thin, others): (Vec<_>, Vec<_>) =
-        weights.partition(|&(state, weight)| weight < least(state));
-    if thin.is_empty() || others.is_empty() {
-        return *objective;
+    let (emission, floored) = (&model.emission, model.emission.floored());
+    let mut peaks = Vec::new();
+    for (state, emitted) in counts.emitted.iter().enumerate() {
+        let (weight, least) =
+            (emitted.weight.value(), if floored.contains(&state) { THIN_IF_EQUAL } else { THIN });
+        peaks.extend(
+            emission.peaks(state).iter().map(|&(share, height)| (weight * share, height, least)),
+        );
     }
-    let sharpness = |state: usize| sharpness(&model.emission, state);
-    let usual = others.iter().map(|&(state, weight)| weight * sharpness(state)).sum::<f64>()
-        / others.iter().map(|&(_, weight)| weight).sum::<f64>();
-    let gains =
-        thin.iter().map(|&(state, weight)| weight.min(2.0 * unit) * (sharpness(state) - usual));
+    // A mean and a covariance in `d` dimensions are about `d² / 2` parameters, and fit `d + 1` points.
+    let parameters =
+        if emission.law().is_some() { 0 } else { emission.free_parameters() / peaks.len().max(1) };
+    // An observation weighs 1, unless the weights are shares.
+    let unit = (counts.sequences() / counts.members as f64).min(1.0);
+    let fitted = unit * (2 * parameters).isqrt().max(2) as f64;
+    let (thin, others): (Vec<_>, Vec<_>) =
+        peaks.into_iter().partition(|&(weight, _, least)| weight < least * fitted);
+    let usual = others.iter().map(|(weight, height, _)| weight * height).sum::<f64>()
+        / others.iter().map(|(weight, ..)| weight).sum::<f64>();
+    let gains = thin.iter().map(|(weight, height, _)| weight.min(fitted) * (height - usual));
     objective - 2.0 * gains.filter(|&gain| gain > 0.0 && gain.is_finite()).sum::<f64>()
 }

@@ -17,6 +17,7 @@ mod lbfgs;
 mod maximise;
 mod merit;
 mod metric;
+mod order;
 mod outcome;
 mod part;
 mod pilot;

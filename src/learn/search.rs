@@ -8,6 +8,7 @@ use super::driver::{Driver, survivors};
 use super::emitted::Emitted;
 use super::expect::Precision;
 use super::merit::merit;
+use super::order;
 use super::outcome::Fitted;
 use super::pilot::Scout;
 use super::run::{Run, TrainingProblem};
@@ -69,13 +70,19 @@ impl<'a, 'd, E: Emission + 'd> Search<'a, 'd, E> {
                 (run.point.objective - found).abs() <= ROUNDING * steps || driver.is_interrupted;
             is_true.then(|| driver.finish(whole, run, 0.0)).transpose()
         };
-        let best = match data.rough().and_then(|rough| by_rounding(rough).ok()?) {
+        let mut best = match data.rough().and_then(|rough| by_rounding(rough).ok()?) {
             Some(best) => best,
             None => {
                 data.rounded = None;
                 Search::best(&mut driver, &data, whole)?
             }
         };
+        let known = (0..data.sequences.count()).flat_map(|id| data.sequences.outline(id).known);
+        if known.into_iter().all(|(_, known)| known.named_states().is_empty())
+            && let Some(sorted) = order::sorted(&whole.problem, &data.template, &best.point.model)
+        {
+            best.point.model = sorted;
+        }
         Ok(driver.report(whole, best))
     }
 

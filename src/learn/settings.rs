@@ -18,13 +18,13 @@ words! {
 
 /// How random starts are weeded out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Schedule {
+pub(crate) enum Schedule {
     Halving,
     Tournament,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub objective: Option<Objective>,
     pub iterations: usize,
     pub tolerance: f64,

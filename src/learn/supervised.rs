@@ -211,7 +211,8 @@ impl<'a, E: Emission> Census<'a, E> {
                     ids[at],
                 );
             }
-            counts.emitted[emitter] = Emitted::new(model, observed, weights.clone())?;
+            counts.emitted[emitter] =
+                Emitted::new((model, Some(emitter)), observed, weights.clone())?;
         }
         let (id, cause) = match chain {
             Err((id, part)) if id <= mute => (id, part.to_string()),

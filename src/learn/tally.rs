@@ -321,7 +321,11 @@ impl<S: Scalar> Tally<S> {
             let visits = sums.visits.of_state(state, first..first + codes.end()).cloned();
             if layout.has_densities() {
                 self.emitted[emitter].merge(
-                    &Emitted::of(process, stage.observations, visits.map(weight).collect())?,
+                    &Emitted::of(
+                        (process, Some(emitter)),
+                        stage.observations,
+                        visits.map(weight).collect(),
+                    )?,
                     stage.process.emission.blender(),
                 );
             } else if layout.symbols > 0 {

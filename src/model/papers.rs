@@ -15,7 +15,8 @@ pub(super) struct OneCounter {
 
 impl Dynamics for OneCounter {
     fn structure(&self) -> Structure {
-        let structure = Structure::new(self.states).moves(-1..=1).zones([1]).start_rows(1);
+        let structure =
+            Structure::new(self.states).moves(-1..=1).zones([1]).start_rows(1).symmetric();
         if self.labels > 0 { structure.dead_ends() } else { structure }
     }
 
@@ -59,7 +60,7 @@ pub(super) struct Markov {
 
 impl Dynamics for Markov {
     fn structure(&self) -> Structure {
-        Structure::new(self.states).start_emits().start_rows(1)
+        Structure::new(self.states).start_emits().start_rows(1).symmetric()
     }
 
     fn start(&self, _: &[f64], starts: &mut Starts) {

@@ -30,6 +30,7 @@ pub struct Structure {
     pub(crate) start_rows: usize,
     pub(crate) stops: bool,
     pub(crate) dead_ends: bool,
+    pub(crate) is_symmetric: bool,
 }
 
 impl Structure {
@@ -51,6 +52,7 @@ impl Structure {
             start_rows: 0,
             stops: false,
             dead_ends: false,
+            is_symmetric: false,
         }
     }
 
@@ -99,6 +101,12 @@ impl Structure {
     fn with_needed_inputs(self) -> Self {
         let inputs = self.all_formulas().map(Formula::inputs).fold(self.given, usize::max);
         Structure { inputs, ..self }
+    }
+
+    /// The dynamics borrows the tables of a [`Tabular`](crate::Tabular) model and treats all states alike, so renaming them in each
+    /// [`Parameter`](crate::Parameter) gives the same model. A search then sorts them.
+    pub fn symmetric(self) -> Self {
+        Structure { is_symmetric: true, ..self }
     }
 
     /// Time is continuous. The weight of each of the dynamics' steps is then a *rate*: how often that move happens

@@ -2,11 +2,8 @@
 
 use super::floor::FLOOR;
 use super::grid::Grid;
-pub(crate) use crate::kernel::Strip;
 use crate::kernel::{Extremes, GROUP, InstructionSet, Quad, centre_rows, exponentials};
-
-/// The most observations that are added at a go.
-pub(crate) const STRIP: usize = size_of::<Strip>() / size_of::<f64>();
+pub(crate) use crate::kernel::{STRIP, Strip};
 
 #[derive(Default)]
 pub(crate) struct Logs {

@@ -152,6 +152,11 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
         )
     }
 
+    /// The same, unless its bound is not within the tolerance.
+    pub(super) fn proved_next(&self, step: &Step<E::Observation>) -> Result<Option<State<S>>> {
+        Ok(self.next(step)?.filter(|next| next.last.left_out <= self.tolerance.to_scaled()))
+    }
+
     /// Gives whether the step opened a chapter of the history.
     fn take(&mut self, step: Step<E::Observation>, next: State<S>) -> bool {
         let before = std::mem::replace(&mut self.state, next);
@@ -219,10 +224,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
             self.note(step, None);
             return Ok(());
         }
-        let tolerance = self.tolerance.to_scaled();
-        let proved = |filter: &Self| -> Result<_> {
-            Ok(filter.next(&step)?.filter(|next| next.last.left_out <= tolerance))
-        };
+        let proved = |filter: &Self| filter.proved_next(&step);
         let (mut next, mut spent, held) = (proved(self)?, 0.0, self.history.0.len());
         let is_whole = self.history.0.front().is_none_or(|first| !first.start.has_dropped());
         // Each round doubles the depths. In it, each try goes eight times as far back at a quarter of the depth.

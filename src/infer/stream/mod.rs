@@ -6,6 +6,7 @@ mod filter;
 mod floats;
 mod forecast;
 mod history;
+mod ranks;
 mod reach;
 mod recent;
 mod state;

@@ -1,0 +1,302 @@
+//! Independent columns, each of its own family.
+
+use std::ops::Range;
+
+use rand::{Rng, RngExt};
+
+use super::column::{Cells, Column, each};
+use super::family::{Emission, Summary};
+use super::parts::{self, Part};
+use super::seeding::clustered;
+use crate::kernel::{STRIP, Strip};
+use crate::{Error, Rank, Result};
+
+/// Several things are seen at each step, which are independent given the state, and each of which has its own family. An
+/// observation is a row of numbers, with NaN for any that is missing. A symbol is its index.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::{Binomial, Columns};
+///
+/// // A response time, a count of fixations, and whether the answer was right.
+/// let emission = Columns::new([
+///     Gaussian::new([5.5, 6.4], [0.04, 0.06])?.into(),
+///     Poisson::new([2.0, 6.0])?.into(),
+///     Binomial::new(1, [0.5, 0.9])?.into(),
+/// ])?;
+/// let trials = [vec![5.4, 1.0, 0.0], vec![6.5, f64::NAN, 1.0]];
+/// assert_eq!(Hmm::uniform(emission)?.viterbi(&trials)?.states, [0, 1]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Columns {
+    columns: Vec<Column>,
+    /// The cells of each.
+    cells: Vec<Range<usize>>,
+}
+
+impl From<Column> for Columns {
+    fn from(column: Column) -> Self {
+        Columns { cells: std::iter::once(0..column.width()).collect(), columns: vec![column] }
+    }
+}
+
+impl Columns {
+    /// From the families, in the order of a row.
+    ///
+    /// # Errors
+    /// If there are none, or they differ in their number of states.
+    pub fn new(columns: impl IntoIterator<Item = Column>) -> Result<Self> {
+        let (columns, mut cells, mut end) = (Vec::from_iter(columns), Vec::new(), 0);
+        let states = |column: &Column| each!(column, family => family.states());
+        let first = columns.first().ok_or_else(|| Error::invalid("columns", "there are none"))?;
+        for (at, column) in columns.iter().enumerate() {
+            let place = format_args!("the list of states of column {at}");
+            Error::check_size(place, states(first), states(column))?;
+            cells.push(end..end + column.width());
+            end += column.width();
+        }
+        Ok(Columns { columns, cells })
+    }
+
+    /// The families, in the order of a row.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The numbers in a row.
+    pub fn width(&self) -> usize {
+        self.cells.last().map_or(0, |last| last.end)
+    }
+
+    /// The family that says what each cell of a row is. For a mixture, those are its components'.
+    pub fn cells(&self) -> Vec<&Column> {
+        fn of(column: &Column) -> Vec<&Column> {
+            match column {
+                Column::Mixture(mixture) => mixture.components().cells(),
+                _ => vec![column; column.width()],
+            }
+        }
+        self.columns.iter().flat_map(of).collect()
+    }
+
+    /// The columns with this floor for the variances of their measurements, in place of the data's.
+    ///
+    /// # Errors
+    /// Unless the floor is finite and positive, and some column has a variance.
+    pub fn with_variance_floor(&self, floor: f64) -> Result<Self> {
+        let none = || Err(Error::invalid("the variance floor", "only a gaussian emission has one"));
+        self.floored_at(floor).unwrap_or_else(none)
+    }
+
+    pub(super) fn floored_at(&self, floor: f64) -> Option<Result<Self>> {
+        let floored = Vec::from_iter(self.columns.iter().map(|own| own.with_variance_floor(floor)));
+        let has_any = floored.iter().any(Option::is_some);
+        let columns = floored
+            .into_iter()
+            .zip(&self.columns)
+            .map(|(new, old)| new.unwrap_or_else(|| Ok(old.clone())));
+        has_any.then(|| Self::new(columns.collect::<Result<Vec<_>>>()?))
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (&Column, Range<usize>)> {
+        self.columns.iter().zip(self.cells.iter().cloned())
+    }
+
+    /// Each column with its cells of a row; none if that is too short.
+    fn split<'r>(&self, row: &'r [f64]) -> impl Iterator<Item = (&Column, &'r [f64])> {
+        self.iter().map(|(column, cells)| (column, row.get(cells).unwrap_or_default()))
+    }
+
+    fn map(&self, column: impl FnMut((&Column, Range<usize>)) -> Column) -> Self {
+        Columns { columns: self.iter().map(column).collect(), cells: self.cells.clone() }
+    }
+
+    fn summarise_each(&self, state: Option<usize>, rows: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
+        let rows = &rows[..rows.len().min(shares.len())];
+        let part = |(column, cells): (&Column, Range<usize>)| {
+            let (share, statistics) =
+                each!(column, family => summary(family, state, (rows, cells), shares));
+            Part { tag: column.tag(), share, statistics }
+        };
+        let parts = Vec::from_iter(self.iter().map(part));
+        parts::pack(parts[0].statistics.first().copied().unwrap_or(0.0), &parts)
+    }
+}
+
+/// The share of some rows that a family has a value in, and the statistics of those.
+fn summary<E: Emission<Observation: Cells>>(
+    family: &E,
+    state: Option<usize>,
+    (rows, cells): (&[Vec<f64>], Range<usize>),
+    shares: &[f64],
+) -> (f64, Vec<f64>) {
+    let summarise = |values: &[E::Observation], shares: &[f64]| match state {
+        Some(state) => family.summarise_state(state, values, shares),
+        None => family.summarise(values, shares),
+    };
+    let (values, places) = Cells::gather(rows, cells);
+    if places.len() == rows.len() {
+        return (1.0, summarise(&values, shares));
+    }
+    let share: f64 = places.iter().map(|&at| shares[at]).sum();
+    let own = places.iter().map(|&at| if share > 0.0 { shares[at] / share } else { 0.0 });
+    (share, summarise(&values, &Vec::from_iter(own)))
+}
+
+impl Emission for Columns {
+    type Observation = Vec<f64>;
+
+    fn states(&self) -> usize {
+        each!(&self.columns[0], family => family.states())
+    }
+
+    fn log_density(&self, state: usize, row: &Vec<f64>) -> f64 {
+        let one = |(column, cells): (&Column, &[f64])| each!(column, family => Cells::read(cells).map_or(0.0, |own| family.log_density(state, &own)));
+        self.split(row).map(one).fold(0.0, added)
+    }
+
+    fn log_densities(&self, first: usize, rows: &[Vec<f64>], logs: &mut [Strip]) {
+        let (rows, mut own) = (&rows[..rows.len().min(STRIP)], vec![[0.0; STRIP]; logs.len()]);
+        logs.fill([0.0; STRIP]);
+        for (column, cells) in self.iter() {
+            let places = each!(column, family => {
+                let (values, places) = Cells::gather(rows, cells);
+                family.log_densities(first, &values, &mut own);
+                places
+            });
+            for (logs, own) in logs.iter_mut().zip(&own) {
+                places.iter().zip(own).for_each(|(&at, &own)| logs[at] = added(logs[at], own));
+            }
+        }
+    }
+
+    fn log_ratio(&self, state: usize, other: usize, row: &Vec<f64>) -> f64 {
+        let one = |(column, cells): (&Column, &[f64])| each!(column, family => Cells::read(cells).map_or(0.0, |own| family.log_ratio(state, other, &own)));
+        self.split(row).map(one).sum()
+    }
+
+    fn ranks(&self, state: usize, row: &Vec<f64>) -> Result<Vec<Rank>> {
+        let mut all = Vec::new();
+        for ((column, cells), own) in self.split(row).zip(&self.cells) {
+            let ranks = each!(column, family => Cells::read(cells).map(|value| family.ranks(state, &value)));
+            let ranks = ranks.transpose()?.into_iter().flatten();
+            all.extend(ranks.map(|rank| Rank { reading: own.start + rank.reading, ..rank }));
+        }
+        Ok(all)
+    }
+
+    fn sample(&self, state: usize, rng: &mut dyn Rng) -> Vec<f64> {
+        let mut row = Vec::new();
+        for column in &self.columns {
+            each!(column, family => family.sample(state, rng).write(&mut row));
+        }
+        row
+    }
+
+    fn free_parameters(&self) -> usize {
+        self.columns.iter().map(|column| each!(column, family => family.free_parameters())).sum()
+    }
+
+    fn admits(&self, row: &Vec<f64>) -> bool {
+        fn admits<E: Emission<Observation: Cells>>(family: &E, cells: &[f64]) -> bool {
+            E::Observation::is_valid(cells)
+                && Cells::read(cells).is_none_or(|own| family.admits(&own))
+        }
+        row.len() == self.width()
+            && self.split(row).all(|(column, cells)| each!(column, family => admits(family, cells)))
+    }
+
+    fn key(&self, row: &Vec<f64>) -> Option<usize> {
+        let [column] = &self.columns[..] else { return None };
+        (row.len() == 1).then(|| each!(column, family => family.key(&Cells::read(row)?)))?
+    }
+
+    fn summarise(&self, rows: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
+        self.summarise_each(None, rows, shares)
+    }
+
+    fn summarise_state(&self, state: usize, rows: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
+        self.summarise_each(Some(state), rows, shares)
+    }
+
+    fn blend(statistics: &mut [f64], other: &[f64], share: f64) {
+        parts::blend(statistics, other, share, |tag| Column::BLENDS[tag % Column::BLENDS.len()]);
+    }
+
+    fn refit(&self, summaries: &[Option<Summary>]) -> Result<Self> {
+        let refit = |(at, column): (usize, &Column)| {
+            let own = Vec::from_iter(summaries.iter().map(|all| parts::summary(all.as_ref(), at)));
+            each!(column, family => family.refit(&own).map(Column::from))
+        };
+        Self::new(self.columns.iter().enumerate().map(refit).collect::<Result<Vec<_>>>()?)
+    }
+
+    fn adapt(&self, rows: &[Vec<f64>]) -> Self {
+        self.map(|(column, cells)| each!(column, family => family.adapt(&Cells::gather(rows, cells).0).into()))
+    }
+
+    fn release(&self) -> Self {
+        self.map(|(column, _)| each!(column, family => family.release().into()))
+    }
+
+    /// Most starts cluster whole rows. A lone column keeps its own way, and so does a mixture, which has its components to part.
+    fn restart(&self, rows: &[Vec<f64>], rng: &mut dyn Rng) -> Self {
+        let is_joint = self.columns.len() > 1 && !rng.random_ratio(1, 8);
+        let start = if is_joint { clustered(self, rows, rng) } else { self.clone() };
+        start.map(|(column, cells)| {
+            if is_joint && !matches!(column, Column::Mixture(_)) {
+                return column.clone();
+            }
+            each!(column, family => match &*Cells::gather(rows, cells).0 {
+                [] => column.clone(),
+                values => family.restart(values, rng).into(),
+            })
+        })
+    }
+
+    fn floored(&self) -> Vec<usize> {
+        let all = self.columns.iter().flat_map(|column| each!(column, family => family.floored()));
+        std::collections::BTreeSet::from_iter(all).into_iter().collect()
+    }
+
+    /// Those of each column, with the other columns at their mean heights.
+    fn peaks(&self, state: usize) -> Vec<(f64, f64)> {
+        let all = Vec::from_iter(
+            self.columns.iter().map(|column| each!(column, family => family.peaks(state))),
+        );
+        let mean = |peaks: &Vec<(f64, f64)>| {
+            peaks.iter().map(|(share, height)| share * height).sum::<f64>()
+        };
+        let total: f64 = all.iter().map(mean).sum();
+        let mut peaks = Vec::new();
+        for own in all.iter().filter(|own| own.len() > 1) {
+            peaks.extend(own.iter().map(|&(share, height)| (share, total - mean(own) + height)));
+        }
+        if peaks.is_empty() { vec![(1.0, total)] } else { peaks }
+    }
+
+    fn location(&self, state: usize) -> Option<f64> {
+        each!(&self.columns[0], family => family.location(state))
+    }
+
+    fn reordered(&self, order: &[usize]) -> Option<Self> {
+        let one =
+            |column: &Column| each!(column, family => family.reordered(order).map(Column::from));
+        Self::new(self.columns.iter().map(one).collect::<Option<Vec<_>>>()?).ok()
+    }
+
+    fn describe(&self, state: usize) -> Option<String> {
+        let each = self
+            .columns
+            .iter()
+            .filter_map(|column| each!(column, family => family.describe(state)));
+        Some(Vec::from_iter(each).join("; "))
+    }
+}
+
+/// The sum of two log-densities, which is minus infinity only if one is.
+#[inline]
+fn added(a: f64, b: f64) -> f64 {
+    if a + b == f64::NEG_INFINITY && a.is_finite() && b.is_finite() { f64::MIN } else { a + b }
+}
