@@ -14,7 +14,7 @@ mod tracking;
 use std::error::Error;
 
 use hpoca::prelude::*;
-use hpoca::{Annotated, Belief, Estimates, Formula, Law, Queue, Sequence};
+use hpoca::{Annotated, Belief, Csv, Estimates, Formula, Law, Queue, Sequence};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -57,46 +57,17 @@ pub fn simulate() -> hpoca::Result<(Vec<Day>, Vec<usize>)> {
 
 /// The same from a file. There are no lengths unless it has them all.
 pub fn read(path: &str) -> Result<(Vec<Day>, Vec<usize>)> {
-    #[derive(serde::Deserialize)]
-    struct Minute {
-        day: String,
-        minute: i64,
-        rush: f64,
-        wait: Option<f64>,
-        length: Option<usize>,
-    }
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(path)?;
-    let header = reader.headers()?;
-    if !["day", "minute", "rush", "wait"].iter().all(|name| header.iter().any(|own| own == *name)) {
-        let found = Vec::from_iter(header);
-        return Err(format!(
-            "line 1 must name day, minute, rush and wait, with commas; it has {found:?}"
-        )
-        .into());
-    }
-    let mut days: Vec<Vec<Minute>> = Vec::new();
-    for minute in reader.deserialize::<Minute>() {
-        let minute = minute?;
-        match days.iter_mut().rfind(|day| day[0].day == minute.day) {
-            Some(day) if day[0].minute.checked_add(day.len() as i64) == Some(minute.minute) => {
-                day.push(minute)
-            }
-            Some(_) => {
-                return Err(format!(
-                    "day {} skips or repeats a minute at {}",
-                    minute.day, minute.minute
-                )
-                .into());
-            }
-            None => days.push(vec![minute]),
+    let log = Csv::open(path)?.id("day").inputs(["rush"]);
+    for (day, minutes) in log.ids()?.iter().zip(log.numbers("minute")?) {
+        let is_next =
+            |pair: &&[Option<f64>]| pair[0].zip(pair[1]).is_some_and(|(a, b)| a + 1.0 == b);
+        if let Some(at) = minutes.sequence.windows(2).position(|pair| !is_next(&pair)) {
+            return Err(format!("day {day} skips or repeats a minute in its row {}", at + 2).into());
         }
     }
-    let lengths: Option<_> = days.iter().flatten().map(|minute| minute.length).collect();
-    let day = |minutes: &Vec<Minute>| {
-        Annotated::new(minutes.iter().map(|minute| minute.wait).collect())
-            .with_inputs(minutes.iter().map(|minute| [minute.rush]))
-    };
-    Ok((days.iter().map(day).collect(), lengths.unwrap_or_default()))
+    let lengths = log.counts("length").unwrap_or_default().into_iter().flat_map(|day| day.sequence);
+    let lengths: Option<_> = lengths.map(|length| Some(length? as usize)).collect();
+    Ok((log.numbers("wait")?, lengths.unwrap_or_default()))
 }
 
 /// What the filter believes after each minute of each day.
@@ -104,7 +75,7 @@ pub fn track(queue: &Queue, days: &[Day]) -> hpoca::Result<Vec<Belief>> {
     let mut beliefs = Vec::new();
     for day in days {
         let mut filter = queue.filter()?;
-        for (&wait, rush) in day.sequence.iter().zip(Sequence::<f64>::inputs(day)) {
+        for (wait, rush) in day.steps() {
             filter.push_with(wait, rush, &[])?;
             beliefs.push(filter.belief());
         }

@@ -18,7 +18,7 @@ use counted::Result;
 use hpoca::prelude::*;
 use hpoca::rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use hpoca::{Formula, Law, Population};
-use visits::{Site, Visit};
+use visits::Site;
 
 /// The parameters, in the order of the last line.
 pub const NAMES: [&str; 8] = ["a0", "a1", "b0", "b1", "c0", "c1", "d0", "d1"];
@@ -67,34 +67,17 @@ pub fn simulate() -> hpoca::Result<Survey> {
 
 /// Every site starts in the file's first year.
 pub fn read(path: &str) -> Result<Survey> {
-    #[derive(serde::Deserialize)]
-    struct Row {
-        site: String,
-        year: i32,
-        visit: usize,
-        count: Option<u64>,
-        cov_p: Option<f64>,
-        cov_lam: Option<f64>,
-        cov_gamma: Option<f64>,
-        cov_phi: Option<f64>,
-        true_n: Option<usize>,
-    }
-    let rows: Vec<Row> = counted::rows(
-        path,
-        &["site", "year", "visit", "count", "cov_p", "cov_lam", "cov_gamma", "cov_phi"],
-    )?;
-    let visit = |row: &Row| Visit {
-        site: row.site.clone(),
-        year: row.year,
-        number: row.visit,
-        count: row.count,
-        of_site: vec![row.cov_lam, row.cov_gamma, row.cov_phi],
-        own: vec![row.cov_p],
-    };
-    let all = Vec::from_iter(rows.iter().map(visit));
-    let (sites, visits) = visits::sites(&all, rows.iter().map(|row| row.year).min())?;
-    let known: HashMap<_, _> =
-        rows.iter().filter_map(|row| Some(((&*row.site, row.year), row.true_n?))).collect();
+    let (mut all, sizes) = counted::table(path, |table| {
+        let table = table.id("site");
+        let all = visits::read(&table, &["cov_p", "cov_lam", "cov_gamma", "cov_phi"])?;
+        Ok((all, table.counts("true_n").unwrap_or_default()))
+    })?;
+    all.iter_mut().for_each(|visit| visit.of_site = visit.own.split_off(1));
+    let (sites, visits) = visits::sites(&all, all.iter().map(|visit| visit.year).min())?;
+    let sizes = all.iter().zip(sizes.iter().flat_map(|site| &site.sequence));
+    let known: HashMap<_, _> = sizes
+        .filter_map(|(visit, &size)| Some(((&*visit.site, visit.year), size? as usize)))
+        .collect();
     let truth = |(name, first, site): &visits::Placed| {
         Vec::from_iter(
             (0..site.sequence.len()).map(|year| known.get(&(*name, first + year as i32)).copied()),

@@ -76,37 +76,22 @@ pub fn simulate() -> hpoca::Result<(Vec<Site>, usize)> {
 
 /// The same from files. A site's run starts in the year of its first count.
 pub fn read(counts: &str, sites: &str) -> Result<(Vec<Site>, usize)> {
-    #[derive(serde::Deserialize)]
-    struct Count {
-        site: String,
-        year: i32,
-        visit: usize,
-        count: Option<u64>,
-        date: Option<f64>,
-        int: Option<f64>,
+    let places = counted::table(sites, |table| {
+        let table = table.id("site");
+        let rows = table.ids()?.into_iter().zip(table.vectors(&["elev", "forest", "ilength"])?);
+        rows.map(|(site, rows)| match &rows.sequence[..] {
+            [row] => Ok((site, visits::known(row.clone(), 3))),
+            _ => Err(format!("site {site} has two rows").into()),
+        })
+        .collect::<Result<HashMap<_, _>>>()
+    })?;
+    let mut all =
+        counted::table(counts, |table| visits::read(&table.id("site"), &["date", "int"]))?;
+    for Visit { site, of_site, .. } in &mut all {
+        of_site.clone_from(
+            places.get(site).ok_or_else(|| format!("{sites}: site {site} has no row"))?,
+        );
     }
-    #[derive(serde::Deserialize)]
-    struct Place {
-        site: String,
-        elev: Option<f64>,
-        forest: Option<f64>,
-        ilength: Option<f64>,
-    }
-    let mut places = HashMap::new();
-    for Place { site, elev, forest, ilength } in
-        counted::rows(sites, &["site", "elev", "forest", "ilength"])?
-    {
-        if places.insert(site.clone(), vec![elev, forest, ilength]).is_some() {
-            return Err(format!("{sites}: site {site} has two rows").into());
-        }
-    }
-    let visit = |Count { site, year, visit, count, date, int }| -> Result<Visit> {
-        let of_site =
-            places.get(&site).ok_or_else(|| format!("{sites}: site {site} has no row"))?.clone();
-        Ok(Visit { site, year, number: visit, count, of_site, own: vec![date, int] })
-    };
-    let rows = counted::rows(counts, &["site", "year", "visit", "count", "date", "int"])?;
-    let all = rows.into_iter().map(visit).collect::<Result<Vec<_>>>()?;
     let (sites, most) = visits::sites(&all, None)?;
     Ok((sites.into_iter().map(|site| site.2).collect(), most))
 }

@@ -30,7 +30,7 @@ pub use error::{Error, Failure, Result, Row};
 pub use format::Draw;
 #[cfg(feature = "serde")]
 pub use format::{AnyModel, ModelFile, Stored};
-pub use format::{DataFormat, Reader, Split, Tokens};
+pub use format::{Csv, DataFormat, Hint, Reader, Records, Split, Tokens};
 pub use formula::Formula;
 pub use infer::{
     Belief, Evaluator, Filter, Forecast, Infer, LongRun, Observation, Prepared, Sample, Score,

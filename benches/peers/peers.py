@@ -1,13 +1,15 @@
 """Times one Python peer on one job, on one core, and prints the result as JSON.
 
-Usage: peers.py hmmlearn|dynamax|jax JOB.json, where the job has a "model" and its "data".
+Usage: peers.py hmmlearn|ten|dynamax|jax JOB.json, where the job has a "model" and its "data".
 """
 
+import contextlib
 import json
 import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 # Thread pools size themselves on import, so this comes first.
@@ -54,34 +56,67 @@ def as_hmm(model: Model, length: int) -> tuple[Array, Array, Array]:
     return initial @ transition[:states], transition, np.tile(emission, (levels, 1))
 
 
-def as_hmmlearn(model: Model, length: int) -> Callable[[], Any]:
-    """Gives what makes the model anew, as a fit changes it."""
-    from hmmlearn.hmm import CategoricalHMM, GaussianHMM, PoissonHMM
+def as_gaussians(emission: Model) -> tuple[str, Array, Array]:
+    """The type of covariance, the means and the covariances, with a row for each state."""
+    if emission["type"] == "gaussian":
+        return "diag", np.c_[emission["means"]], np.c_[emission["variances"]]
+    means = np.array(emission["mean_vectors"])
+    if "covariances" in emission:
+        return "full", means, np.array(emission["covariances"])
+    return "diag", means, np.array(emission["variance_vectors"])
+
+
+def as_family(model: Model, length: int) -> tuple[Callable[..., Any], dict[str, Array]]:
+    """Gives what makes an empty model of this shape, and the values of its attributes."""
+    from hmmlearn.hmm import GMMHMM, CategoricalHMM, GaussianHMM, PoissonHMM
 
     emission = model["emission"]
     if emission["type"] == "categorical":
         initial, transition, table = as_hmm(model, length)
-        family, values = CategoricalHMM, {"emissionprob_": table}
     else:
         initial, transition = np.array(model["initial"]), np.array(model["transition"])
-        names = {"rates": "lambdas_", "means": "means_", "variances": "covars_"}
-        family = PoissonHMM if "rates" in emission else GaussianHMM
-        values = {
-            to: np.array(emission[own])[:, None] for own, to in names.items() if own in emission
-        }
+    values = {"startprob_": initial, "transmat_": transition}
+    shape = {"n_components": len(initial), "implementation": "scaling"}
+    if emission["type"] == "categorical":
+        return partial(CategoricalHMM, **shape), values | {"emissionprob_": table}
+    if emission["type"] == "poisson":
+        return partial(PoissonHMM, **shape), values | {"lambdas_": np.c_[emission["rates"]]}
+    shape["covariance_type"], means, covars = as_gaussians(emission.get("components", emission))
+    if emission["type"] != "mixture":
+        return partial(GaussianHMM, **shape), values | {"means_": means, "covars_": covars}
+    weights = np.array(emission["weights"])
+    means, covars = (own.reshape(weights.shape + own.shape[1:]) for own in (means, covars))
+    values |= {"weights_": weights, "means_": means, "covars_": covars}
+    return partial(GMMHMM, n_mix=weights.shape[1], **shape), values
 
-    def fresh() -> Any:
-        hmm = family(len(initial), n_iter=1, init_params="", implementation="scaling")
-        for name, value in (values | {"startprob_": initial, "transmat_": transition}).items():
-            setattr(hmm, name, value)
-        return hmm
 
-    return fresh
+def flattened(data: Array) -> tuple[Array, list[int]]:
+    return data.reshape(len(data) * data.shape[1], -1), [data.shape[1]] * len(data)
+
+
+def best_of_ten(model: Model, data: Array) -> Result:
+    """The best likelihood of ten of hmmlearn's own starts, and the time of all."""
+    (family, _), rows = as_family(model, data.shape[1]), flattened(data)
+    start, scores = time.perf_counter(), []
+    for seed in range(10):
+        # A start may fail, as when a covariance collapses.
+        with contextlib.suppress(ValueError):
+            scores.append(family(n_iter=300, tol=1e-4, random_state=seed).fit(*rows).score(*rows))
+    return {"log_likelihood": np.nanmax(scores), "em": 1000 * (time.perf_counter() - start)}
 
 
 def time_hmmlearn(model: Model, data: Array) -> Result:
-    fresh = as_hmmlearn(model, data.shape[1])
-    column, lengths = data.reshape(-1, 1), [data.shape[1]] * len(data)
+    (family, values), (column, lengths) = as_family(model, data.shape[1]), flattened(data)
+
+    def fresh() -> Any:
+        hmm = family(n_iter=1, init_params="")
+        for name, value in values.items():
+            setattr(hmm, name, value.copy())
+        # A mixture runs k-means before each fit, even where it has its parameters.
+        if "weights_" in values:
+            hmm.n_features, hmm._init = column.shape[1], lambda *_: hmm._init_covar_priors()
+        return hmm
+
     result = {"log_likelihood": fresh().score(column, lengths)}
     if model["kind"] == "hmm":
         result["score"] = milliseconds(lambda: fresh().score(column, lengths))
@@ -154,7 +189,7 @@ def time_jax(model: Model, data: Array) -> Result:
 
 
 if __name__ == "__main__":
-    peers = {"hmmlearn": time_hmmlearn, "dynamax": time_dynamax, "jax": time_jax}
+    peers = {"hmmlearn": time_hmmlearn, "ten": best_of_ten, "dynamax": time_dynamax, "jax": time_jax}
     with open(sys.argv[2], encoding="utf-8") as file:
         job = json.load(file)
     print(json.dumps(peers[sys.argv[1]](job["model"], np.array(job["data"]))))

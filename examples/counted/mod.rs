@@ -3,34 +3,16 @@
 use std::process::ExitCode;
 
 use hpoca::prelude::*;
-use hpoca::{Estimates, Observation, Sequence};
-use serde::de::DeserializeOwned;
+use hpoca::{Csv, Estimates, Observation, Sequence};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The rows of a table that has at least these columns. An empty cell or `NA` is `None`.
-pub fn rows<T: DeserializeOwned>(path: &str, columns: &[&str]) -> Result<Vec<T>> {
-    let read = || -> Result<Vec<T>> {
-        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(path)?;
-        let header = reader.headers()?.clone();
-        if !columns.iter().all(|name| header.iter().any(|own| own == *name)) {
-            return Err(format!(
-                "line 1 must name {columns:?}, with commas; it has {:?}",
-                Vec::from_iter(&header)
-            )
-            .into());
-        }
-        let row = |record: csv::Result<csv::StringRecord>| -> Result<T> {
-            let record = record?;
-            let mut cells = csv::StringRecord::from_iter(
-                record.iter().map(|cell| if cell == "NA" { "" } else { cell }),
-            );
-            cells.set_position(record.position().cloned());
-            Ok(cells.deserialize(Some(&header))?)
-        };
-        reader.records().map(row).collect()
-    };
-    read().map_err(|error| format!("{path}: {error}").into())
+/// What `read` makes of a table. An error names the file.
+pub fn table<T>(path: &str, read: impl FnOnce(Csv) -> Result<T>) -> Result<T> {
+    Csv::open(path)
+        .map_err(Into::into)
+        .and_then(read)
+        .map_err(|error| format!("{path}: {error}").into())
 }
 
 /// The fit from default starts, with its standard errors.

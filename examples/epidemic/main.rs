@@ -62,27 +62,30 @@ pub fn simulate(weeks: usize, scale: f64) -> hpoca::Result<Vec<Option<u64>>> {
 
 /// The same from a file.
 pub fn read(path: &str) -> Result<Vec<Option<u64>>> {
-    #[derive(serde::Deserialize)]
-    struct Week {
-        year: i32,
-        week: i32,
-        cases: Option<u64>,
-    }
-    let weeks: Vec<Week> = counted::rows(path, &["year", "week", "cases"])?;
-    let follows =
-        |a: &Week, b: &Week| a.week.checked_add(1) == Some(b.week) || (a.week >= 52 && b.week == 1);
-    if let Some([_, Week { year, week, .. }]) =
-        weeks.windows(2).find(|pair| !follows(&pair[0], &pair[1]))
-    {
-        return Err(format!("{path}: week {week} of {year} does not follow the row before; give a gap a row with no `cases`").into());
-    }
-    Ok(weeks.iter().map(|week| week.cases).collect())
+    counted::table(path, |table| {
+        let (mut cases, mut before) = (Vec::new(), None);
+        for row in
+            table.readings(&["year", "week", "cases"])?.remove(0).sequence.into_iter().flatten()
+        {
+            let [Some(year), Some(week), count] = row[..] else {
+                return Err("a row has no year or no week".into());
+            };
+            if before
+                .replace(week)
+                .is_some_and(|before| before + 1 != week && !(before >= 52 && week == 1))
+            {
+                return Err(format!("week {week} of {year} does not follow the row before; give a gap a row with no `cases`").into());
+            }
+            cases.push(count);
+        }
+        Ok(cases)
+    })
 }
 
 /// The true cases in each of the next weeks.
 pub fn forecast(model: &Process<Law<u64>>, weeks: &Weeks) -> hpoca::Result<Vec<Belief>> {
     let mut filter = model.filter()?.tolerance(ROUGH)?;
-    for (&cases, season) in weeks.cases.sequence.iter().zip(Sequence::<u64>::inputs(&weeks.cases)) {
+    for (cases, season) in weeks.cases.steps() {
         filter.push_with(cases, season, &[])?;
     }
     let next = weeks.number + filter.steps();

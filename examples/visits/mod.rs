@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use hpoca::{Annotated, Sample, Sequence};
+use hpoca::{Annotated, Csv, Sample, Sequence};
 
 /// The most visits of a year, and the most years of a site.
 const MOST_VISITS: usize = 100;
@@ -23,6 +23,29 @@ pub struct Visit {
     pub of_site: Vec<Option<f64>>,
     /// They may be missing if the count is.
     pub own: Vec<Option<f64>>,
+}
+
+/// The visits of a table whose id is the site, with these covariates as their own.
+pub fn read(table: &Csv, covariates: &[&str]) -> Result<Vec<Visit>, Box<dyn std::error::Error>> {
+    let (counts, mut all) = (table.readings(&["year", "visit", "count"])?, Vec::new());
+    for ((site, counts), own) in table.ids()?.iter().zip(counts).zip(table.vectors(covariates)?) {
+        for (counts, own) in counts.sequence.into_iter().zip(own.sequence) {
+            let Some(&[Some(year), Some(number), count]) = counts.as_deref() else {
+                return Err(format!("site {site} has a row with no year or no visit").into());
+            };
+            let (year, number) = (year.try_into()?, number.try_into()?);
+            let own = known(own, covariates.len());
+            all.push(Visit { site: site.clone(), year, number, count, of_site: Vec::new(), own });
+        }
+    }
+    Ok(all)
+}
+
+/// Each number of a row, unless it is missing.
+pub fn known(row: Option<Vec<f64>>, width: usize) -> Vec<Option<f64>> {
+    row.map_or(vec![None; width], |row| {
+        row.iter().map(|&own| (!own.is_nan()).then_some(own)).collect()
+    })
 }
 
 /// The sites in order of first appearance, and the most visits of a year. A year or a visit that has no row is a gap.

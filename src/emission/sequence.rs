@@ -115,6 +115,14 @@ impl<Q> Annotated<Q> {
     }
 }
 
+impl<O: Clone> Annotated<Vec<O>> {
+    /// Each observation with its inputs, as a [filter](crate::Filter::push_with) takes them.
+    pub fn steps(&self) -> impl Iterator<Item = (O, &[f64])> {
+        let inputs = |at: usize| self.inputs.get(at).map_or(&[][..], Vec::as_slice);
+        self.sequence.iter().cloned().enumerate().map(move |(at, own)| (own, inputs(at)))
+    }
+}
+
 impl<T, Q: Sequence<T>> Sequence<T> for Annotated<Q> {
     type Item = Q::Item;
 

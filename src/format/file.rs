@@ -1,7 +1,6 @@
 //! Reading and writing model files.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -10,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::emissions::{Family, Record, Stored};
 use super::replace;
 use super::schema::{Document, check_version};
-use super::text::{MOST_BYTES, to_text, too_large};
+use super::text::read_text;
 use crate::{
     Categorical, CounterModel, Error, Gaussian, Hmm, Kind, Machine, Model, Poca, Poisson, Result,
     Tabular,
@@ -52,7 +51,7 @@ pub trait ModelFile: Model<Emission: Stored> {
     /// # Errors
     /// [`Error::Io`], or as for [`from_json`](Self::from_json).
     fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_json(&read_text(path.as_ref())?)
+        Self::from_json(&read_text(File::open(path)?)?)
     }
 }
 
@@ -111,16 +110,8 @@ impl AnyModel {
     /// # Errors
     /// [`Error::Io`], or as for [`from_json`](Self::from_json).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_json(&read_text(path.as_ref())?)
+        Self::from_json(&read_text(File::open(path)?)?)
     }
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
-        return Err(too_large());
-    }
-    to_text(bytes)
 }
 
 pub(super) fn parse<D: DeserializeOwned>(text: &str) -> Result<D> {

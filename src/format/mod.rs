@@ -2,6 +2,7 @@
 
 #[cfg(feature = "serde")]
 mod counts;
+mod data;
 #[cfg(feature = "pictures")]
 mod dot;
 #[cfg(feature = "serde")]
@@ -18,7 +19,6 @@ mod pictures;
 mod population;
 #[cfg(feature = "serde")]
 mod queue;
-mod reader;
 #[cfg(feature = "serde")]
 mod replace;
 #[cfg(feature = "serde")]
@@ -28,13 +28,10 @@ mod schema;
 #[cfg(feature = "pictures")]
 mod svg;
 mod text;
-mod tokens;
 
+pub use data::{Csv, DataFormat, Hint, Reader, Records, Split, Tokens};
 #[cfg(feature = "pictures")]
 pub use pictures::Draw;
-pub use reader::Reader;
-pub use text::{DataFormat, Split};
-pub use tokens::Tokens;
 #[cfg(feature = "serde")]
 pub use {
     emissions::Stored,

@@ -3,17 +3,12 @@
 use std::borrow::Cow;
 use std::f64::consts::TAU;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 use rand::{Rng, RngExt};
 
-use crate::kernel::{STRIP, Strip, add_moments, squared_lengths};
-
-/// A mean and a covariance. One that is diagonal is a single column of variances.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Spread {
-    pub mean: DVector<f64>,
-    pub covariance: DMatrix<f64>,
-}
+use super::patterns::{Pattern, measured, patterns};
+use super::spread::Spread;
+use crate::kernel::{STRIP, Strip, squared_lengths};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Multivariate {
@@ -24,159 +19,10 @@ pub(crate) struct Multivariate {
     peak: f64,
 }
 
-/// Some points that were measured in the same coordinates.
-struct Pattern {
-    coordinates: Vec<usize>,
-    points: Vec<usize>,
-}
-
-/// The points that have `dimensions` coordinates, by those that were measured.
-fn patterns(points: &[Vec<f64>], dimensions: usize) -> Vec<Pattern> {
-    let is_whole = |point: &Vec<f64>| {
-        point.len() == dimensions && !point.iter().fold(false, |any, x| any | x.is_nan())
-    };
-    if points.iter().all(is_whole) {
-        let (coordinates, points) = ((0..dimensions).collect(), (0..points.len()).collect());
-        return vec![Pattern { coordinates, points }];
-    }
-    let mut all = std::collections::BTreeMap::<Vec<usize>, Vec<usize>>::new();
-    let mut own = Vec::new();
-    for (at, point) in points.iter().enumerate().filter(|(_, own)| own.len() == dimensions) {
-        own.clear();
-        own.extend(measured(point));
-        match all.get_mut(&own) {
-            Some(points) => points.push(at),
-            None => _ = all.insert(own.clone(), vec![at]),
-        }
-    }
-    all.into_iter().map(|(coordinates, points)| Pattern { coordinates, points }).collect()
-}
-
-fn measured(point: &[f64]) -> impl Iterator<Item = usize> {
-    (0..point.len()).filter(|&at| !point[at].is_nan())
-}
-
 /// Minus infinity would call a point impossible. A score that needs this one is an error.
 #[inline]
 fn finite(ln: f64) -> f64 {
     if ln > f64::MIN { ln } else { f64::MIN }
-}
-
-impl Spread {
-    pub fn is_diagonal(&self) -> bool {
-        self.covariance.ncols() == 1
-    }
-
-    pub fn variances(&self) -> DVector<f64> {
-        if self.is_diagonal() {
-            self.covariance.column(0).into()
-        } else {
-            self.covariance.diagonal()
-        }
-    }
-
-    /// That of a mixture in which `other` has this `share`.
-    pub fn blend(&mut self, other: &Spread, share: f64) {
-        let (gap, rest) = (&other.mean - &self.mean, 1.0 - share);
-        for column in 0..self.covariance.ncols() {
-            for row in 0..gap.len() {
-                let square = gap[row] * gap[if self.is_diagonal() { row } else { column }];
-                let own = &mut self.covariance[(row, column)];
-                *own = rest * (*own + share * square) + share * other.covariance[(row, column)];
-            }
-        }
-        self.mean += share * gap;
-    }
-
-    /// That of a pattern's points in its coordinates, with their summed share, unless that is 0. They are measured from the one
-    /// with the largest share, so that few digits cancel.
-    fn of(
-        (points, shares): (&[Vec<f64>], &[f64]),
-        Pattern { coordinates, points: members }: &Pattern,
-        is_diagonal: bool,
-    ) -> Option<(f64, Spread)> {
-        let (mut total, mut largest, mut pivot) = (0.0, 0.0, None);
-        for &at in members {
-            total += shares[at];
-            if shares[at] > largest {
-                (largest, pivot) = (shares[at], Some(&points[at]));
-            }
-        }
-        let (pivot, size) = (pivot?, coordinates.len());
-        let (mut strips, mut weights) = (vec![[0.0; STRIP]; size], [0.0; STRIP]);
-        let mut sums = vec![[0.0; 8]; if is_diagonal { 2 * size } else { size * (size + 3) / 2 }];
-        for members in members.chunks(STRIP) {
-            weights[members.len()..].fill(0.0);
-            for (place, &at) in members.iter().enumerate() {
-                weights[place] = shares[at];
-                for (strip, &coordinate) in strips.iter_mut().zip(coordinates) {
-                    strip[place] = points[at][coordinate] - pivot[coordinate];
-                }
-            }
-            add_moments(&strips, &weights, is_diagonal, &mut sums);
-        }
-        let mut sums = sums.iter().map(|parts| parts.iter().sum::<f64>() / total);
-        let mut mean = DVector::zeros(size);
-        let mut covariance = DMatrix::zeros(size, if is_diagonal { 1 } else { size });
-        for row in 0..size {
-            mean[row] = sums.next()?;
-            if is_diagonal {
-                covariance[row] = sums.next()? - mean[row] * mean[row];
-                continue;
-            }
-            for column in 0..=row {
-                covariance[(row, column)] = sums.next()? - mean[row] * mean[column];
-                covariance[(column, row)] = covariance[(row, column)];
-            }
-        }
-        mean.iter_mut().zip(coordinates).for_each(|(mean, &at)| *mean += pivot[at]);
-        Some((total, Spread { mean, covariance }))
-    }
-
-    /// What all coordinates are expected to have under this distribution, if `some` of them have the spread `seen`. With the
-    /// regression `B` of all on those, the mean is `μ + B (m - μₛ)` and the covariance `Σ + B (S - Σₛₛ) Bᵀ`.
-    fn completed(&self, some: &[usize], seen: Spread) -> Option<Spread> {
-        if some.len() == self.mean.len() {
-            return Some(seen);
-        }
-        let mut all = self.clone();
-        if !(self.is_diagonal() || some.is_empty()) {
-            let across = self.covariance.select_rows(some);
-            let regression = across.select_columns(some).cholesky()?.solve(&across).transpose();
-            all.mean += &regression * (&seen.mean - self.mean.select_rows(some));
-            let mut moved = &seen.covariance * regression.transpose();
-            all.covariance += &regression * (&moved - across);
-            moved.row_iter_mut().zip(some).for_each(|(row, &at)| {
-                all.covariance.set_row(at, &row.clone_owned());
-                all.covariance.set_column(at, &row.transpose());
-            });
-        }
-        // What was seen keeps its own digits.
-        for (row, &at) in some.iter().enumerate() {
-            all.mean[at] = seen.mean[row];
-            for column in 0..seen.covariance.ncols() {
-                let to = if self.is_diagonal() { 0 } else { some[column] };
-                all.covariance[(at, to)] = seen.covariance[(row, column)];
-            }
-        }
-        Some(all)
-    }
-
-    /// That of some points by their shares, where what was not measured is as this distribution expects.
-    pub fn expected(&self, points: &[Vec<f64>], shares: &[f64]) -> Spread {
-        let (mut all, mut so_far) = (None::<Spread>, 0.0);
-        for pattern in patterns(&points[..points.len().min(shares.len())], self.mean.len()) {
-            let seen = Spread::of((points, shares), &pattern, self.is_diagonal());
-            let Some((share, seen)) = seen else { continue };
-            let Some(own) = self.completed(&pattern.coordinates, seen) else { continue };
-            so_far += share;
-            match &mut all {
-                Some(all) => all.blend(&own, share / so_far),
-                None => all = Some(own),
-            }
-        }
-        all.unwrap_or_else(|| self.clone())
-    }
 }
 
 impl Multivariate {
@@ -269,20 +115,18 @@ impl Multivariate {
         let (mine, other) = (self.marginal(&some)?, other.marginal(&some)?);
         let point = Vec::from_iter(some.iter().map(|&at| point[at]));
         let (mean, other_mean) = (&mine.spread.mean, &other.spread.mean);
-        let scores = mine.scores(&point).zip(other.scores(&point));
-        let term = |(((first, row), (_, other_row)), (z, other_z)): (
-            ((usize, &[f64]), (usize, &[f64])),
-            (f64, f64),
-        )| {
+        let (scores, mut squares) = (mine.scores(&point).zip(other.scores(&point)), 0.0);
+        for (((first, row), (_, other_row)), (z, other_z)) in
+            mine.rows().zip(other.rows()).zip(scores)
+        {
             let expanded = (first..).zip(row).zip(other_row).map(|((at, entry), other_entry)| {
                 (entry - other_entry) * (point[at] - other_mean[at])
                     + entry * (other_mean[at] - mean[at])
             });
             // Far from a tie, subtracting loses nothing, and the expansion may.
             let is_tied = (0.5..2.0).contains(&(z / other_z));
-            (z + other_z) * if is_tied { expanded.sum() } else { z - other_z }
-        };
-        let squares: f64 = mine.rows().zip(other.rows()).zip(scores).map(term).sum();
+            squares += (z + other_z) * if is_tied { expanded.sum() } else { z - other_z };
+        }
         Some(mine.peak - other.peak - 0.5 * squares).filter(|ratio| ratio.is_finite())
     }
 

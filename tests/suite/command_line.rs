@@ -9,21 +9,21 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// A folder with a noiseless queue in `queue.json`.
-struct Folder(TempDir);
+pub struct Folder(pub TempDir);
 
 impl Folder {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = Folder(tempfile::tempdir().unwrap());
         crate::common::queue(0.4, 0.3, 0.3, 0.0).save(folder.0.path().join("queue.json")).unwrap();
         folder
     }
 
-    fn write(&self, name: &str, text: &str) -> &Self {
+    pub fn write(&self, name: &str, text: &str) -> &Self {
         std::fs::write(self.0.path().join(name), text).unwrap();
         self
     }
 
-    fn command(&self, arguments: &str) -> Command {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hpoca"));
         command.args(arguments.split(' ')).current_dir(self.0.path());
         command
@@ -31,7 +31,7 @@ impl Folder {
 
     /// Standard output and standard error.
     #[track_caller]
-    fn run(&self, arguments: &str, succeeds: bool) -> (String, String) {
+    pub fn run(&self, arguments: &str, succeeds: bool) -> (String, String) {
         let output = self.command(arguments).output().unwrap();
         let [out, err] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -40,7 +40,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn json(&self, arguments: &str) -> Vec<Value> {
+    pub fn json(&self, arguments: &str) -> Vec<Value> {
         let (out, _) = self.run(&format!("{arguments} --json"), true);
         out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -56,7 +56,7 @@ fn score_decode_and_posterior_print_json() {
         let scores = folder.json(&format!("score {options}"));
         assert_close(scores[0]["log_joint"].as_f64().unwrap(), 0.12f64.ln(), 1e-12);
         assert_close(scores[0]["log_likelihood"].as_f64().unwrap(), (0.12f64 / 0.61).ln(), 1e-12);
-        assert_eq!(scores[1], json!({"log_joint": null, "log_likelihood": null}));
+        assert_eq!(scores[1], json!({"line": 3, "log_joint": null, "log_likelihood": null}));
         let paths = folder.json(&format!("decode {options}"));
         assert_eq!(
             [&paths[0]["states"], &paths[0]["counters"], &paths[0]["start"]],

@@ -109,17 +109,17 @@ fn files_as_people_save_them_read_as_clean_ones() {
         expected
     );
     let column = DataFormat { column: true, ..format(Split::Whitespace) };
-    assert_eq!(read(&column, "a\n\né\n?\n").unwrap(), expected[..1]);
-    assert_eq!(column.parse("a\n\né\n?\n").unwrap().line(0, 1), Some(3));
+    assert_eq!(read(&column, "a\né\n?\n\n").unwrap(), expected[..1]);
+    assert_eq!(column.parse("a\n\né\n?\n").unwrap().line(0, 2), Some(3));
 }
 
 #[test]
 fn an_ambiguous_data_file_gets_its_cause() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     for (split, text, expected) in [
-        (Split::Whitespace, b"abab\nbaba\n".to_vec(), "--chars"),
-        (Split::Whitespace, b"a\nb\na\n".to_vec(), "--column"),
-        (Split::Whitespace, b"a,b\nb,a\n".to_vec(), "--delimiter"),
+        (Split::Whitespace, b"abab\nbaba\n".to_vec(), "`Split::Chars`"),
+        (Split::Whitespace, b"a\nb\na\n".to_vec(), "set `column`"),
+        (Split::Whitespace, b"a,b\nb,a\n".to_vec(), "set the delimiter"),
         (Split::Whitespace, b"a b\nb, a\n".to_vec(), "line 2: \"b,\" has a comma"),
         (Split::Delimiter(','), b"a,b\nb,,a\n".to_vec(), "line 2: position 1 is empty"),
         (Split::Whitespace, utf16("\u{feff}a b\n"), "UTF-16"),

@@ -8,6 +8,7 @@ mod controls;
 mod conventions;
 #[path = "../../benches/cyk/mod.rs"]
 mod cyk;
+mod data_options;
 mod decoding;
 #[cfg(feature = "rayon")]
 mod differential;
@@ -22,6 +23,8 @@ mod errors;
 mod estimates;
 #[cfg(feature = "rayon")]
 mod exact;
+#[cfg(all(feature = "rayon", feature = "serde"))]
+mod families;
 mod faults;
 mod files;
 #[cfg(feature = "rayon")]
@@ -45,6 +48,8 @@ mod properties;
 #[cfg(feature = "rayon")]
 mod queues;
 mod released;
+#[cfg(feature = "rayon")]
+mod residuals;
 mod rungs;
 #[cfg(feature = "rayon")]
 mod searching;
@@ -54,4 +59,5 @@ mod shortcuts;
 #[cfg(feature = "rayon")]
 mod single;
 mod streams;
+mod tables;
 mod vectors;

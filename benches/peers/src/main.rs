@@ -5,6 +5,7 @@
 mod crates;
 #[path = "../../jobs/mod.rs"]
 mod jobs;
+mod vectors;
 
 use std::hint::black_box;
 use std::process::Command;
@@ -83,6 +84,9 @@ fn compare<M: Model>(
         // `bio` adds logarithms with a fast approximation.
         let both = times.and_then(|times| times.log_likelihood).zip(mine[0].log_likelihood);
         let error = both.map_or(0.0, |(theirs, mine)| (theirs / mine - 1.0).abs());
+        both.inspect(|(theirs, mine)| {
+            eprintln!("  {name}'s ln L differs by {:.1e}", theirs - mine)
+        });
         ensure!(error < if name == "bio" { 1e-4 } else { 1e-9 }, "{name} differs by {error}");
         theirs.push(times);
     }
@@ -144,6 +148,9 @@ fn run(program: &str, wanted: &[String]) -> Result<()> {
             let emission = Gaussian::new(each(states, 0.0, 2.0), each(states, 1.0, 1.0))?;
             compare_family((program, "measurements"), emission, size, &mut rows)?;
         }
+    }
+    if is_wanted("vectors") {
+        vectors::compare(program, &mut rows)?;
     }
     for ((task, _), rows) in TASKS.iter().zip(rows) {
         println!(

@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hpoca::{DataFormat, FinalCounter, Kind, Limits, MaxCounter, Objective, Split};
+use hpoca::{FinalCounter, Kind, Limits, MaxCounter, Objective};
+
+use crate::reading::Reading;
 
 /// Hidden one-counter Markov models and plain HMMs.
 #[derive(Parser)]
@@ -30,10 +32,12 @@ pub enum Command {
     },
     /// Print the probability of each state and counter after each observation
     Posterior(Inputs),
+    /// Follow a stream, and print a belief for each observation as it arrives
+    Filter(Following),
     /// Draw accepted sequences and print them as a data file
     Sample(Sampling),
     /// Learn a model from sequences
-    Fit(Fitting),
+    Fit(Box<Fitting>),
     /// Print a model as a Graphviz graph
     Graph {
         /// A model file
@@ -60,7 +64,9 @@ impl Command {
             | Command::Decode { inputs, .. }
             | Command::Posterior(inputs)
             | Command::Plot { inputs, .. } => Some(&inputs.model),
-            Command::Sample(Sampling { model, .. }) | Command::Graph { model, .. } => Some(model),
+            Command::Sample(Sampling { model, .. })
+            | Command::Filter(Following { model, .. })
+            | Command::Graph { model, .. } => Some(model),
             Command::Fit(fitting) => fitting.init.as_ref(),
         }
     }
@@ -70,8 +76,34 @@ impl Command {
 pub struct Inputs {
     /// A model file
     pub model: PathBuf,
-    /// A data file with a sequence on each line, or - for standard input
+    /// A data file, or - for standard input
     pub data: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Following {
+    /// A model file
+    pub model: PathBuf,
+    /// A data file that is one stream, or - for standard input
+    #[arg(default_value = "-")]
+    pub data: PathBuf,
+    /// Also print the belief this many steps ahead
+    #[arg(long, value_name = "STEPS[,STEPS]", value_delimiter = ',')]
+    pub forecast: Vec<NonZeroUsize>,
+}
+
+/// One number of states, or several to choose from.
+#[derive(Clone, Copy)]
+pub enum Sizes {
+    One(usize),
+    Range(usize, usize),
+}
+
+fn sizes(text: &str) -> anyhow::Result<Sizes> {
+    let Some((first, last)) = text.split_once("..") else { return Ok(Sizes::One(text.parse()?)) };
+    let (first, last) = (first.parse()?, last.trim_start_matches('=').parse()?);
+    anyhow::ensure!(first <= last, "the range is empty");
+    Ok(Sizes::Range(first, last))
 }
 
 #[derive(Args)]
@@ -91,7 +123,7 @@ pub struct Sampling {
 
 #[derive(Args)]
 pub struct Fitting {
-    /// A data file with a sequence on each line, or - for standard input
+    /// A data file, or - for standard input
     pub data: PathBuf,
     /// The model file to write, or - for standard output
     #[arg(short, long, value_name = "MODEL")]
@@ -99,22 +131,38 @@ pub struct Fitting {
     /// Start from this model alone, not from random ones
     #[arg(long, value_name = "MODEL")]
     #[arg(conflicts_with_all = ["kind", "states", "finals", "emission", "max_counter", "capacity"])]
+    #[arg(conflicts_with_all = ["alphabet", "covariance", "components", "trials"])]
     pub init: Option<PathBuf>,
     /// hpoca, h1mm, hmm or poca
     #[arg(long, required_unless_present = "init")]
     pub kind: Option<Kind>,
-    /// The number of hidden states
-    #[arg(long, value_name = "N", required_unless_present = "init")]
-    pub states: Option<usize>,
+    /// The number of hidden states; or a range such as 2..5, of which the best by BIC is written
+    #[arg(long, value_name = "N", required_unless_present = "init", value_parser = sizes)]
+    pub states: Option<Sizes>,
     /// The final states, such as 0,2 [default: all]
     #[arg(long = "final", value_name = "STATES", value_delimiter = ',')]
     pub finals: Option<Vec<usize>>,
     /// zero or any: the counter that a poca's runs end with [default: zero]
     #[arg(long, conflicts_with = "init")]
     pub final_counter: Option<FinalCounter>,
-    /// What states emit [default: categorical]
+    /// What states emit: one family, or one for each column of --value [default: categorical]
+    #[arg(long, value_delimiter = ',')]
+    pub emission: Vec<Family>,
+    /// The symbols, such as a,b,c, or abc where each is a character [default: those of the data]
+    #[arg(long, value_name = "SYMBOLS", allow_hyphen_values = true)]
+    pub alphabet: Option<String>,
+    /// That of several gaussian columns [default: full]
     #[arg(long)]
-    pub emission: Option<Family>,
+    pub covariance: Option<Covariance>,
+    /// Each state emits from a mixture of this many
+    #[arg(long, value_name = "K")]
+    pub components: Option<NonZeroUsize>,
+    /// The trials of a binomial emission
+    #[arg(long, value_name = "N")]
+    pub trials: Option<u64>,
+    /// Add this to the count of each start and step, and of each symbol if one column of them is all that is emitted
+    #[arg(long, value_name = "C", allow_negative_numbers = true)]
+    pub pseudocount: Option<f64>,
     /// The least variance of a gaussian state [default: from the data's resolution]
     #[arg(long, value_name = "V", allow_negative_numbers = true)]
     pub variance_floor: Option<f64>,
@@ -146,6 +194,15 @@ pub enum Family {
     Categorical,
     Poisson,
     Gaussian,
+    #[value(alias = "negative_binomial")]
+    NegativeBinomial,
+    Binomial,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Covariance {
+    Full,
+    Diagonal,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -160,18 +217,8 @@ pub struct Shared {
     /// Print a JSON object on each line
     #[arg(long, global = true)]
     pub json: bool,
-    /// Each character is a symbol
-    #[arg(long, global = true)]
-    chars: bool,
-    /// Split lines at this character, not at white space
-    #[arg(long, global = true, value_name = "CHAR", value_parser = character)]
-    delimiter: Option<char>,
-    /// The whole file is one sequence
-    #[arg(long, global = true)]
-    column: bool,
-    /// The token of a missing observation
-    #[arg(long, global = true, value_name = "TOKEN", allow_hyphen_values = true)]
-    missing: Option<String>,
+    #[command(flatten)]
+    pub reading: Reading,
     /// The number type to compute with
     #[arg(long, global = true, default_value = "scaled")]
     pub backend: Backend,
@@ -186,10 +233,6 @@ pub struct Shared {
     cell_limit: Option<u64>,
 }
 
-fn character(text: &str) -> Result<char, std::char::ParseCharError> {
-    if text == "\\t" { Ok('\t') } else { text.parse() }
-}
-
 /// Whether a path stands for standard input or output.
 pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -200,34 +243,29 @@ impl Arguments {
     /// parser cannot, as an option of every command may come before the command or after it.
     pub fn unused(&self) -> anyhow::Result<Vec<&'static str>> {
         let Arguments { command, shared } = self;
-        anyhow::ensure!(
-            !(shared.chars && shared.delimiter.is_some()),
-            "--chars cannot be used with --delimiter"
-        );
+        shared.reading.check()?;
         let is_graph = matches!(command, Command::Graph { .. });
         let is_sample = matches!(command, Command::Sample(_));
         let has_no_text = is_graph || (is_sample && shared.json);
         let is_refit =
-            matches!(command, Command::Fit(Fitting { init: Some(_), seed: Some(_), .. }));
+            matches!(command, Command::Fit(own) if own.init.is_some() && own.seed.is_some());
         let options = [
             ("--json", shared.json && (is_graph || matches!(command, Command::Plot { .. }))),
-            ("--chars", shared.chars && has_no_text),
-            ("--delimiter", shared.delimiter.is_some() && has_no_text),
-            ("--column", shared.column && has_no_text),
-            ("--missing", shared.missing.is_some() && (is_graph || is_sample)),
             ("--seed", is_refit),
         ];
-        Ok(options.into_iter().filter_map(|(name, is_unused)| is_unused.then_some(name)).collect())
+        let is_only_read = |name: &str| ["--field", "--missing", "--format"].contains(&name);
+        let of_data = (shared.reading.given().into_iter()).map(|(name, is_given)| {
+            (name, is_given && (has_no_text || (is_sample && is_only_read(name))))
+        });
+        Ok(options
+            .into_iter()
+            .chain(of_data)
+            .filter_map(|(name, is_unused)| is_unused.then_some(name))
+            .collect())
     }
 }
 
 impl Shared {
-    pub fn format(&self) -> DataFormat {
-        let split = if self.chars { Split::Chars } else { Split::Whitespace };
-        let split = self.delimiter.map_or(split, Split::Delimiter);
-        DataFormat { split, column: self.column, missing: self.missing.clone() }
-    }
-
     pub fn limits(&self) -> Limits {
         let default = Limits::default();
         Limits {

@@ -1,51 +1,49 @@
 //! The data file, and errors that name its lines.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
-use hpoca::{
-    Categorical, Error, Failure, Gaussian, Labels, Machine, Model, Poisson, Reader, Stored, Tokens,
-};
+use anyhow::{Context, Result, anyhow, ensure};
+use hpoca::{Error, Failure, Reader, Tokens};
+use serde::Serialize;
 
-use crate::arguments::{Shared, is_standard};
+use crate::arguments::is_standard;
+use crate::note;
+use crate::reading::Reading;
+use crate::textual::{Sequence, Textual};
 
-pub type Sequences<E> = Vec<Vec<Option<<E as hpoca::Emission>::Observation>>>;
-
-/// An emission whose observations can be read from tokens and written as them.
-pub trait Textual: Stored {
-    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>>;
-
-    fn token(&self, observation: &Self::Observation) -> String {
-        match (self.alphabet(), Self::symbol(observation)) {
-            (Some(alphabet), Some(symbol)) => alphabet.names()[symbol].clone(),
-            _ => format!("{observation:?}"),
-        }
-    }
+/// A data file that is being read.
+pub struct Source {
+    name: String,
+    pub reader: Reader<Box<dyn Read>>,
 }
 
-impl Textual for Categorical {
-    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
-        tokens.symbols(self.alphabet())
+impl Source {
+    pub fn open(path: &Path, reading: &Reading, limits: hpoca::Limits) -> Result<Self> {
+        let (name, input): (String, Box<dyn Read>) = if is_standard(path) {
+            ("standard input".into(), Box::new(io::stdin()))
+        } else {
+            let name = path.display().to_string();
+            (name.clone(), Box::new(File::open(path).context(name)?))
+        };
+        Ok(Source { name, reader: reading.reader(input, limits) })
     }
-}
 
-impl Textual for Labels {
-    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
-        tokens.symbols(self.alphabet())
+    pub fn live(self) -> Self {
+        Source { reader: self.reader.live(), ..self }
     }
-}
 
-impl Textual for Poisson {
-    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
-        tokens.counts()
+    pub fn whole(self) -> Result<Data> {
+        Ok(Data { tokens: self.reader.all().context(self.name.clone())?, name: self.name })
     }
-}
 
-impl Textual for Gaussian {
-    fn read(&self, tokens: &Tokens) -> hpoca::Result<Sequences<Self>> {
-        tokens.numbers()
+    pub fn batches(self) -> impl Iterator<Item = Result<Data>> {
+        let Source { name, reader } = self;
+        reader.map(move |tokens| {
+            Ok(Data { tokens: tokens.context(name.clone())?, name: name.clone() })
+        })
     }
 }
 
@@ -55,67 +53,96 @@ pub struct Data {
     pub tokens: Tokens,
 }
 
+/// Which sequence an answer is for.
+#[derive(Clone, Copy, Serialize)]
+pub struct Head<'a> {
+    pub line: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<&'a str>,
+}
+
+impl std::fmt::Display for Head<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "line {}", self.line)?;
+        self.id.map_or(Ok(()), |id| write!(f, " ({id})"))
+    }
+}
+
 impl Data {
-    fn open(path: &Path, shared: &Shared) -> Result<(String, Reader<Box<dyn Read>>)> {
-        let (name, input): (String, Box<dyn Read>) = if is_standard(path) {
-            ("standard input".into(), Box::new(io::stdin()))
-        } else {
-            let name = path.display().to_string();
-            (name.clone(), Box::new(File::open(path).context(name)?))
-        };
-        Ok((name, shared.format().reader(input, shared.limits())))
-    }
-
-    pub fn whole(path: &Path, shared: &Shared) -> Result<Self> {
-        let (name, reader) = Self::open(path, shared)?;
-        Ok(Data { tokens: reader.all().context(name.clone())?, name })
-    }
-
-    pub fn batches(
-        path: &Path,
-        shared: &Shared,
-    ) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
-        let (name, reader) = Self::open(path, shared)?;
-        Ok(reader.map(move |tokens| {
-            Ok(Data { tokens: tokens.context(name.clone())?, name: name.clone() })
-        }))
-    }
-
     /// Asks something of the tokens; an error names the file.
     pub fn with<T>(&self, ask: impl FnOnce(&Tokens) -> hpoca::Result<T>) -> Result<T> {
         ask(&self.tokens).context(self.name.clone())
     }
 
-    pub fn sequences<E: Textual>(&self, model: &Machine<E>) -> Result<Sequences<E>> {
-        self.with(|tokens| model.emission().read(tokens))
+    /// Each sequence, or the unknown symbol that spoils it.
+    pub fn each<E: Textual>(
+        &self,
+        emission: &E,
+    ) -> Result<impl Iterator<Item = Result<Sequence<E>>>> {
+        let (needed, given) = (emission.width(), self.tokens.width());
+        ensure!(
+            needed == given,
+            "the model observes {needed} of a table's columns, so --value must name that many"
+        );
+        let each = self.with(|tokens| emission.read(tokens))?;
+        Ok(each.into_iter().map(|own| own.with_context(|| self.name.clone())))
     }
 
-    pub fn line(&self, sequence: usize, position: usize) -> usize {
-        self.tokens.line(sequence, position).unwrap_or_default()
+    pub fn head(&self, sequence: usize) -> Head<'_> {
+        Head {
+            line: self.tokens.first_line(sequence).unwrap_or_default(),
+            id: self.tokens.id(sequence),
+        }
     }
 
-    /// Rewords an error about a sequence, counted from `first`, as one about its line.
-    pub fn locate(&self, error: anyhow::Error, first: usize) -> anyhow::Error {
-        let Some(inner) = error.downcast_ref::<Error>() else {
-            return error;
-        };
-        let (position, reason) = match inner {
+    /// Rewords an error as one about a line. `place` gives the file's sequence and position from those that the error has.
+    pub fn locate(
+        &self,
+        error: Error,
+        place: impl Fn(usize, usize) -> (usize, usize),
+    ) -> anyhow::Error {
+        let (position, reason) = match &error {
             Error::Impossible { failure, .. } => {
                 let position =
                     if let Failure::NoRunSurvives { position } = failure { *position } else { 0 };
                 (position, format!("the sequence is impossible: {failure}"))
             }
+            Error::Observation { position, value, .. } => {
+                (*position, format!("the model has no observation {value}"))
+            }
             Error::Underflow { .. } => (0, "underflow in f64; use --backend scaled or log".into()),
             Error::Precision { .. } => {
                 (0, "its outliers are too far out to be weighed against each other".into())
             }
-            _ => return error,
+            _ => return error.into(),
         };
-        match inner.sequence() {
-            Some(sequence) => {
-                anyhow!("{}: line {}: {reason}", self.name, self.line(first + sequence, position))
-            }
+        let place = error.sequence().map(|sequence| place(sequence, position));
+        match place.and_then(|(sequence, position)| self.tokens.line(sequence, position)) {
+            Some(line) => anyhow!("{}: line {line}: {reason}", self.name),
             None => anyhow!("{}: {reason}", self.name),
         }
+    }
+}
+
+/// Counts what had to be passed over, so that the rest is answered before the command fails.
+#[derive(Default)]
+pub struct Spoilt(Cell<usize>);
+
+impl Spoilt {
+    const MOST_SHOWN: usize = 100;
+
+    pub fn add(&self, error: &anyhow::Error) {
+        if self.0.replace(self.count() + 1) < Self::MOST_SHOWN {
+            note(format_args!("error: {error:#}"));
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.get()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(self.count() == 0, "{} in all had to be passed over", self.count());
+        Ok(())
     }
 }

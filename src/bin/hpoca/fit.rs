@@ -5,16 +5,19 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
-use hpoca::{
-    AnyModel, Categorical, Emission, Fit, Gaussian, Kind, Labels, Machine, Model, Poca, Poisson,
-    Progress, Scalar, Stop, Tabular, Tokens,
-};
+use anyhow::Result;
+use hpoca::{Fit, Fitted, Group, Log, Machine, Model, Progress, Scalar, Scaled, Selection, Stop};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
 
-use crate::arguments::{Family, Fitting, Shared, is_standard};
-use crate::data::{Data, Sequences, Textual};
+use crate::arguments::{Backend, Fitting, Shared, Sizes, is_standard};
+use crate::data::Data;
+use crate::textual::{Sequence, Textual};
 use crate::{note, output};
+
+pub type Job<'a> = (&'a Fitting, &'a Shared, &'a Data);
+/// Gives the template of a number of states, or else the one start.
+type Template<'a, E> = &'a dyn Fn(usize) -> hpoca::Result<Machine<E>>;
 
 /// The exit status after Ctrl-C, as shells have it.
 pub const INTERRUPTED: u8 = 130;
@@ -24,58 +27,21 @@ pub const INTERRUPTED: u8 = 130;
 #[error("{0}")]
 pub struct Interrupted(String);
 
-/// The model that a fit starts from: the `given` one, or one of the shape that the options ask for.
-pub fn template(fitting: &Fitting, given: Option<AnyModel>, data: &Data) -> Result<AnyModel> {
-    data.with(Tokens::check_for_training)?;
-    match (given.map_or_else(|| uniform(fitting, data), Ok)?, fitting.variance_floor) {
-        (model, None) => Ok(model),
-        (AnyModel::Gaussian(model), Some(floor)) => Ok(AnyModel::Gaussian(
-            model.with_emission(model.emission().with_variance_floor(floor)?)?,
-        )),
-        _ => anyhow::bail!("only a gaussian emission has a --variance-floor"),
-    }
-}
-
-fn uniform(fitting: &Fitting, data: &Data) -> Result<AnyModel> {
-    let (kind, states) =
-        fitting.kind.zip(fitting.states).context("--kind and --states are needed")?;
-    let alphabet = || data.with(Tokens::alphabet);
-    if kind == Kind::Poca {
-        anyhow::ensure!(
-            fitting.emission.is_none(),
-            "a poca has no --emission: its transitions read symbols"
-        );
-        let model = Poca::from_machine(shaped(fitting, kind, Labels::new(alphabet()?, states))?)?;
-        let final_counter = fitting.final_counter.unwrap_or(model.final_counter());
-        return Ok(AnyModel::Poca(model.with_final_counter(final_counter)));
-    }
-    anyhow::ensure!(fitting.final_counter.is_none(), "only a poca has a choice of --final-counter");
-    Ok(match fitting.emission.unwrap_or(Family::Categorical) {
-        Family::Poisson => AnyModel::Poisson(shaped(fitting, kind, Poisson::standard(states)?)?),
-        Family::Gaussian => AnyModel::Gaussian(shaped(fitting, kind, Gaussian::standard(states)?)?),
-        Family::Categorical => AnyModel::Categorical(shaped(
-            fitting,
-            kind,
-            Categorical::uniform(alphabet()?, states)?,
-        )?),
-    })
-}
-
-fn shaped<E: Emission>(fitting: &Fitting, kind: Kind, emission: E) -> hpoca::Result<Machine<E>> {
-    let model = Machine::uniform(kind, emission)?.with_max_counter(fitting.max_counter)?;
-    let model = model.with_capacity(fitting.capacity)?;
-    model.with_finals(fitting.finals.as_ref().unwrap_or(&model.finals()))
-}
-
-fn settings<S: Scalar>(fitting: &Fitting, shared: &Shared) -> Fit<S> {
+fn settings<E: Textual, S: Scalar>((fitting, shared, _): Job, model: &Machine<E>) -> Fit<S> {
     let fit = Fit::new().using::<S>().seed(fitting.seed.unwrap_or(0)).limits(shared.limits());
+    let has_table = !model.emission().table().is_empty();
+    let groups = [Group::Initial, Group::Transitions]
+        .into_iter()
+        .chain(has_table.then_some(Group::Emissions));
+    let fit =
+        groups.fold(fit, |fit, group| fit.pseudocount(group, fitting.pseudocount.unwrap_or(0.0)));
     let fit = fitting.objective.into_iter().fold(fit, Fit::objective);
     let fit = fitting.iterations.into_iter().fold(fit, Fit::iterations);
     let fit = fitting.tolerance.into_iter().fold(fit, Fit::tolerance);
     fitting.restarts.into_iter().fold(fit, Fit::restarts)
 }
 
-fn describe<E: Textual>(model: &Machine<E>, sequences: &Sequences<E>) -> String {
+fn describe<E: Textual>(model: &Machine<E>, sequences: &[Sequence<E>]) -> String {
     let steps: usize = sequences.iter().map(Vec::len).sum();
     let plural = if sequences.len() == 1 { "" } else { "s" };
     let mut text = format!("{} sequence{plural}, {steps} observations", sequences.len());
@@ -98,14 +64,24 @@ fn on_ctrl_c() {
     }
 }
 
-pub fn run<E: Textual, S: Scalar>(
-    fitting: &Fitting,
-    shared: &Shared,
-    model: &Machine<E>,
-    data: &Data,
-    out: &mut dyn Write,
+pub fn run<E: Textual>(job: Job, template: Template<E>) -> Result<()> {
+    match job.1.backend {
+        Backend::Scaled => on_scalar::<E, Scaled>(job, template),
+        Backend::Log => on_scalar::<E, Log>(job, template),
+        Backend::F64 => on_scalar::<E, f64>(job, template),
+    }
+}
+
+fn on_scalar<E: Textual, S: Scalar>(
+    job @ (fitting, shared, data): Job,
+    template: Template<E>,
 ) -> Result<()> {
-    let (path, sequences) = (&fitting.output, &data.sequences(model)?);
+    let (Sizes::One(least) | Sizes::Range(least, _)) = fitting.states.unwrap_or(Sizes::One(0));
+    if let Some(Sizes::Range(_, most)) = fitting.states {
+        template(most)?;
+    }
+    let (path, model) = (&fitting.output, &template(least)?);
+    let sequences = &data.each(model.emission())?.collect::<Result<Vec<_>>>()?;
     output::check::<Machine<E>>(path, shared, data)?;
     let is_one_start = fitting.restarts.is_none_or(|restarts| restarts == 1);
     anyhow::ensure!(
@@ -130,16 +106,31 @@ pub fn run<E: Textual, S: Scalar>(
         ));
         if CTRL_C.get().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let fit = settings::<S>(fitting, shared);
-    let fitted = match fitting.init {
-        Some(_) => fit.refine_with(model, sequences, show),
-        None => fit.fit_with(model, sequences, show),
+    let fit = settings::<E, S>(job, model);
+    let found = match fitting.states {
+        None => fit.refine_with(model, sequences, show).map(|own| (own, None)),
+        Some(Sizes::One(_)) => fit.fit_with(model, sequences, show).map(|own| (own, None)),
+        Some(Sizes::Range(least, most)) => fit
+            .select_with(least..=most, template, sequences, show)
+            .map(|all| (all.best().clone(), Some(all))),
     };
     bar.finish_and_clear();
-    let fitted = fitted.map_err(|error| data.locate(error.into(), 0))?;
+    let (fitted, selection) =
+        found.map_err(|error| data.locate(error, |own, position| (own, position)))?;
+    finish(job, &fitted, selection.as_ref())
+}
 
-    // An unfinished model takes the place of no file.
-    let (objective, stop, history) = (fitted.objective, fitted.stop, &fitted.history);
+/// Writes the model and the report. An unfinished model takes the place of no file.
+fn finish<E: Textual>(
+    (fitting, shared, _): Job,
+    fitted: &Fitted<Machine<E>>,
+    selection: Option<&Selection<Machine<E>>>,
+) -> Result<()> {
+    let (path, out) = (&fitting.output, &mut std::io::stdout());
+    let candidates = selection.map_or(&[][..], Selection::candidates);
+    let last = candidates.last().map(|(own, _)| own.stop).filter(|&stop| stop == Stop::Interrupted);
+    let (objective, stop, history) =
+        (fitted.objective, last.unwrap_or(fitted.stop), &fitted.history);
     let is_device = is_standard(path) || (path.exists() && !path.is_file());
     let written = if stop == Stop::Interrupted && !is_device {
         output::write_new(&fitted.model, path, "interrupted")?
@@ -149,10 +140,26 @@ pub fn run<E: Textual, S: Scalar>(
     for state in &fitted.floored {
         note(format_args!("state {state} sits on one value: its variance is at the floor"));
     }
-    if shared.json {
-        let floored = &fitted.floored;
-        let report = serde_json::json!({"objective": objective, "stop": stop, "history": history, "floored": floored});
-        writeln!(out, "{report}")?;
+    match selection {
+        _ if shared.json => {
+            let floored = &fitted.floored;
+            let mut report = json!({"objective": objective, "stop": stop, "history": history, "floored": floored});
+            if selection.is_some() {
+                let row = |(Fitted { model, .. }, own): &(
+                    Fitted<Machine<E>>,
+                    hpoca::Assessment,
+                )| {
+                    let (parameters, ln) = (own.free_parameters, own.log_likelihood);
+                    json!({"states": model.states(), "parameters": parameters, "log_likelihood": ln, "aic": own.aic(), "bic": own.bic()})
+                };
+                (report["states"], report["comparison"]) =
+                    (json!(fitted.model.states()), candidates.iter().map(row).collect());
+            }
+            writeln!(out, "{report}")?;
+        }
+        Some(selection) if is_standard(path) => note(selection),
+        Some(selection) => writeln!(out, "{selection}")?,
+        None => {}
     }
     let (updates, value) = (history.len() - 1, history[history.len() - 1]);
     let summary = format!(

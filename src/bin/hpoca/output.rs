@@ -17,7 +17,7 @@ pub fn check<M: ModelFile>(path: &Path, shared: &Shared, data: &Data) -> Result<
         return Ok(());
     }
     // The contents also tell where the data came by a link, a redirection or a pipe.
-    let read = || shared.format().reader(File::open(path)?, shared.limits()).all();
+    let read = || shared.reading.reader(File::open(path)?, shared.limits()).all();
     let is_data = path.is_file() && read().is_ok_and(|tokens| tokens == data.tokens);
     ensure!(!is_data, "{}: it is the data file", path.display());
     M::check_writable(path).context(path.display().to_string())

@@ -6,23 +6,36 @@ use anyhow::Result;
 use hpoca::{Evaluator, Kind, Machine, Model, Path, Scalar, Tabular};
 use serde::Serialize;
 
-use crate::arguments::{Sampling, Shared};
-use crate::data::{Data, Sequences, Textual};
+use crate::arguments::Shared;
+use crate::data::{Data, Head, Spoilt};
+use crate::textual::{Sequence, Textual};
 
-/// Some lines of the data file, as observations.
+/// Some sequences of the data file, as observations.
 pub struct Batch<E: Textual> {
     data: Data,
-    sequences: Sequences<E>,
+    /// Those that are not spoilt, and the place of each in the data.
+    sequences: Vec<Sequence<E>>,
+    places: Vec<usize>,
 }
 
 impl<E: Textual> Batch<E> {
-    pub fn new(data: Data, model: &Machine<E>) -> Result<Self> {
-        Ok(Batch { sequences: data.sequences(model)?, data })
+    pub fn new(data: Data, model: &Machine<E>, spoilt: &Spoilt) -> Result<Self> {
+        let kept = |(place, own): (usize, Result<_>)| {
+            Some((place, own.inspect_err(|error| spoilt.add(error)).ok()?))
+        };
+        let (places, sequences) = data.each(model.emission())?.enumerate().filter_map(kept).unzip();
+        Ok(Batch { data, sequences, places })
+    }
+
+    fn head(&self, sequence: usize) -> Head<'_> {
+        self.data.head(self.places[sequence])
     }
 
     /// A result about the sequences from number `first` on, with its error as one about a line.
     fn locate<T>(&self, first: usize, result: hpoca::Result<T>) -> Result<T> {
-        result.map_err(|error| self.data.locate(error.into(), first))
+        result.map_err(|error| {
+            self.data.locate(error, |own, position| (self.places[first + own], position))
+        })
     }
 
     /// Hands `ask`'s answer for each sequence to `print`, in order. The longest is asked first, so that
@@ -47,17 +60,25 @@ impl<E: Textual> Batch<E> {
 
 /// A path, or the lack of one, in JSON. An HMM's has no `counters` or `start`.
 #[derive(Serialize)]
-struct PathJson<'a> {
+pub struct PathJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    counters: Option<Option<&'a [usize]>>,
-    log_probability: Option<f64>,
+    pub counters: Option<Option<&'a [usize]>>,
+    pub log_probability: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    observations: Option<Vec<String>>,
+    pub observations: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    paths: Option<Vec<PathJson<'a>>>,
+    pub paths: Option<Vec<PathJson<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    start: Option<Option<usize>>,
-    states: Option<&'a [usize]>,
+    pub start: Option<Option<usize>>,
+    pub states: Option<&'a [usize]>,
+}
+
+#[derive(Serialize)]
+struct Answer<'a, T> {
+    #[serde(flatten)]
+    head: Head<'a>,
+    #[serde(flatten)]
+    answer: T,
 }
 
 #[derive(Serialize)]
@@ -77,6 +98,7 @@ pub struct Report<'a, E: Textual, S> {
     pub shared: &'a Shared,
     pub model: &'a Machine<E>,
     pub evaluator: Evaluator<'a, E, S>,
+    pub spoilt: &'a Spoilt,
 }
 
 impl<E: Textual, S: Scalar> Report<'_, E, S> {
@@ -88,11 +110,11 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
         self.model.state_names().map_or_else(|| state.to_string(), |names| names[state].clone())
     }
 
-    fn token(&self, observation: &Option<E::Observation>) -> String {
-        observation.as_ref().map_or_else(|| "?".into(), |value| self.model.emission().token(value))
+    fn answer(&mut self, head: Head, answer: impl Serialize) -> Result<()> {
+        self.json(&Answer { head, answer })
     }
 
-    fn json(&mut self, object: &impl Serialize) -> Result<()> {
+    pub fn json(&mut self, object: &impl Serialize) -> Result<()> {
         serde_json::to_writer(&mut self.out, object).map_err(std::io::Error::from)?;
         Ok(writeln!(self.out)?)
     }
@@ -104,29 +126,33 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
             let scores = batch.locate(0, self.evaluator.score_all(&batch.sequences))?;
             if number == 0 && !self.shared.json {
                 let [a, b, c, d] = ["line", "length", "log_joint", "log_likelihood"];
-                writeln!(self.out, "{a:>8} {b:>8} {c:>18} {d:>18}")?;
+                let id = batch.data.head(0).id.map_or("", |_| "  id");
+                writeln!(self.out, "{a:>8} {b:>8} {c:>18} {d:>18}{id}")?;
             }
             for (index, (score, sequence)) in scores.iter().zip(&batch.sequences).enumerate() {
-                let (line, length) = (batch.data.line(index, 0), sequence.len());
+                let (head @ Head { line, id }, length) = (batch.head(index), sequence.len());
                 let (joint, likelihood) = (score.log_joint, score.log_likelihood);
                 if self.shared.json {
-                    self.json(&ScoreJson { log_joint: joint, log_likelihood: likelihood })?;
+                    self.answer(head, ScoreJson { log_joint: joint, log_likelihood: likelihood })?;
                 } else {
-                    writeln!(self.out, "{line:>8} {length:>8} {joint:>18.6} {likelihood:>18.6}")?;
+                    write!(self.out, "{line:>8} {length:>8} {joint:>18.6} {likelihood:>18.6}")?;
+                    id.map_or(Ok(()), |id| write!(self.out, "  {id}"))?;
+                    writeln!(self.out)?;
                 }
                 (total, symbols) =
                     (total + likelihood, symbols + sequence.iter().flatten().count());
             }
             self.out.flush()?;
         }
-        if !self.shared.json {
+        // A total that lacked some sequences would mislead.
+        if !self.shared.json && self.spoilt.count() == 0 {
             let bits = (0.0 - total) / symbols.max(1) as f64 / std::f64::consts::LN_2;
             writeln!(self.out, "log_likelihood {total:.6} in all, {bits:.4} bits a symbol")?;
         }
         Ok(())
     }
 
-    fn path_json<'p>(&self, path: Option<&'p Path>) -> PathJson<'p> {
+    pub fn path_json<'p>(&self, path: Option<&'p Path>) -> PathJson<'p> {
         PathJson {
             counters: self.has_counter().then(|| path.map(|path| &path.counters[..])),
             log_probability: path.map(|path| path.log_probability),
@@ -140,15 +166,17 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
     fn path_table(&mut self, batch: &Batch<E>, sequence: usize, path: &Path) -> Result<()> {
         let start =
             path.start.map_or(String::new(), |start| format!(", start {}", self.state(start)));
-        let line = batch.data.line(sequence, 0);
-        writeln!(self.out, "line {line}: log_probability {:.6}{start}", path.log_probability)?;
+        let line = batch.head(sequence);
+        writeln!(self.out, "{line}: log_probability {:.6}{start}", path.log_probability)?;
         let counter =
             |cell: String| if path.start.is_some() { format!(" {cell:>8}") } else { String::new() };
         let [a, b, c] = ["position", "observation", "state"];
         writeln!(self.out, "{a:>8} {b:>12} {c:>8}{}", counter("counter".into()))?;
         for (position, (&state, level)) in path.states.iter().zip(&path.counters).enumerate() {
-            let (token, state) =
-                (self.token(&batch.sequences[sequence][position]), self.state(state));
+            let (token, state) = (
+                self.model.emission().shown(&batch.sequences[sequence][position]),
+                self.state(state),
+            );
             let counter = counter(level.to_string());
             writeln!(self.out, "{position:>8} {token:>12} {state:>8}{counter}")?;
         }
@@ -159,7 +187,7 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
     fn no_path(&mut self, batch: &Batch<E>, sequence: usize) -> Result<()> {
         match self.evaluator.viterbi(&batch.sequences[sequence]) {
             Err(hpoca::Error::Impossible { failure, .. }) => {
-                Ok(writeln!(self.out, "line {}: no path: {failure}", batch.data.line(sequence, 0))?)
+                Ok(writeln!(self.out, "{}: no path: {failure}", batch.head(sequence))?)
             }
             other => batch.locate(sequence, other).map(drop),
         }
@@ -168,7 +196,9 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
     pub fn decode(&mut self, batch: &Batch<E>) -> Result<()> {
         let paths = batch.locate(0, self.evaluator.viterbi_all(&batch.sequences))?;
         paths.iter().enumerate().try_for_each(|(sequence, path)| match path {
-            _ if self.shared.json => self.json(&self.path_json(path.as_ref())),
+            _ if self.shared.json => {
+                self.answer(batch.head(sequence), self.path_json(path.as_ref()))
+            }
             Some(path) => self.path_table(batch, sequence, path),
             None => self.no_path(batch, sequence),
         })
@@ -183,7 +213,10 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
         batch.for_each(ask, |index, paths| {
             if self.shared.json {
                 let all = Some(paths.iter().map(|path| self.path_json(Some(path))).collect());
-                self.json(&PathJson { paths: all, ..self.path_json(paths.first()) })
+                self.answer(
+                    batch.head(index),
+                    PathJson { paths: all, ..self.path_json(paths.first()) },
+                )
             } else if paths.is_empty() {
                 self.no_path(batch, index)
             } else {
@@ -208,7 +241,7 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
             })
         };
         batch.for_each(ask, |index, posterior| match self.shared.json {
-            true => self.json(&posterior),
+            true => self.answer(batch.head(index), posterior),
             false => self.posterior_table(batch, index, &posterior),
         })
     }
@@ -219,8 +252,7 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
         index: usize,
         posterior: &Posterior,
     ) -> Result<()> {
-        let line = batch.data.line(index, 0);
-        write!(self.out, "line {line}\n{:>8} {:>12}", "position", "observation")?;
+        write!(self.out, "{}\n{:>8} {:>12}", batch.head(index), "position", "observation")?;
         for state in 0..self.model.states() {
             write!(self.out, " {:>9}", format!("state {}", self.state(state)))?;
         }
@@ -230,7 +262,7 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
             write!(
                 self.out,
                 "{position:>8} {:>12}",
-                self.token(&batch.sequences[index][position])
+                self.model.emission().shown(&batch.sequences[index][position])
             )?;
             states.iter().try_for_each(|probability| write!(self.out, " {probability:>9.4}"))?;
             if self.has_counter() {
@@ -249,8 +281,7 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
     ) -> Result<()> {
         for batch in batches {
             let batch = batch?;
-            let is_wanted =
-                |&index: &usize| line.is_none_or(|line| batch.data.line(index, 0) == line);
+            let is_wanted = |&index: &usize| line.is_none_or(|line| batch.head(index).line == line);
             if let Some(index) = (0..batch.sequences.len()).find(is_wanted) {
                 let svg =
                     batch.locate(index, self.evaluator.counter_svg(&batch.sequences[index]))?;
@@ -258,24 +289,5 @@ impl<E: Textual, S: Scalar> Report<'_, E, S> {
             }
         }
         anyhow::bail!("no sequence starts on that --line")
-    }
-
-    pub fn sample(&mut self, &Sampling { length, count, seed, .. }: &Sampling) -> Result<()> {
-        let (format, emission) = (self.shared.format(), self.model.emission());
-        anyhow::ensure!(
-            !format.column || count <= 1,
-            "--column holds one sequence; pass --count 1"
-        );
-        for sample in self.evaluator.sample(length, count, seed)? {
-            let tokens: Vec<String> =
-                sample.observations.iter().map(|o| emission.token(o)).collect();
-            if self.shared.json {
-                let observations = Some(tokens);
-                self.json(&PathJson { observations, ..self.path_json(Some(&sample.path)) })?;
-            } else {
-                writeln!(self.out, "{}", format.join(&tokens)?)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,0 +1,209 @@
+//! Files in which each line is a sequence, or a part of the only one.
+
+use std::ops::Range;
+
+use super::hint::{Hint, quoted};
+use super::records::{is_bases, is_structure};
+use super::settings::{Records, Settings};
+use super::split::Split;
+use super::tokens::Tokens;
+use crate::Result;
+
+const AS_THEY_ARE: Hint = Hint::Records(Records::Lines);
+
+#[derive(Debug, Default)]
+pub(super) struct Lines {
+    /// The lines that have had tokens, and the number of the first.
+    count: usize,
+    first: usize,
+    /// The length of that one, if it might be the bases of a structure.
+    bases: Option<usize>,
+    /// Its fields, and whether any line has had another number.
+    fields: usize,
+    is_ragged: bool,
+    /// The most tokens of a line.
+    widest: usize,
+    /// The blank lines since the last that had tokens.
+    blanks: Range<usize>,
+}
+
+/// Hands each token of a line to `take`, and gives their number.
+#[inline]
+fn split<'t>(
+    settings: &Settings,
+    (line, text): (usize, &'t str),
+    mut take: impl FnMut(usize, &'t str) -> Result<()>,
+) -> Result<usize> {
+    let (mut count, mut has_empty) = (0, false);
+    let are_gaps = settings.format.missing.as_deref() == Some("");
+    settings.format.split.fields(text, |field| match field {
+        Ok("") if !are_gaps => {
+            has_empty = true;
+            Ok(())
+        }
+        Ok(_) if has_empty => {
+            let hints =
+                [("if that is a gap", Hint::Blank), ("if the file has a header", Hint::Table)];
+            Err(settings.refusal(line, format!("position {count} is empty"), &hints))
+        }
+        Ok(field) => {
+            count += 1;
+            take(count - 1, field)
+        }
+        Err(field) => {
+            let reason = format!("the quotes of {} do not close before a delimiter", quoted(field));
+            Err(settings.refusal(line, reason, &[("if the file has a header", Hint::Table)]))
+        }
+    })?;
+    Ok(count)
+}
+
+impl Lines {
+    pub fn take(
+        &mut self,
+        settings: &Settings,
+        (line, text): (usize, &str),
+        tokens: &mut Tokens,
+    ) -> Result<()> {
+        let (format, text_only) = (&settings.format, text.trim());
+        if self.count < 2 && settings.records.is_none() && !text_only.is_empty() {
+            self.check_start(settings, line, text_only)?;
+        }
+        let (blanks, is_first) = (self.blanks.clone(), self.count == 0);
+        // A line of a column is split twice, as what its blank lines mean depends on its number of tokens.
+        let count = match format.split {
+            Split::Chars if !format.column => text_only.len(),
+            _ if format.column => split(settings, (line, text), |_, _| Ok(()))?,
+            _ => usize::MAX,
+        };
+        if count == 0 {
+            self.blanks = if blanks.is_empty() { line } else { blanks.start }..line + 1;
+            let is_gap = settings.is_live && format.missing.is_some() && self.count > 0;
+            return if is_gap && format.column {
+                self.settle_blanks(settings, tokens)
+            } else {
+                Ok(())
+            };
+        }
+        if format.column {
+            self.note_fields(settings, (line, text), count)?;
+            self.settle_blanks(settings, tokens)?;
+        }
+        let mut is_open = false;
+        let mut open = |tokens: &mut Tokens| {
+            if !std::mem::replace(&mut is_open, true) {
+                if format.column {
+                    tokens.resume(line, None)
+                } else {
+                    tokens.begin(line, None)
+                }
+                tokens.open(line);
+            }
+        };
+        if format.split == Split::Chars && settings.field.is_none() {
+            open(tokens);
+            tokens.push_chars(text_only)?;
+        } else {
+            split(settings, (line, text), |at, token| {
+                open(tokens);
+                if settings.field.is_none_or(|field| field == at) {
+                    tokens.push(token)
+                } else {
+                    Ok(())
+                }
+            })?;
+        }
+        (self.count, self.first) =
+            (self.count + usize::from(is_open), if is_first { line } else { self.first });
+        if settings.is_live { self.finish(settings) } else { Ok(()) }
+    }
+
+    /// Refuses a file that starts like one of records.
+    fn check_start(&mut self, settings: &Settings, line: usize, text: &str) -> Result<()> {
+        let structure = ("if each record has a structure", Hint::Records(Records::DotBracket));
+        let plain = ("if it is a sequence like any other", AS_THEY_ARE);
+        if self.count == 0 && text.starts_with('>') && text.contains(char::is_alphanumeric) {
+            let fasta = ("if it is FASTA", Hint::Records(Records::Fasta));
+            let reason = format!("{} looks like the name of a record", quoted(text));
+            return Err(settings.refusal(line, reason, &[fasta, structure, plain]));
+        }
+        let word = text.split_whitespace().next().unwrap_or_default();
+        if self.bases == Some(word.len()) && is_structure(word) && word.contains('(') {
+            let reason = "it looks like the structure of the bases before it";
+            return Err(settings.refusal(line, reason, &[structure, plain]));
+        }
+        self.bases = (is_bases(text) && word == text).then_some(text.len());
+        Ok(())
+    }
+
+    fn note_fields(
+        &mut self,
+        settings: &Settings,
+        (line, text): (usize, &str),
+        tokens: usize,
+    ) -> Result<()> {
+        // A spreadsheet's row has all its delimiters, whatever cells are empty.
+        let delimiter = settings.delimiter().filter(|&own| own != ' ').unwrap_or('\t');
+        let fields = tokens.max(1 + text.matches(delimiter).count());
+        if self.count == 0 {
+            self.fields = fields;
+        }
+        self.is_ragged |= fields != self.fields && tokens != self.fields;
+        let Some(field) = settings.field else {
+            self.widest = self.widest.max(tokens);
+            return Ok(());
+        };
+        if self.is_ragged || field >= tokens || tokens < self.widest {
+            let reason =
+                format!("it has {tokens} fields, where {} are needed", self.fields.max(field + 1));
+            return Err(settings.refusal(
+                line,
+                reason,
+                &[("if one is a gap between delimiters", Hint::Blank)],
+            ));
+        }
+        self.widest = tokens;
+        Ok(())
+    }
+
+    /// Among lines of one token, a blank one may be an empty cell, and to skip it would shift time.
+    fn settle_blanks(&mut self, settings: &Settings, tokens: &mut Tokens) -> Result<()> {
+        let (blanks, missing) =
+            (std::mem::take(&mut self.blanks), settings.format.missing.as_deref());
+        let are_cells = self.widest == 1 || settings.field.is_some();
+        let are_gaps = match (missing, settings.records) {
+            _ if blanks.is_empty() => false,
+            (Some(""), _) if are_cells => true,
+            (_, Some(_)) => false,
+            (Some(_), None) if are_cells => true,
+            (None, None) if !are_cells || self.count == 0 => false,
+            _ => {
+                let hints =
+                    [("if it is a gap", Hint::Blank), ("if blank lines mean nothing", AS_THEY_ARE)];
+                return Err(settings.refusal(blanks.start, "it is blank", &hints));
+            }
+        };
+        blanks.filter(|_| are_gaps).try_for_each(|line| {
+            tokens.resume(line, None);
+            tokens.open(line);
+            tokens.push("")
+        })
+    }
+
+    /// Refuses a table that would be read row after row as one sequence.
+    pub fn finish(&self, settings: &Settings) -> Result<()> {
+        let is_open = settings.records.is_none()
+            && settings.field.is_none()
+            && settings.format.split != Split::Chars;
+        if is_open && self.count > 1 && self.widest > 1 && !self.is_ragged {
+            let hints = [
+                ("if it has a header", Hint::Table),
+                ("to take one field of each line", Hint::Field),
+                ("if all of them are one sequence", AS_THEY_ARE),
+            ];
+            let reason = format!("every line has {} fields, as a table does", self.fields);
+            return Err(settings.refusal(self.first, reason, &hints));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,19 @@
+//! Data files: lines, records and tables are split into [`Tokens`], which are then read as observations.
+
+mod csv;
+mod hint;
+mod lines;
+mod reader;
+mod records;
+mod settings;
+mod split;
+mod table;
+mod tokens;
+mod values;
+
+pub use self::csv::Csv;
+pub use hint::Hint;
+pub use reader::Reader;
+pub use settings::Records;
+pub use split::{DataFormat, Split};
+pub use tokens::Tokens;
