@@ -6,6 +6,16 @@ use std::fmt;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call was refused. Sequences, positions, states and symbols count from 0.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::Error;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let error = model.score_all(&[[0, 1], [0, 7]]).unwrap_err();
+/// assert!(matches!(error, Error::Observation { sequence: 1, position: 1, .. }));
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message shows what its fields are")]

@@ -1,4 +1,4 @@
-#![doc = include_str!("../README.md")]
+#![doc = include_str!(concat!(env!("OUT_DIR"), "/README.md"))]
 
 mod compare;
 mod compiled;
@@ -62,30 +62,15 @@ pub mod prelude {
 }
 
 /// The manual. Its examples are compiled and run as tests.
-#[cfg(all(any(doc, doctest), feature = "serde", feature = "pictures"))]
+#[cfg(all(doc, any(not(doctest), feature = "serde")))]
 pub mod manual {
-    #[doc = include_str!("../docs/models.md")]
-    pub mod models {}
-    #[doc = include_str!("../docs/dynamics.md")]
-    pub mod dynamics {}
-    #[doc = include_str!("../docs/parameters.md")]
-    pub mod parameters {}
-    #[doc = include_str!("../docs/queues.md")]
-    pub mod queues {}
-    #[doc = include_str!("../docs/populations.md")]
-    pub mod populations {}
-    #[doc = include_str!("../docs/mathematics.md")]
-    pub mod mathematics {}
-    #[doc = include_str!("../docs/numbers.md")]
-    pub mod numbers {}
-    #[doc = include_str!("../docs/windows.md")]
-    pub mod windows {}
-    #[doc = include_str!("../docs/learning.md")]
-    pub mod learning {}
-    #[doc = include_str!("../docs/streams.md")]
-    pub mod streams {}
-    #[doc = include_str!("../docs/files.md")]
-    pub mod files {}
-    #[doc = include_str!("../docs/architecture.md")]
-    pub mod architecture {}
+    macro_rules! pages {
+        ($($page:ident)*) => {$(
+            #[doc = include_str!(concat!(env!("OUT_DIR"), "/", stringify!($page), ".md"))]
+            pub mod $page {}
+        )*};
+    }
+
+    pages!(models emissions data queues populations parameters dynamics learning streams);
+    pages!(mathematics numbers windows files commands architecture experiments performance);
 }

@@ -16,6 +16,17 @@ use crate::{Error, Evaluator, Limits};
 
 /// Model comparison. Every [`Model`] has these methods. To set [`Limits`] or the scalar, call the methods
 /// of the same name on an [`Evaluator`].
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let other = Hmm::random(model.equal_hmm_states(), model.emission().alphabet(), 0)?;
+/// let data = model.sample(8, 200, 0)?;
+/// println!("BIC {:.1} against {:.1}", model.assess(&data)?.bic(), other.assess(&data)?.bic());
+/// assert!(model.divergence(&other, 8, 1000, 0)?.value > 0.0);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Compare: Model {
     /// The probabilities that are not zero, less one for each row, the named parameters, and the emission's own
     /// parameters. Zeros are taken as structure.

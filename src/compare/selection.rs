@@ -67,7 +67,7 @@ impl<M: Model> fmt::Display for Selection<M> {
 }
 
 impl<S: Scalar> Fit<S> {
-    /// Fits the `template` of each of some sizes, or of any other choices, and compares them by BIC.
+    /// Fits the `template` of each of some sizes, or of any other choices, and compares them by BIC. What is frozen or fixed counts as no parameter.
     ///
     /// # Errors
     /// If there are no choices, or [`weights`](Self::weights) are set, as BIC counts observations; and as for [`fit`](Self::fit).
@@ -96,8 +96,9 @@ impl<S: Scalar> Fit<S> {
             let fitted = self.fit_with(&template(choice)?, sequences, &mut progress)?;
             let assessment =
                 fitted.model.using::<S>().limits(self.settings.limits).assess(sequences)?;
+            let free_parameters = self.settings.free_parameters(fitted.model.process());
             let is_interrupted = fitted.stop == Stop::Interrupted;
-            candidates.push((fitted, assessment));
+            candidates.push((fitted, Assessment { free_parameters, ..assessment }));
             if is_interrupted {
                 break;
             }

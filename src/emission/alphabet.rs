@@ -7,6 +7,13 @@ use std::sync::Arc;
 use crate::{Error, Result};
 
 /// Distinct names for the symbols 0, 1, 2 and so on. Cheap to clone.
+///
+/// ```
+/// let alphabet = hpoca::Alphabet::new(["in", "out"])?;
+/// assert_eq!(alphabet.encode(["out", "in"])?, [1, 0]);
+/// assert_eq!(alphabet.decode(&[0])?, ["in"]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Alphabet {
     names: Arc<[String]>,

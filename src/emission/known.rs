@@ -3,6 +3,13 @@
 use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
 
 /// What is known of the state or the counter after one observation.
+///
+/// ```
+/// let busy = hpoca::Known::counters(1..);
+/// assert!(busy.allows(0, 4) && !busy.allows(0, 0));
+/// let audited = hpoca::Annotated::new([0.3, 2.1, 1.7]).at(1, busy);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Known {
     /// `None` for any.

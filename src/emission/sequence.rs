@@ -4,6 +4,14 @@ use super::known::Known;
 
 /// A sequence of observations `T`: a slice, array or `Vec` of `T`, or of `Option<T>` in which
 /// `None` is a missing observation.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hmm::uniform(Poisson::new([2.0, 9.0])?)?;
+/// assert_eq!(model.log_likelihood(&[3, 8])?, model.log_likelihood(&vec![Some(3), Some(8)])?);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Sequence<T>: Sync {
     /// `T` or `Option<T>`.
     type Item: Clone + Into<Option<T>> + Sync;

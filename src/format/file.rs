@@ -17,6 +17,14 @@ use crate::{
 
 /// Model files. Every [`Tabular`] model, [`Queue`](crate::Queue) or [`Population`](crate::Population) with a [`Stored`] emission has these methods, and the crate's own
 /// also implement `Serialize` and `Deserialize` with the same format and the same checks.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// assert_eq!(Hpoca::from_json(&model.to_json()?)?, model);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait ModelFile: Model<Emission: Stored> {
     /// The text of the model's file. Reading it back gives the same bits.
     ///
@@ -72,6 +80,15 @@ pub(super) fn to_json(document: &impl Serialize) -> Result<String> {
 /// A model from a file whose kind and emission are not known beforehand, and whose observations are single symbols, Poisson counts or
 /// measurements. A `Machine<Columns>` reads a file with any of the crate's families, and takes its observations as
 /// [rows](crate::Columns).
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::AnyModel;
+///
+/// let text = Hmm::uniform(Poisson::new([2.0, 9.0])?)?.to_json()?;
+/// assert!(matches!(AnyModel::from_json(&text)?, AnyModel::Poisson(_)));
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum AnyModel {
     /// Any kind whose states emit symbols.

@@ -4,6 +4,15 @@ use crate::{Infer, Model, Observation, Result, Sequence, Tabular};
 
 /// Pictures, behind the feature `pictures`. Every [`Model`] has these methods. Names of states and
 /// symbols are shown as text, whatever characters they hold; a control character is shown as its escape.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// assert!(model.to_dot(0.01).starts_with("digraph"));
+/// assert!(model.counter_svg(&[0, 1, 1])?.starts_with("<svg"));
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Draw: Model {
     /// The model as a Graphviz graph, leaving out probabilities under `least`.
     ///

@@ -20,6 +20,16 @@ use crate::{
 /// [`Error::MemoryLimit`] or [`Error::CellLimit`] for work past the [`Limits`], [`Error::Spread`] for a count that
 /// explodes, [`Error::Precision`] for
 /// outliers that `f64` cannot weigh against each other, and, if `S` has a limited range, [`Error::Underflow`].
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let evaluator = model.using::<f64>();
+/// let gamma = evaluator.gamma(&[0, 1, 1])?;
+/// assert!((gamma.total(2) - 1.0).abs() < 1e-12);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Evaluator<'m, E: Clone, S = Scaled> {
     pub(crate) process: Cow<'m, Process<E>>,

@@ -16,6 +16,16 @@ pub type Observation<M> = <<M as Model>::Emission as Emission>::Observation;
 ///
 /// Each is short for the method of the same name on [`evaluator`](Self::evaluator), where it is
 /// documented with its errors, and where the less common ones are.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let sequence = [Some(0), None, Some(1)];
+/// assert!(model.viterbi(&sequence)?.log_probability <= model.log_joint(&sequence)?);
+/// assert_eq!(model.smooth(&sequence)?.len(), 3);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Infer: Model {
     /// The model prepared for computing with [`Scaled`](crate::Scaled).
     fn evaluator(&self) -> Evaluator<'_, Self::Emission> {

@@ -12,6 +12,17 @@ use crate::{Categorical, Emission, Error, Parameter, Result, Scalar, Scaled};
 ///
 /// Counts of one model on separate data can be [merged](Self::merge), and
 /// [`Fit::maximise`](crate::Fit::maximise) turns them into the next model.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let mut counts = model.evaluator().expected_counts(&[[0, 1, 1]])?;
+/// counts.merge(&model.evaluator().expected_counts(&[[1, 1, 0]])?)?;
+/// let next = Fit::new().maximise(&model, &counts)?;
+/// assert!(next.evaluator().expected_counts(&[[0, 1, 1], [1, 1, 0]])?.log_joint() > counts.log_joint());
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counts<E = Categorical, S = Scaled> {
     pub(crate) layout: Layout,

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use nalgebra::DVector;
-use special::Error as _;
 
 use super::information::{FLAT, Information};
 use crate::formula::Domain;
+use crate::law::normal_quantile;
 use crate::model::words::words;
 
 words! {
@@ -111,7 +111,7 @@ impl Estimate {
     /// standard error, or the probability is not between 0 and 1.
     pub fn interval(&self, probability: f64) -> Option<RangeInclusive<f64>> {
         self.standard_error.filter(|_| probability > 0.0 && probability < 1.0)?;
-        let reach = std::f64::consts::SQRT_2 * probability.inv_error() * self.moves.norm();
+        let reach = normal_quantile(0.5 * (1.0 - probability)) * self.moves.norm();
         let end = |step: f64| self.whole * self.domain.moved(self.value / self.whole, step);
         Some(end(-reach)..=end(reach))
     }

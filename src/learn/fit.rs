@@ -18,6 +18,16 @@ use crate::{
 /// The settings of Baum-Welch, which computes with the scalar `S`. The defaults need no tuning.
 ///
 /// In every fit a probability of zero stays zero, and a row with no counts keeps its values.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let template = Hmm::uniform(Poisson::standard(2)?)?;
+/// let fitted = Fit::new().seed(7).fit(&template, &[[1, 0, 2, 1, 14, 11, 17, 12, 2, 0]])?;
+/// println!("{} at {:.2?}", fitted.stop, fitted.history.last());
+/// assert!((fitted.model.emission().rates()[1] - 13.5).abs() < 0.1);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Fit<S = Scaled> {

@@ -9,9 +9,29 @@ use super::words::{Kind, Move, Parameter, When};
 use crate::{Alphabet, Categorical, Emission, Result};
 
 /// A hidden one-counter model that accepts a run in a final state with any counter.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let queue = Hpoca::builder()
+///     .edge(0, When::Zero, Move::Up, 0, 1.0)
+///     .edge(0, When::Positive, Move::Up, 0, 0.6)
+///     .edge(0, When::Positive, Move::Down, 0, 0.4)
+///     .build(Poisson::new([2.0])?)?;
+/// assert_eq!(queue.viterbi(&[1, 3])?.counters, [1, 2]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub type Hpoca<E = Categorical> = CounterModel<E, false>;
 
 /// A hidden one-counter model that accepts a run in a final state with the counter at zero.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = H1mm::random(3, &Alphabet::chars("()")?, 0)?;
+/// assert_eq!(model.sample(10, 1, 0)?[0].path.counters[9], 0);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub type H1mm<E = Categorical> = CounterModel<E, true>;
 
 /// What [`Hpoca`] and [`H1mm`] share.

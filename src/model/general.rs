@@ -11,6 +11,17 @@ use crate::{Alphabet, Emission, Error, Result, random};
 ///
 /// To make a new sort of model, implement [`Dynamics`](crate::Dynamics). Implement this trait only to give it a
 /// type of its own.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let small = model.with_capacity(3)?.with_state_names(["idle", "busy"])?;
+/// for (parameter, probability) in small.parameters() {
+///     println!("{parameter} = {probability:.2}");
+/// }
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Model: Clone + Send + Sync {
     /// What it emits.
     type Emission: Emission;

@@ -10,6 +10,15 @@ use crate::{Alphabet, Categorical, Emission, Result};
 
 /// A hidden Markov model. `initial` is the distribution of the first state that emits, as in
 /// Rabiner's tutorial and in hmmlearn.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::nalgebra::{self, dmatrix, dvector};
+///
+/// let model = Hmm::new(&dvector![0.5, 0.5], &dmatrix![0.9, 0.1; 0.2, 0.8], Poisson::new([2.0, 9.0])?)?;
+/// assert_eq!(model.viterbi(&[1, 3, 11, 8])?.states, [0, 0, 1, 1]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hmm<E = Categorical>(Machine<E>);
 

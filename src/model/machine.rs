@@ -43,6 +43,16 @@ pub trait Tabular: Model {
 }
 
 /// A [`Tabular`] model whose [`Kind`] is a value, not a type.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::{Kind, Machine};
+///
+/// let model = Machine::uniform("h1mm".parse()?, Poisson::new([1.0, 5.0])?)?;
+/// assert_eq!(model.kind(), Kind::H1mm);
+/// assert_eq!(H1mm::from_machine(model)?.states(), 2);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Machine<E = Categorical> {
     kind: Kind,

@@ -15,6 +15,30 @@ use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar, random}
 
 /// A [`Dynamics`], the values of its parameters, and an emission: a [`Model`](crate::Model) in the form that
 /// the algorithms read. Every model has one, and [`Dynamics`] shows how to make your own.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::{Configuration, Dynamics, Process, Steps, Structure};
+///
+/// /// A counter that rises with a probability, which is the first entry of row 0.
+/// #[derive(Debug)]
+/// struct Tally;
+///
+/// impl Dynamics for Tally {
+///     fn structure(&self) -> Structure {
+///         Structure::new(1).moves(0..=1)
+///     }
+///
+///     fn steps(&self, _: Configuration, _: &[f64], steps: &mut Steps) {
+///         steps.to(0, 1).parameter((0, 0));
+///         steps.to(0, 0).parameter((0, 1));
+///     }
+/// }
+///
+/// let model = Process::new(Tally, &[&[0.75, 0.25]], Poisson::new([2.0])?)?;
+/// assert_eq!(model.viterbi(&[1, 3, 2])?.counters, [1, 2, 3]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Process<E: ?Sized = Categorical> {
     pub(crate) rules: Arc<Rules>,

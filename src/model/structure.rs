@@ -10,6 +10,12 @@ const MOST_ZONES: usize = 1 << 20;
 const MOST_ENTRIES: f64 = (1 << 27) as f64;
 
 /// What a [`Dynamics`](crate::Dynamics) must say before it is asked anything else.
+///
+/// ```
+/// // Two states. Up to three may arrive at once, an empty queue differs from the rest, and there is room for ten.
+/// let structure = hpoca::Structure::new(2).moves(-1..=3).zones([1]).capacity(10);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Structure {

@@ -10,6 +10,15 @@ use crate::law::Distribution;
 use crate::{Error, Known, Result};
 
 /// The configurations of a run, one after each observation.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let path = model.viterbi(&[0, 1, 1])?;
+/// assert!(path.states.len() == 3 && path.counters[0] <= 1);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Path {
     /// The joint log-probability of the observations and this run, its start and its end included.

@@ -8,6 +8,15 @@ use num_traits::{One, Zero};
 use super::{Scalar, Tuning};
 
 /// A non-negative number stored as its natural logarithm. Right at any length, with no shortcut to prove.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::Log;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// assert!((model.using::<Log>().log_joint(&[0, 1])? - model.log_joint(&[0, 1])?).abs() < 1e-12);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Log(pub(crate) f64);
 

@@ -16,6 +16,18 @@ pub use scaled::Scaled;
 ///
 /// The crate has [`Scaled`] (the default), [`Log`] and `f64`. A type of your own needs `+`, `*`,
 /// `/`, an order, and the two conversions that have no default.
+///
+/// ```
+/// use hpoca::{Log, Scalar, Scaled};
+///
+/// fn ln_of_many<S: Scalar>() -> f64 {
+///     (0..2000).fold(S::one(), |all, _| all * S::from_value(0.5)).ln()
+/// }
+///
+/// assert!((ln_of_many::<Scaled>() - ln_of_many::<Log>()).abs() < 1e-9);
+/// assert_eq!(ln_of_many::<f64>(), f64::NEG_INFINITY);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Scalar:
     Clone + Debug + PartialOrd + Zero + One + Div<Output = Self> + Send + Sync + 'static
 {

@@ -16,6 +16,14 @@ const BIAS: i64 = 1023;
 ///
 /// Algorithms first run a vector pass that shares one exponent a column. A sequence for which that
 /// pass cannot prove that it lost nothing is run again with a `Scaled` in every cell.
+///
+/// ```
+/// use hpoca::{Scalar, Scaled};
+///
+/// let tiny = Scaled::from_ln(-5000.0);
+/// assert!(((tiny + tiny) / tiny).value() == 2.0 && tiny.value() == 0.0);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Scaled {
     /// A whole number, or minus infinity for zero. It comes first for the derived order.

@@ -4,6 +4,16 @@ use crate::kernel::WIDTH;
 use crate::{Error, Result};
 
 /// The sizes past which work is refused at once.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::Limits;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let strict = model.evaluator().limits(Limits { cells: 100, ..Limits::default() });
+/// assert!(strict.log_likelihood(&[0; 500]).is_err());
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Bytes for one sequence's trellis on one thread, or for one result. The default is 2 GiB.

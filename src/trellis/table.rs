@@ -13,6 +13,16 @@ use crate::{Scalar, Scaled};
 ///
 /// Time `t` is after `t` observations. An HMM has the one counter 0. Where the start emits, as an HMM's
 /// does, time 0 holds the start, and the first step only emits.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let forward = model.using::<f64>().forward(&[0, 1])?;
+/// // Two steps cannot take the counter to 3.
+/// assert!(forward.get(2, 0, 2) > 0.0 && forward.get(2, 0, 3) == 0.0);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table<S> {
     states: usize,

@@ -9,6 +9,13 @@ use crate::Result;
 use crate::format::text::{is_printable_ascii, too_large};
 
 /// A data file split into tokens, which remember their lines. In a table, each step has a token for each column that was asked for.
+///
+/// ```
+/// let tokens = hpoca::DataFormat::default().parse("b a\n\na a b\n")?;
+/// assert_eq!(tokens.symbols(&tokens.alphabet()?)?[0], [Some(1), Some(0)]);
+/// assert_eq!(tokens.first_line(1), Some(3));
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Tokens {
     pub(super) settings: Arc<Settings>,

@@ -1,6 +1,16 @@
 //! What a filter believes.
 
 /// Where a run is: its state and its counter, each as a distribution.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// for belief in model.smooth(&[0, 1, 1])? {
+///     println!("{:.1}, and at most {} with 95%", belief.mean_counter(), belief.counter_quantile(0.95));
+/// }
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Belief {

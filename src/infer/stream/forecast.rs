@@ -9,6 +9,16 @@ use crate::{Emission, Error, Result, Scalar, Scaled};
 ///
 /// The belief and the observation are those of a run that lives that long. Under a `max_counter` that
 /// may be a small part of all runs, so read [`overflow`](Self::overflow) as well.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let ahead = model.filter()?.forecast(5)?;
+/// assert!((ahead.symbols()?.iter().sum::<f64>() - 1.0).abs() < 1e-12);
+/// println!("{:.2}", ahead.belief.mean_counter());
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Forecast<E: Emission, S = Scaled> {
     /// The state and the counter after those steps.

@@ -26,3 +26,7 @@ mod streams {}
 mod files {}
 #[doc = include_str!("../../../docs/architecture.md")]
 mod architecture {}
+#[doc = include_str!("../../../docs/emissions.md")]
+mod emissions {}
+#[doc = include_str!("../../../docs/data.md")]
+mod data {}
