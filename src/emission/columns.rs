@@ -1,5 +1,6 @@
 //! Independent columns, each of its own family.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rand::{Rng, RngExt};
@@ -112,36 +113,45 @@ impl Columns {
         Columns { columns: self.iter().map(column).collect(), cells: self.cells.clone() }
     }
 
-    fn summarise_each(&self, state: Option<usize>, rows: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
-        let rows = &rows[..rows.len().min(shares.len())];
-        let part = |(column, cells): (&Column, Range<usize>)| {
-            let (share, statistics) =
-                each!(column, family => summary(family, state, (rows, cells), shares));
-            Part { tag: column.tag(), share, statistics }
-        };
-        let parts = Vec::from_iter(self.iter().map(part));
-        parts::pack(parts[0].statistics.first().copied().unwrap_or(0.0), &parts)
+    /// For each of some states with its shares; or, if they are not `by_state`, for the shares alone.
+    fn summarise_each(
+        &self,
+        rows: &[Vec<f64>],
+        shares: &[(usize, Vec<f64>)],
+        by_state: bool,
+    ) -> Vec<Vec<f64>> {
+        let mut all = Vec::from_iter(shares.iter().map(|_| Vec::new()));
+        for (column, cells) in self.iter() {
+            let own = each!(column, family => summaries(family, (rows, cells), shares, by_state));
+            for (parts, (share, statistics)) in all.iter_mut().zip(own) {
+                parts.push(Part { tag: column.tag(), share, statistics });
+            }
+        }
+        let first = |parts: &[Part<Vec<f64>>]| parts.first()?.statistics.first().copied();
+        all.iter().map(|parts| parts::pack(first(parts).unwrap_or(0.0), parts)).collect()
     }
 }
 
-/// The share of some rows that a family has a value in, and the statistics of those.
-fn summary<E: Emission<Observation: Cells>>(
+/// For each state, the share of the rows that a family has a value in, and the statistics of those.
+fn summaries<E: Emission<Observation: Cells>>(
     family: &E,
-    state: Option<usize>,
     (rows, cells): (&[Vec<f64>], Range<usize>),
-    shares: &[f64],
-) -> (f64, Vec<f64>) {
-    let summarise = |values: &[E::Observation], shares: &[f64]| match state {
-        Some(state) => family.summarise_state(state, values, shares),
-        None => family.summarise(values, shares),
-    };
+    shares: &[(usize, Vec<f64>)],
+    by_state: bool,
+) -> Vec<(f64, Vec<f64>)> {
     let (values, places) = Cells::gather(rows, cells);
-    if places.len() == rows.len() {
-        return (1.0, summarise(&values, shares));
+    let (mut shares, mut totals) = (Cow::from(shares), vec![1.0; shares.len()]);
+    if places.len() < rows.len() {
+        for ((_, own), total) in shares.to_mut().iter_mut().zip(&mut totals) {
+            *own = places.iter().map_while(|&at| own.get(at).copied()).collect();
+            *total = parts::share_out(own);
+        }
     }
-    let share: f64 = places.iter().map(|&at| shares[at]).sum();
-    let own = places.iter().map(|&at| if share > 0.0 { shares[at] / share } else { 0.0 });
-    (share, summarise(&values, &Vec::from_iter(own)))
+    let statistics = match by_state {
+        true => family.summarise_states(&values, &shares),
+        false => shares.iter().map(|(_, own)| family.summarise(&values, own)).collect(),
+    };
+    totals.into_iter().zip(statistics).collect()
 }
 
 impl Emission for Columns {
@@ -213,11 +223,11 @@ impl Emission for Columns {
     }
 
     fn summarise(&self, rows: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
-        self.summarise_each(None, rows, shares)
+        self.summarise_each(rows, &[(0, shares.to_vec())], false).remove(0)
     }
 
-    fn summarise_state(&self, state: usize, rows: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
-        self.summarise_each(Some(state), rows, shares)
+    fn summarise_states(&self, rows: &[Vec<f64>], shares: &[(usize, Vec<f64>)]) -> Vec<Vec<f64>> {
+        self.summarise_each(rows, shares, true)
     }
 
     fn blend(statistics: &mut [f64], other: &[f64], share: f64) {

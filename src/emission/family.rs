@@ -140,16 +140,16 @@ pub trait Emission: Clone + Debug + Send + Sync {
         Vec::new()
     }
 
-    /// The same in an update, which knows the state. It is for statistics that depend on the state's present parameters, as
+    /// The same in an update, for each of some states with its shares. It is for work that they share, and for statistics that depend on
+    /// a state's present parameters, as
     /// those of a mixture do. They must still [`blend`](Self::blend) with what [`summarise`](Self::summarise) gives, which then serves
     /// only for starts.
-    fn summarise_state(
+    fn summarise_states(
         &self,
-        _state: usize,
         observations: &[Self::Observation],
-        shares: &[f64],
-    ) -> Vec<f64> {
-        self.summarise(observations, shares)
+        shares: &[(usize, Vec<f64>)],
+    ) -> Vec<Vec<f64>> {
+        shares.iter().map(|(_, shares)| self.summarise(observations, shares)).collect()
     }
 
     /// Turns `statistics` into those of a mixture in which `other` has this `share`. The default

@@ -214,31 +214,37 @@ impl<E: Emission> Emission for Mixture<E> {
         })))
     }
 
-    fn summarise_state(
+    fn summarise_states(
         &self,
-        state: usize,
         observations: &[E::Observation],
-        shares: &[f64],
-    ) -> Vec<f64> {
-        let (own, mut totals) = (self.of(state), [0.0; STRIP]);
-        let mut terms = vec![[0.0; STRIP]; own.len()];
-        let mut split = Vec::from_iter(own.clone().map(|_| Vec::with_capacity(shares.len())));
-        for (observations, shares) in observations.chunks(STRIP).zip(shares.chunks(STRIP)) {
-            self.components.log_densities(own.start, observations, &mut terms);
-            sum_logs(&mut terms, &self.logs[own.clone()], &mut totals);
-            for (split, term) in split.iter_mut().zip(&terms) {
-                split.extend(shares.iter().zip(term).map(|(share, part)| share * part));
+        shares: &[(usize, Vec<f64>)],
+    ) -> Vec<Vec<f64>> {
+        let all = || shares.iter().flat_map(|(state, _)| self.of(*state));
+        let (first, end) = (all().min().unwrap_or(0), all().max().map_or(0, |last| last + 1));
+        let (mut logs, mut terms) =
+            (vec![[0.0; STRIP]; end - first], vec![[0.0; STRIP]; self.size]);
+        let mut split =
+            Vec::from_iter(all().map(|at| (at, Vec::with_capacity(observations.len()))));
+        let known = || shares.iter().filter(|(state, _)| *state < self.states());
+        for (start, observations) in (0..).step_by(STRIP).zip(observations.chunks(STRIP)) {
+            self.components.log_densities(first, observations, &mut logs);
+            for ((state, shares), split) in known().zip(split.chunks_mut(self.size)) {
+                terms.copy_from_slice(&logs[self.of(*state).start - first..][..self.size]);
+                sum_logs(&mut terms, &self.logs[self.of(*state)], &mut [0.0; STRIP]);
+                let shares = shares.get(start..).unwrap_or_default();
+                for ((_, split), term) in split.iter_mut().zip(&terms) {
+                    split.extend(shares.iter().zip(term).map(|(share, part)| share * part));
+                }
             }
         }
-        let part = |(at, mut split): (usize, Vec<f64>)| {
-            let share = Some(rows::total(&split)).filter(|share| share.is_normal());
-            let inverse = share.map_or(0.0, f64::recip);
-            split.iter_mut().for_each(|own| *own *= inverse);
-            let statistics =
-                self.components.summarise_state(at, observations, share.map_or(shares, |_| &split));
-            Part { tag: 0, share: share.unwrap_or(0.0), statistics }
-        };
-        Self::packed(&Vec::from_iter(own.zip(split).map(part)))
+        let totals = Vec::from_iter(split.iter_mut().map(|(_, own)| parts::share_out(own)));
+        let statistics = self.components.summarise_states(observations, &split);
+        let parts = totals.into_iter().zip(statistics).map(|(share, statistics)| Part {
+            tag: 0,
+            share,
+            statistics,
+        });
+        Vec::from_iter(parts).chunks(self.size).map(Self::packed).collect()
     }
 
     fn blend(statistics: &mut [f64], other: &[f64], share: f64) {

@@ -324,13 +324,14 @@ impl Emission for MultivariateGaussian {
             alone.mean[at] = mean;
             alone.covariance[(at, column)] = if variance > 0.0 { variance } else { variances[at] };
         }
-        to_statistics(alone.expected(points, shares))
+        to_statistics(Spread::expected(&[(&alone, shares)], points).remove(0))
     }
 
-    fn summarise_state(&self, state: usize, points: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
-        self.laws
-            .get(state)
-            .map_or(Vec::new(), |law| to_statistics(law.spread.expected(points, shares)))
+    fn summarise_states(&self, points: &[Vec<f64>], shares: &[(usize, Vec<f64>)]) -> Vec<Vec<f64>> {
+        let each = shares
+            .iter()
+            .map_while(|(state, shares)| Some((&self.laws.get(*state)?.spread, &shares[..])));
+        Spread::expected(&Vec::from_iter(each), points).into_iter().map(to_statistics).collect()
     }
 
     fn blend(statistics: &mut [f64], other: &[f64], share: f64) {

@@ -66,6 +66,30 @@ impl NegativeBinomial {
         &self.sizes
     }
 
+    /// The summary, with the state's size and the mean rise on each rung.
+    fn on_ladder(&self, state: usize, counts: &[u64], shares: &[f64]) -> Vec<f64> {
+        let mut statistics = self.summarise(counts, shares);
+        let Some(&size) = self.sizes.get(state) else { return statistics };
+        // Small counts repeat, and each is worked out once.
+        let (mut small, mut distinct) = (vec![0.0; counts.len()], Vec::new());
+        for (&count, &share) in counts.iter().zip(shares) {
+            match usize::try_from(count).ok().and_then(|count| small.get_mut(count)) {
+                Some(total) => *total += share,
+                None => distinct.push((count, share)),
+            }
+        }
+        distinct.extend((0..).zip(small).filter(|&(_, share)| share > 0.0));
+        statistics[2] = size;
+        for (rise, step) in statistics[3..].iter_mut().zip(LADDER) {
+            let size = size * step.exp();
+            let term = |&(count, share): &(u64, f64)| {
+                share * law::NegativeBinomial::rise(size, count as f64)
+            };
+            *rise = distinct.iter().map(term).sum();
+        }
+        statistics
+    }
+
     fn law_of(&self, state: usize) -> Result<law::NegativeBinomial> {
         Ok(law::NegativeBinomial { mean: *pick(&self.means, state)?, size: self.sizes[state] })
     }
@@ -141,28 +165,8 @@ impl Emission for NegativeBinomial {
         [&[mean, variance, 0.0][..], &[0.0; LADDER.len()]].concat()
     }
 
-    /// The same, with the state's size and the mean rise on each rung.
-    fn summarise_state(&self, state: usize, counts: &[u64], shares: &[f64]) -> Vec<f64> {
-        let mut statistics = self.summarise(counts, shares);
-        let Some(&size) = self.sizes.get(state) else { return statistics };
-        // Small counts repeat, and each is worked out once.
-        let (mut small, mut distinct) = (vec![0.0; counts.len()], Vec::new());
-        for (&count, &share) in counts.iter().zip(shares) {
-            match usize::try_from(count).ok().and_then(|count| small.get_mut(count)) {
-                Some(total) => *total += share,
-                None => distinct.push((count, share)),
-            }
-        }
-        distinct.extend((0..).zip(small).filter(|&(_, share)| share > 0.0));
-        statistics[2] = size;
-        for (rise, step) in statistics[3..].iter_mut().zip(LADDER) {
-            let size = size * step.exp();
-            let term = |&(count, share): &(u64, f64)| {
-                share * law::NegativeBinomial::rise(size, count as f64)
-            };
-            *rise = distinct.iter().map(term).sum();
-        }
-        statistics
+    fn summarise_states(&self, counts: &[u64], shares: &[(usize, Vec<f64>)]) -> Vec<Vec<f64>> {
+        shares.iter().map(|(state, shares)| self.on_ladder(*state, counts, shares)).collect()
     }
 
     fn blend(statistics: &mut [f64], other: &[f64], share: f64) {

@@ -42,6 +42,18 @@ impl<T> Observed<T> {
         }
     }
 
+    /// All values, or the one at an index with the family that its inputs give.
+    pub fn some<'e, E: Emission>(
+        &self,
+        emission: &'e E,
+        at: Option<usize>,
+    ) -> Result<(Cow<'e, E>, &[T])> {
+        Ok(match at {
+            Some(at) => (given(emission, self.inputs(at))?, &self.values[at..=at]),
+            None => (Cow::Borrowed(emission), &self.values),
+        })
+    }
+
     #[inline]
     pub fn inputs(&self, at: usize) -> &[f64] {
         self.inputs.get(at).map_or(&[], Vec::as_slice)

@@ -3,6 +3,7 @@
 //! The list begins with the first statistic of the whole. Then each part has its tag, its share, its length and its statistics.
 
 use super::family::Summary;
+use super::rows;
 
 pub(super) type Blend = fn(&mut [f64], &[f64], f64);
 
@@ -12,6 +13,18 @@ pub(super) struct Part<S> {
     /// That of the observations which it has. If it is 0, the statistics only hold their place.
     pub share: f64,
     pub statistics: S,
+}
+
+/// Makes a part's weights shares, and gives their sum. If that is too small to divide by, it is 0, and the shares are even.
+pub(super) fn share_out(weights: &mut [f64]) -> f64 {
+    let total = rows::total(weights);
+    if !total.is_normal() {
+        weights.fill(1.0 / weights.len() as f64);
+        return 0.0;
+    }
+    let inverse = total.recip();
+    weights.iter_mut().for_each(|own| *own *= inverse);
+    total
 }
 
 pub(super) fn pack(first: f64, parts: &[Part<Vec<f64>>]) -> Vec<f64> {

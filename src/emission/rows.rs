@@ -1,5 +1,6 @@
 //! The one check that every distribution of a model passes.
 
+use crate::kernel::largest;
 use crate::{Error, Result, Row};
 
 /// Checks a distribution, and renormalises it if it is slightly off. `place` names an entry.
@@ -58,20 +59,11 @@ pub(crate) fn weighted_sum<T>(values: &[T], shares: &[f64], term: impl Fn(&T) ->
         .fold(sums.iter().sum(), |sum, (value, share)| sum + share * term(value))
 }
 
-/// The mean of some numbers by their shares. It is measured from the one with the largest, so that constant data has exactly
+/// The mean of some numbers by their shares. It is measured from one with about the largest, so that constant data has exactly
 /// its own value, and a mean of 1e15 keeps the digits that its spread needs.
 #[inline]
 pub(crate) fn mean<T>(values: &[T], shares: &[f64], number: impl Fn(&T) -> f64) -> f64 {
-    let (mut pivot, mut largest) = (0.0, 0.0);
-    for (values, shares) in values.chunks(32).zip(shares.chunks(32)) {
-        // This is seldom so, and is found with no branch.
-        if shares.iter().fold(false, |any, &share| any | (share > largest)) {
-            for (value, &share) in values.iter().zip(shares) {
-                (pivot, largest) =
-                    if share > largest { (number(value), share) } else { (pivot, largest) };
-            }
-        }
-    }
+    let pivot = values.get(largest(shares)).map_or(0.0, &number);
     pivot + weighted_sum(values, shares, |value| number(value) - pivot)
 }
 

@@ -15,7 +15,8 @@ pub(super) fn too_large() -> Error {
 }
 
 pub(super) fn to_text(bytes: Vec<u8>) -> Result<String> {
-    let reason = "the file is not UTF-8 text (it may be UTF-16 or Latin-1); save it as UTF-8";
+    let reason =
+        "the file is not UTF-8 text (it may be UTF-16, Latin-1 or compressed); save it as UTF-8";
     Ok(String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, reason))?)
 }
 

@@ -23,13 +23,8 @@ pub(crate) trait Observations {
     /// The [`log_ratio`](Emission::log_ratio) of one; NaN if its inputs give no family.
     fn log_ratio(&self, at: usize, state: usize, other: usize) -> f64;
 
-    /// The statistics of all by their shares, or of the one at an index given its inputs, as any one state's.
-    fn summarise(
-        &self,
-        state: Option<usize>,
-        at: Option<usize>,
-        shares: &[f64],
-    ) -> Result<Vec<f64>>;
+    /// For each of some states, the statistics of all by its shares, or of the one at an index given its inputs.
+    fn summarise(&self, at: Option<usize>, shares: &[(usize, Vec<f64>)]) -> Result<Vec<Vec<f64>>>;
     /// Those at some indices.
     fn picked(&self, indices: &[usize]) -> Box<dyn Observations + '_>;
 }
@@ -92,20 +87,9 @@ impl<E: Emission> Observations for Emitting<'_, E> {
             .map_or(f64::NAN, |own| own.log_ratio(state, other, &self.observed.values[at]))
     }
 
-    fn summarise(
-        &self,
-        state: Option<usize>,
-        at: Option<usize>,
-        shares: &[f64],
-    ) -> Result<Vec<f64>> {
-        let (family, values) = match at {
-            Some(at) => (self.family(at)?, &self.observed.values[at..=at]),
-            None => (Cow::Borrowed(self.emission), &self.observed.values[..]),
-        };
-        Ok(match state {
-            Some(state) => family.summarise_state(state, values, shares),
-            None => family.summarise(values, shares),
-        })
+    fn summarise(&self, at: Option<usize>, shares: &[(usize, Vec<f64>)]) -> Result<Vec<Vec<f64>>> {
+        let (family, values) = self.observed.some(self.emission, at)?;
+        Ok(family.summarise_states(values, shares))
     }
 
     fn picked(&self, indices: &[usize]) -> Box<dyn Observations + '_> {
@@ -149,7 +133,7 @@ impl Observations for () {
         f64::NAN
     }
 
-    fn summarise(&self, _: Option<usize>, _: Option<usize>, _: &[f64]) -> Result<Vec<f64>> {
+    fn summarise(&self, _: Option<usize>, _: &[(usize, Vec<f64>)]) -> Result<Vec<Vec<f64>>> {
         Ok(Vec::new())
     }
 

@@ -23,7 +23,7 @@ pub(crate) use densities::{Extremes, GROUP, STRIP, Strip, centre_rows, exponenti
 pub use instructions::InstructionSet;
 pub(crate) use instructions::{dispatch, vectorised};
 pub(crate) use pattern::Pattern;
-pub(crate) use points::{add_moments, squared_lengths, sum_logs};
+pub(crate) use points::{add_moments, largest, squared_lengths, sum_logs};
 pub(crate) use product::{Accum, outer, product};
 pub(crate) use recurrence::{Lane, Recurrence, Room};
 pub(crate) use registers::RegisterBlock;

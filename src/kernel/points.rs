@@ -48,31 +48,68 @@ pub(crate) fn squared_lengths(
     })
 }
 
-/// Adds to `sums`, for each coordinate `i` in turn, `Σ share xᵢ` and then `Σ share xᵢ xⱼ` for each `j ≤ i`, or only for `j = i`
-/// if `is_diagonal`. Each sum is left in parts.
-pub(crate) fn add_moments(
-    points: &[Strip],
-    shares: &Strip,
-    is_diagonal: bool,
-    sums: &mut [[f64; GROUP]],
+/// Adds up a strip's registers in pairs, so that few sums wait for each other.
+#[inline(always)]
+fn add_to<V: Simd>(
+    sum: Option<&mut [f64; GROUP]>,
+    &[a, b, c, d, e, f, g, h]: &[f64x8<V>; REGISTERS],
 ) {
-    vectorised!(InstructionSet::widest(), simd => {
-        let mut sums = sums.iter_mut();
-        for (row, own) in points.iter().enumerate() {
-            let Some(first) = sums.next() else { return };
-            let mut total = f64x8::load_array(simd, *first);
-            let mut weighed = [total; REGISTERS];
-            for (at, weighed) in weighed.iter_mut().enumerate() {
-                *weighed = load(simd, own, at) * load(simd, shares, at);
-                total += *weighed;
+    if let Some(sum) = sum {
+        let total = ((a + b) + (c + d)) + ((e + f) + (g + h));
+        *sum = (total + f64x8::load_array(a.simd, *sum)).into();
+    }
+}
+
+/// The index of the largest of some numbers that are not negative, or of one that is within a factor of 8 of it.
+pub(crate) fn largest(numbers: &[f64]) -> usize {
+    let (mut best, mut most) = (0, 0.0);
+    for (first, some) in (0..).step_by(STRIP).zip(numbers.chunks(STRIP)) {
+        // This is seldom so, and is found with no branch.
+        if some.iter().fold(false, |any, &own| any | (own > 8.0 * most)) {
+            for (at, &own) in (first..).zip(some) {
+                (best, most) = if own > most { (at, own) } else { (best, most) };
             }
-            *first = total.into();
-            for (other, sum) in points[if is_diagonal { row } else { 0 }..=row].iter().zip(&mut sums) {
-                let mut total = f64x8::load_array(simd, *sum);
-                for (at, weighed) in weighed.iter().enumerate() {
-                    total = weighed.mul_add(load(simd, other, at), total);
+        }
+    }
+    best
+}
+
+/// With `x` for a point less the pivot, adds to `sums` first `Σ share`; and then for each coordinate `i` in turn, `Σ share xᵢ` and
+/// `Σ share xᵢ xⱼ` for each `j ≤ i`, or only for `j = i` if `is_diagonal`. Each sum is left in parts. `room` is as large as `points`.
+pub(crate) fn add_moments(
+    (points, shares): (&[Strip], &[f64]),
+    pivot: &[f64],
+    is_diagonal: bool,
+    (room, sums): (&mut [Strip], &mut [[f64; GROUP]]),
+) {
+    let mut padded;
+    let shares: &Strip = match shares.first_chunk() {
+        Some(whole) => whole,
+        None => {
+            padded = [0.0; STRIP];
+            padded[..shares.len()].copy_from_slice(shares);
+            &padded
+        }
+    };
+    vectorised!(InstructionSet::widest(), simd => {
+        let (mut sums, mut weighed) = (sums.iter_mut(), [f64x8::splat(simd, 0.0); REGISTERS]);
+        let mut term = weighed;
+        for (at, term) in term.iter_mut().enumerate() {
+            *term = load(simd, shares, at);
+        }
+        add_to(sums.next(), &term);
+        for (row, (strip, &pivot)) in points.iter().zip(pivot).enumerate() {
+            for (at, weighed) in weighed.iter_mut().enumerate() {
+                let own = load(simd, strip, at) - pivot;
+                store(&mut room[row], at, own);
+                *weighed = own * load(simd, shares, at);
+            }
+            add_to(sums.next(), &weighed);
+            for other in &room[if is_diagonal { row } else { 0 }..=row] {
+                for (at, term) in term.iter_mut().enumerate() {
+                    *term = weighed[at] * load(simd, other, at);
                 }
-                *sum = total.into();
+                add_to(sums.next(), &term);
             }
         }
     })

@@ -84,23 +84,21 @@ impl Multivariate {
         let Some(size) = all.first().map(|first| first.spread.mean.len()) else { return };
         let (mut strips, mut lengths) = (vec![[0.0; STRIP]; size], [0.0; STRIP]);
         logs.fill([f64::NEG_INFINITY; STRIP]);
-        for Pattern { coordinates, points: members } in patterns(points, size) {
+        for pattern @ Pattern { coordinates, points: members } in &patterns(points, size) {
             let strips = &mut strips[..coordinates.len()];
-            for (place, &at) in members.iter().enumerate() {
-                for (strip, &coordinate) in strips.iter_mut().zip(&coordinates) {
-                    strip[place] = points[at][coordinate];
-                }
-            }
+            pattern.fill(points, 0, strips);
             for (law, logs) in all.iter().zip(&mut *logs) {
-                let Some(law) = law.marginal(&coordinates) else {
+                let Some(law) = law.marginal(coordinates) else {
                     members.iter().for_each(|&at| logs[at] = f64::NAN);
                     continue;
                 };
                 let mean = law.spread.mean.as_slice();
                 squared_lengths((strips, members.len()), mean, &law.whitening, &mut lengths);
                 let log = |length: f64| finite(law.peak - 0.5 * length);
-                if members.len() == STRIP {
-                    *logs = lengths.map(log);
+                if pattern.is_leading() {
+                    logs.iter_mut()
+                        .zip(&lengths[..members.len()])
+                        .for_each(|(own, &length)| *own = log(length));
                 } else {
                     members.iter().zip(lengths).for_each(|(&at, length)| logs[at] = log(length));
                 }

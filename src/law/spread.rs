@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::patterns::{Pattern, patterns};
-use crate::kernel::{STRIP, add_moments};
+use crate::kernel::{STRIP, add_moments, largest};
 
 /// A mean and a covariance. One that is diagonal is a single column of variances.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,34 +38,41 @@ impl Spread {
         self.mean += share * gap;
     }
 
-    /// That of a pattern's points in its coordinates, with their summed share, unless that is 0. They are measured from the one
-    /// with the largest share, so that few digits cancel.
+    /// For each list of shares, the spread of a pattern's points in its coordinates, with their summed share, unless that is 0.
+    /// They are measured from the one with the largest share, so that few digits cancel.
     fn of(
-        (points, shares): (&[Vec<f64>], &[f64]),
-        Pattern { coordinates, points: members }: &Pattern,
+        points: &[Vec<f64>],
+        pattern: &Pattern,
+        shares: &[&[f64]],
         is_diagonal: bool,
-    ) -> Option<(f64, Spread)> {
-        let (mut total, mut largest, mut pivot) = (0.0, 0.0, None);
-        for &at in members {
-            total += shares[at];
-            if shares[at] > largest {
-                (largest, pivot) = (shares[at], Some(&points[at]));
+    ) -> Vec<Option<(f64, Spread)>> {
+        let size = pattern.coordinates.len();
+        let sums = vec![[0.0; 8]; 1 + if is_diagonal { 2 * size } else { size * (size + 3) / 2 }];
+        let mut each = Vec::from_iter(shares.iter().map(|shares| {
+            let shares = pattern.pick(shares);
+            let point = &points[pattern.points[largest(&shares)]];
+            (
+                shares,
+                pattern.coordinates.iter().map(|&at| point[at]).collect::<Vec<_>>(),
+                sums.clone(),
+            )
+        }));
+        let (mut strips, mut room) = (vec![[0.0; STRIP]; size], vec![[0.0; STRIP]; size]);
+        for first in (0..pattern.points.len()).step_by(STRIP) {
+            let count = pattern.fill(points, first, &mut strips);
+            for (shares, pivot, sums) in &mut each {
+                let shares = &shares[first..][..count];
+                add_moments((&strips, shares), pivot, is_diagonal, (&mut room, sums));
             }
         }
-        let (pivot, size) = (pivot?, coordinates.len());
-        let (mut strips, mut weights) = (vec![[0.0; STRIP]; size], [0.0; STRIP]);
-        let mut sums = vec![[0.0; 8]; if is_diagonal { 2 * size } else { size * (size + 3) / 2 }];
-        for members in members.chunks(STRIP) {
-            weights[members.len()..].fill(0.0);
-            for (place, &at) in members.iter().enumerate() {
-                weights[place] = shares[at];
-                for (strip, &coordinate) in strips.iter_mut().zip(coordinates) {
-                    strip[place] = points[at][coordinate] - pivot[coordinate];
-                }
-            }
-            add_moments(&strips, &weights, is_diagonal, &mut sums);
-        }
-        let mut sums = sums.iter().map(|parts| parts.iter().sum::<f64>() / total);
+        each.iter().map(|(_, pivot, sums)| Self::from_sums(sums, pivot, is_diagonal)).collect()
+    }
+
+    /// From what [`add_moments`] leaves.
+    fn from_sums(sums: &[[f64; 8]], pivot: &[f64], is_diagonal: bool) -> Option<(f64, Spread)> {
+        let (total, size) =
+            (Some(sums[0].iter().sum::<f64>()).filter(|&total| total > 0.0)?, pivot.len());
+        let mut sums = sums[1..].iter().map(|parts| parts.iter().sum::<f64>() / total);
         let mut mean = DVector::zeros(size);
         let mut covariance = DMatrix::zeros(size, if is_diagonal { 1 } else { size });
         for row in 0..size {
@@ -79,7 +86,7 @@ impl Spread {
                 covariance[(column, row)] = covariance[(row, column)];
             }
         }
-        mean.iter_mut().zip(coordinates).for_each(|(mean, &at)| *mean += pivot[at]);
+        mean.iter_mut().zip(pivot).for_each(|(mean, pivot)| *mean += pivot);
         Some((total, Spread { mean, covariance }))
     }
 
@@ -111,19 +118,28 @@ impl Spread {
         Some(all)
     }
 
-    /// That of some points by their shares, where what was not measured is as this distribution expects.
-    pub fn expected(&self, points: &[Vec<f64>], shares: &[f64]) -> Spread {
-        let (mut all, mut so_far) = (None::<Spread>, 0.0);
-        for pattern in patterns(&points[..points.len().min(shares.len())], self.mean.len()) {
-            let seen = Spread::of((points, shares), &pattern, self.is_diagonal());
-            let Some((share, seen)) = seen else { continue };
-            let Some(own) = self.completed(&pattern.coordinates, seen) else { continue };
-            so_far += share;
-            match &mut all {
-                Some(all) => all.blend(&own, share / so_far),
-                None => all = Some(own),
+    /// For each of some distributions of one shape, the spread of the points by its shares, where what was not measured is as it expects.
+    pub fn expected(each: &[(&Spread, &[f64])], points: &[Vec<f64>]) -> Vec<Spread> {
+        let Some((first, _)) = each.first() else { return Vec::new() };
+        let shares = Vec::from_iter(each.iter().map(|(_, shares)| *shares));
+        let count = shares.iter().fold(points.len(), |count, own| count.min(own.len()));
+        let mut all = Vec::from_iter(each.iter().map(|&(own, _)| (0.0, own.clone())));
+        for pattern in patterns(&points[..count], first.mean.len()) {
+            let seen = Spread::of(points, &pattern, &shares, first.is_diagonal());
+            for (((so_far, all), (law, _)), seen) in all.iter_mut().zip(each).zip(seen) {
+                let Some((share, seen)) = seen else { continue };
+                let Some(mut own) = law.completed(&pattern.coordinates, seen) else { continue };
+                // Blending the lighter into the heavier loses the fewest digits.
+                let lighter = share.min(*so_far);
+                if share > *so_far {
+                    std::mem::swap(all, &mut own);
+                }
+                *so_far += share;
+                if lighter > 0.0 {
+                    all.blend(&own, lighter / *so_far);
+                }
             }
         }
-        all.unwrap_or_else(|| self.clone())
+        all.into_iter().map(|(_, own)| own).collect()
     }
 }

@@ -201,7 +201,7 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
 
     /// The summary of all observations, where the emission has densities.
     pub fn pooled(&self) -> Result<Emitted> {
-        Emitted::new((&self.template, None), &self.observed, vec![1.0; self.observed.values.len()])
+        Emitted::new(&self.template, &self.observed, vec![1.0; self.observed.values.len()])
     }
 
     /// A part of the data that costs at least as much as `steps` steps of a narrow band, with that cost;

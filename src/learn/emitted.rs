@@ -4,10 +4,14 @@ use num_traits::Zero;
 
 use crate::emission::Observed;
 use crate::emission::rows::normalise;
-use crate::infer::observations::{Emitting, Observations};
+use crate::infer::observations::Observations;
 use crate::model::{Blend, Silent};
 use crate::scalar::{is_precise, sum};
 use crate::{Emission, Process, Result, Scalar, Scaled, Summary};
+
+/// An emitter, and each observation's share of what it emitted.
+type Shares = (usize, Vec<f64>);
+type Summarise<'a> = &'a dyn Fn(Option<usize>, &[Shares]) -> Result<Vec<Vec<f64>>>;
 
 /// A [`Summary`] whose weight cannot underflow.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,33 +23,57 @@ pub(crate) struct Emitted {
 impl Emitted {
     pub const NOTHING: Self = Emitted { weight: Scaled::ZERO, statistics: Vec::new() };
 
-    /// The summary of observations with these weights, as those of an emitter if one is given.
+    /// The summary of observations with these weights, whichever emitter they are of.
     pub fn new<E: Emission, C: Scalar>(
-        (model, emitter): (&Process<E>, Option<usize>),
+        model: &Process<E>,
         observed: &Observed<E::Observation>,
         weights: Vec<C>,
     ) -> Result<Self> {
-        Self::of((model, emitter), &Emitting::new(&model.emission, observed), weights)
+        let summarise = |at, shares: &[Shares]| {
+            let (family, values) = observed.some(&model.emission, at)?;
+            Ok(shares.iter().map(|(_, own)| family.summarise(values, own)).collect())
+        };
+        Ok(Self::each((observed.inputs.len(), E::blend), &summarise, vec![(0, weights)])?.remove(0))
     }
 
-    /// The same, whatever the emission is.
+    /// That of each of some emitters, with its weights.
     pub fn of<C: Scalar>(
-        (model, emitter): (&Silent, Option<usize>),
+        model: &Silent,
         observations: &dyn Observations,
-        weights: Vec<C>,
-    ) -> Result<Self> {
-        let summary = |at: Option<usize>, weights: Vec<C>| match shares(weights) {
-            Some((weight, shares)) => observations
-                .summarise(emitter, at, &shares)
-                .map(|statistics| Emitted { weight, statistics }),
-            None => Ok(Self::NOTHING),
+        weights: Vec<(usize, Vec<C>)>,
+    ) -> Result<Vec<Self>> {
+        let summarise = |at, shares: &[Shares]| observations.summarise(at, shares);
+        Self::each((observations.inputs().len(), model.emission.blender()), &summarise, weights)
+    }
+
+    /// Observations that have inputs are summarised one at a time.
+    fn each<C: Scalar>(
+        (with_inputs, blend): (usize, Blend),
+        summarise: Summarise,
+        weights: Vec<(usize, Vec<C>)>,
+    ) -> Result<Vec<Self>> {
+        let mut all = vec![Self::NOTHING; weights.len()];
+        let mut add = |at: Option<usize>, weights: Vec<(usize, Vec<C>)>| -> Result<()> {
+            let (mut totals, mut each) = (Vec::new(), Vec::new());
+            for (place, (emitter, weights)) in weights.into_iter().enumerate() {
+                if let Some((total, shares)) = shares(weights) {
+                    totals.push((place, total));
+                    each.push((emitter, shares));
+                }
+            }
+            for ((place, weight), statistics) in totals.into_iter().zip(summarise(at, &each)?) {
+                all[place].merge(&Emitted { weight, statistics }, blend);
+            }
+            Ok(())
         };
-        if observations.inputs().is_empty() {
-            return summary(None, weights);
+        for at in 0..with_inputs {
+            add(
+                Some(at),
+                weights.iter().map(|(emitter, own)| (*emitter, vec![own[at].clone()])).collect(),
+            )?;
         }
-        let (mut all, blend) = (Self::NOTHING, model.emission.blender());
-        for (at, weight) in weights.into_iter().enumerate() {
-            all.merge(&summary(Some(at), vec![weight])?, blend);
+        if with_inputs == 0 {
+            add(None, weights)?;
         }
         Ok(all)
     }

@@ -73,7 +73,10 @@ impl Settings {
         let amounts = self.pseudocounts.map(|count| ("a pseudocount", count));
         for (place, amount) in amounts.into_iter().chain([("tolerance", self.tolerance)]) {
             if !(0.0..=1e100).contains(&amount) {
-                return Err(Error::invalid(place, format!("{amount} is not between 0 and 1e100")));
+                return Err(Error::invalid(
+                    place,
+                    format!("{amount:?} is not between 0 and 1e100"),
+                ));
             }
         }
         if self.restarts == Some(0) {

@@ -26,7 +26,7 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
                 |length: usize| length * emitter / emitters..length * (emitter + 1) / emitters;
             let mut weights = Vec::new();
             let observed = self.gather(positions, |weight| weights.push(weight));
-            Emitted::new((&self.template, None), &observed, weights)
+            Emitted::new(&self.template, &observed, weights)
         };
         (0..emitters).map(segment).collect()
     }
@@ -68,10 +68,8 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
             let weights = sizes
                 .iter()
                 .map(|size| Scaled::from_ln(-0.5 * ((size - centre) / (step * blur)).powi(2)));
-            emitted[emitter].merge(
-                &Emitted::new((&self.template, None), &sample, weights.collect())?,
-                E::blend,
-            );
+            emitted[emitter]
+                .merge(&Emitted::new(&self.template, &sample, weights.collect())?, E::blend);
         }
         Ok(emitted)
     }

@@ -4,6 +4,7 @@ use super::counts::Counts;
 use super::emitted::Emitted;
 use crate::emission::{Observed, given};
 use crate::infer::check::check_stateless;
+use crate::infer::observations::Emitting;
 use crate::infer::source::{Outline, Source};
 use crate::model::{Part, Silent, Taken, Walker, parts};
 use crate::scalar::sum;
@@ -211,8 +212,9 @@ impl<'a, E: Emission> Census<'a, E> {
                     ids[at],
                 );
             }
+            let own = vec![(emitter, weights.clone())];
             counts.emitted[emitter] =
-                Emitted::new((model, Some(emitter)), observed, weights.clone())?;
+                Emitted::of(model, &Emitting::new(&model.emission, observed), own)?.remove(0);
         }
         let (id, cause) = match chain {
             Err((id, part)) if id <= mute => (id, part.to_string()),

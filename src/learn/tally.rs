@@ -17,6 +17,8 @@ use crate::{Error, Log, Result, Scalar, Scaled};
 
 /// Moving windows of under this many levels are all taken as costing the same.
 const CHEAP: usize = 400;
+/// The emitters that are summarised at a go.
+const TOGETHER: usize = 8;
 
 /// The passes that a tally is made with.
 #[derive(Clone, Copy, PartialEq)]
@@ -315,23 +317,26 @@ impl<S: Scalar> Tally<S> {
             }
             return Ok(());
         }
-        for (at, &emitter) in emitters.iter().enumerate() {
-            let (zone, state) = (at / stage.cells(), at % stage.cells());
-            let first = zone * (codes.end() + 1) + 1;
-            let visits = sums.visits.of_state(state, first..first + codes.end()).cloned();
-            if layout.has_densities() {
-                self.emitted[emitter].merge(
-                    &Emitted::of(
-                        (process, Some(emitter)),
-                        stage.observations,
-                        visits.map(weight).collect(),
-                    )?,
-                    stage.process.emission.blender(),
-                );
-            } else if layout.symbols > 0 {
+        let visits = |at: usize| {
+            let first = at / stage.cells() * (codes.end() + 1) + 1;
+            sums.visits.of_state(at % stage.cells(), first..first + codes.end()).cloned()
+        };
+        if layout.has_densities() {
+            for (first, some) in (0..).step_by(TOGETHER).zip(emitters.chunks(TOGETHER)) {
+                let weights = (first..)
+                    .zip(some)
+                    .map(|(at, &emitter)| (emitter, visits(at).map(weight).collect()));
+                for (&emitter, own) in
+                    some.iter().zip(Emitted::of(process, stage.observations, weights.collect())?)
+                {
+                    self.emitted[emitter].merge(&own, process.emission.blender());
+                }
+            }
+        } else if layout.symbols > 0 {
+            for (at, &emitter) in emitters.iter().enumerate() {
                 let indices = stage.symbols.iter().map(|&symbol| layout.emission(emitter, symbol));
                 self.table.extend(
-                    indices.zip(visits).map(|(index, visits)| (index, count(index, visits))),
+                    indices.zip(visits(at)).map(|(index, visits)| (index, count(index, visits))),
                 );
             }
         }

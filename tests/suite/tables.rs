@@ -17,21 +17,24 @@ fn a_table_as_spreadsheets_save_it_reads_as_the_clean_one() {
         (',', "\u{feff}\"t\",\"x\"\r\n\"1\",\"1.5\"\r\n\"2\",\"NA\"\r\n\"3\",\"-4\""),
         (',', "t,x\r1,1.5\r2,\r3,-4\r"),
         (',', "t,x\r\r\n1,1.5\r\r\n2,\r\r\n3,-4\r\r\n"),
-        (',', "Readings of x,\n,\nt,x\n1,1.5\n,\n\n2,\n3,-4\n,\n,\n"),
+        (',', "Readings of x,\n,\nt,x\n1,1.5\n\n2,\n3,-4\n,\n,\n"),
         (',', "t , x ,,\n1, \"1.5\" ,,\n2, ,,\n3,-4,,\n"),
         (',', "t,x\n1,1.5,\n2,,\n3,-4,\n"),
         (',', "note,x\n\"a, \"\"b\"\"\n\nc\",1.5\nnone,\n\"d\n\",-4\n"),
         (',', "x\n1.5\n\n-4\n\n\n"),
         (',', "x\r\n1.5\r\n\"\"\r\n-4\r\n"),
+        (',', "t,x\n1,1.5\n2,-999.0\n3,-4\n"),
         (',', "y,x\n7,1.5\n,\n2,-4\n"),
         (';', "sep=;\nt;x\n1;1,5\n2;\n3;-4\n"),
         (';', "x\n1,5\n\n-4\n"),
         ('\t', "t\tx\n1\t1.5\n2\t\n3\t-4\n"),
         (' ', "t    x\n1  1.5\n2   NA\n3   -4\n"),
     ] {
-        let found = numbers(csv(text).map(|own| own.delimiter(delimiter)), "x");
+        let found = numbers(csv(text).map(|own| own.delimiter(delimiter).missing("-999")), "x");
         assert_eq!(found.unwrap(), [[Some(1.5), None, Some(-4.0)]], "{text:?}");
     }
+    assert_eq!(numbers(csv("x\n1\n\"\"\n\n"), "x").unwrap(), [[Some(1.0), None]]);
+    assert!(csv("n\n1,000\n950\n").unwrap().delimiter(';').counts("n").is_err());
 }
 
 #[test]
@@ -44,15 +47,23 @@ fn a_table_that_is_unclear_gets_its_line_and_its_cause() {
         ),
         (',', "title\nt,X\n1,2\n", "line 2: the header has no column \"x\"; it has \"t\", \"X\""),
         (',', "x,x\n1,2\n", "two columns are named"),
-        (',', "x\n1\n2,5\n", "line 3: it has 2 cells, and the header has 1; if a comma"),
-        (',', "t,x,note\n1,2,\n2,2,5,\n", "line 3: it has 4 cells"),
-        (',', "t,x\n1,2\n2\n", "line 3: it has 1 cells"),
+        (
+            ',',
+            "x\n1\n2,5\n",
+            "line 3: its number of cells is 2, and that of the header 1; if a comma",
+        ),
+        (',', "t,x,note\n1,2,\n2,2,5,\n", "line 3: its number of cells is 4"),
+        (',', "t,x\n1,2\n2\n", "line 3: its number of cells is 1"),
         (',', "t,x\n1,\"1,234\"\n", "thousands separator"),
-        (';', "t;x\n1;870\n2;1.234\n", "line 3: the point of \"1.234\""),
-        (';', "t;x\n1;8,5\n2;1.234\n", "group thousands"),
+        (';', "t;x\n1;870\n2;1.234\n", "line 3: \"1.234\" may have"),
+        (';', "t;x\n1;8,5\n2;1.234\n", "thousands grouped"),
         (',', "x,note\n1,\"open\n2,\n3,\n", "line 2: it has a quote that does not close"),
         (',', "t,x\n1,2\nt,x\n", "line 3: it repeats the header"),
-        (',', "t,x\n1,2\n2,3\nTotal,5\n", "line 4: the last row is a total"),
+        (',', "t,x\n1,2\n2,3\nTotal,5\n", "line 4: from here on, the rows look like totals"),
+        (',', "t,x\n1,2\n2,3\n,5\nSource: us,\n", "line 4: from here on"),
+        (',', "t,x\n[s],\n1,2\n", "line 2: it looks like units"),
+        (',', "t,x\n1,2\n,\n2,3\n", "line 3: the row is empty"),
+        (',', "x\na,1\n", "row names"),
         (',', "t,x\n\n\"a\nb\",1\n2,#N/A\n", "line 5: column \"x\": \"#N/A\" is not a number"),
         (',', "t,x\n", "no data"),
     ] {
@@ -112,6 +123,7 @@ fn records_keep_their_names_and_lose_the_rest() {
         (">a\nGGAACC\n((..)) ( -1.20)\n>b\nGAC\n(.)(-0.5)\n", &["1 a ((..))", "4 b (.)"][..]),
         (">a\nGGA\nACC\n<<.\n.>\n>\n", &["1 a <<..>>"]),
         (">a\nGGA\n((.\nACC\n.)) -3\n", &["1 a ((..))"]),
+        (">a\nG.C\n(.) (-1)\nAA\n..\n", &["1 a (.)", "4 - .."]),
         ("GAC\n(.)\nAA\n.. (0.00)\n", &["1 - (.)", "3 - .."]),
         ("(.) (-1)\n(A.)a\n", &["1 - (.)", "2 - (A.)a"]),
     ] {
@@ -122,14 +134,21 @@ fn records_keep_their_names_and_lose_the_rest() {
         (Records::Fasta, ">a\n>b\nAC\n", "line 1: the record has no sequence"),
         (Records::Fasta, ">a\nAC>b\nAC\n", "has a name inside it"),
         (Records::Fasta, ">a\nGAC\n(.)\n", "dot-bracket and not FASTA"),
-        (Records::DotBracket, ">a\nGAC\n(.)\n...\n", "3 bases, and a structure of 6"),
+        (Records::DotBracket, ">a\nGAC\n(.)\n...\n", "a record has only one"),
+        (Records::DotBracket, ">a\n(.) -1\n... -2\n", "a record has only one"),
+        (Records::DotBracket, ">a\nGAC\n(..)\n", "3 bases, and a structure of 4"),
+        (Records::DotBracket, "GAC,(.)\n", "do not pair"),
+        (Records::DotBracket, "\"(.)\"\n", "neither bases nor a structure"),
+        (Records::Fasta, ">a\n1 acgt acgt\n", "numbers or separators"),
         (Records::DotBracket, ">a\nGAC\n", "no structure"),
     ] {
         let message = read(records, text).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
     let chars = DataFormat { split: Split::Chars, ..DataFormat::default() };
-    assert!(chars.parse(">a\nAC\n").is_err() && chars.parse("GAC\n(.) (-1)\n").is_err());
+    for text in [">a\nAC\n", "# a\n>a\nAC\n", "GAC\n... (0)\n", "(.) (-1)\n", "@a\nGAC\n+\nIII\n"] {
+        assert!(chars.parse(text).unwrap_err().to_string().contains("looks like"), "{text:?}");
+    }
     assert_eq!(shown(chars.parse("><\n<>\n")), ["1 - ><", "2 - <>"]);
     assert_eq!(shown(reader(&chars, ">a\n").records(Records::Lines).all()), ["1 - >a"]);
 }
@@ -158,7 +177,9 @@ fn a_column_neither_shifts_nor_interleaves() {
         assert!(reader(&column(missing), text).records(Records::Lines).all().is_ok());
     }
     assert_eq!(shown(reader(&column(None), "1 2\n3 4\n").field(1).all()), ["1 - 24"]);
-    assert!(reader(&column(None), "1 2 3\n4 5\n").field(1).all().is_err());
+    for text in ["1 2 3\n4 5\n", "1\t\t7\n2\t4\t8\n"] {
+        assert!(reader(&column(None), text).field(1).all().is_err());
+    }
 }
 
 /// Gives a few bytes at a time, as a pipe may.

@@ -252,6 +252,13 @@ impl Arguments {
         let options = [
             ("--json", shared.json && (is_graph || matches!(command, Command::Plot { .. }))),
             ("--seed", is_refit),
+            ("--backend", is_graph && !matches!(shared.backend, Backend::Scaled)),
+            (
+                "--threads",
+                shared.threads.is_some() && (is_graph || matches!(command, Command::Filter(_))),
+            ),
+            ("--memory-limit", shared.memory_limit.is_some() && is_graph),
+            ("--cell-limit", shared.cell_limit.is_some() && is_graph),
         ];
         let is_only_read = |name: &str| ["--field", "--missing", "--format"].contains(&name);
         let of_data = (shared.reading.given().into_iter()).map(|(name, is_given)| {

@@ -74,7 +74,7 @@ impl Data {
         ask(&self.tokens).context(self.name.clone())
     }
 
-    /// Each sequence, or the unknown symbol that spoils it.
+    /// Each sequence, or the token that spoils it.
     pub fn each<E: Textual>(
         &self,
         emission: &E,

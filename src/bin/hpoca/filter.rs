@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hpoca::{Belief, Error, Filter, Kind, Machine, Model, Scalar, Tabular};
 use serde::Serialize;
 
@@ -11,6 +11,9 @@ use crate::arguments::{Following, Shared};
 use crate::data::{Head, Source, Spoilt};
 use crate::reading::Reading;
 use crate::textual::Textual;
+
+/// About the least that a filter takes.
+const STREAM_BYTES: usize = 2048;
 
 /// A belief as it is printed. An HMM's has no counter.
 #[derive(Serialize)]
@@ -99,6 +102,11 @@ pub fn run<E: Textual, S: Scalar>(
             if reading.has_records() && std::mem::replace(&mut record, first) != first {
                 filters.clear();
             }
+            let most = shared.limits().memory / STREAM_BYTES;
+            ensure!(
+                filters.len() <= most,
+                "{most} ids are over the memory limit; raise --memory-limit"
+            );
             let filter =
                 filters.entry(id.unwrap_or_default().into()).or_insert_with(|| start.clone());
             let locate = |error: Error| data.locate(error, |_, _| (at, 0));

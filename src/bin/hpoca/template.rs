@@ -145,8 +145,7 @@ fn alphabet(fitting: &Fitting, shared: &Shared, data: &Data, at: usize) -> Resul
         };
         let names: Vec<&str> = match reading.delimiter.into_iter().chain([',', ' ']).find(splits) {
             Some(own) => list.split(own).map(str::trim).collect(),
-            None if is_chars => list.split_inclusive(|_| true).collect(),
-            None => vec![list],
+            None => list.split_inclusive(|_| true).collect(),
         };
         return Alphabet::new(names).context("--alphabet");
     }

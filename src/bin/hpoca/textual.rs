@@ -8,7 +8,7 @@ pub type Sequence<E> = Vec<Option<<E as Emission>::Observation>>;
 
 /// An emission whose observations can be read from tokens and written as them.
 pub trait Textual: Stored {
-    /// Each sequence, or the unknown symbol that spoils it.
+    /// Each sequence, or the token that spoils it.
     fn read(&self, tokens: &Tokens) -> Result<Vec<Result<Sequence<Self>>>>;
 
     /// The tokens of an observation.
@@ -48,13 +48,13 @@ impl Textual for Labels {
 
 impl Textual for Poisson {
     fn read(&self, tokens: &Tokens) -> Result<Vec<Result<Sequence<Self>>>> {
-        Ok(tokens.counts()?.into_iter().map(Ok).collect())
+        tokens.counts_of_each()
     }
 }
 
 impl Textual for Gaussian {
     fn read(&self, tokens: &Tokens) -> Result<Vec<Result<Sequence<Self>>>> {
-        Ok(tokens.numbers()?.into_iter().map(Ok).collect())
+        tokens.numbers_of_each()
     }
 }
 

@@ -126,13 +126,13 @@ impl Csv {
 
     /// Several columns of measurements, with NaN for a gap, as a [`MultivariateGaussian`](crate::MultivariateGaussian) takes them.
     pub fn vectors(&self, columns: &[&str]) -> Result<Sequences<Vec<f64>>> {
-        let read = |_, own: &Tokens| Ok(own.numbers()?.into_iter().map(Ok).collect());
+        let read = |_, own: &Tokens| own.numbers_of_each();
         self.sequences(columns, |own| own.zipped(f64::NAN, read)?.into_iter().collect())
     }
 
     /// Several columns of counts, as [`Law::readings`](crate::Law::readings) takes them.
     pub fn readings(&self, columns: &[&str]) -> Result<Sequences<Vec<Option<u64>>>> {
-        let read = |_, own: &Tokens| Ok(mapped(own.counts()?.into_iter().map(Ok), Some));
+        let read = |_, own: &Tokens| Ok(mapped(own.counts_of_each()?, Some));
         self.sequences(columns, |own| own.zipped(None, read)?.into_iter().collect())
     }
 

@@ -24,6 +24,8 @@ pub enum Hint {
     Records(Records),
 }
 
+pub(super) const AS_THEY_ARE: Hint = Hint::Records(Records::Lines);
+
 impl Hint {
     /// What a caller of the library would do.
     pub(super) fn words(self) -> String {

@@ -2,23 +2,21 @@
 
 use std::ops::Range;
 
-use super::hint::{Hint, quoted};
-use super::records::{is_bases, is_structure};
-use super::settings::{Records, Settings};
+use super::hint::{AS_THEY_ARE, Hint, quoted};
+use super::settings::Settings;
 use super::split::Split;
+use super::start::Start;
 use super::tokens::Tokens;
 use crate::Result;
-
-const AS_THEY_ARE: Hint = Hint::Records(Records::Lines);
 
 #[derive(Debug, Default)]
 pub(super) struct Lines {
     /// The lines that have had tokens, and the number of the first.
     count: usize,
     first: usize,
-    /// The length of that one, if it might be the bases of a structure.
-    bases: Option<usize>,
-    /// Its fields, and whether any line has had another number.
+    /// What its first lines suggest.
+    start: Start,
+    /// The fields of the first, and whether any line has had another number.
     fields: usize,
     is_ragged: bool,
     /// The most tokens of a line.
@@ -66,8 +64,18 @@ impl Lines {
         tokens: &mut Tokens,
     ) -> Result<()> {
         let (format, text_only) = (&settings.format, text.trim());
-        if self.count < 2 && settings.records.is_none() && !text_only.is_empty() {
-            self.check_start(settings, line, text_only)?;
+        if settings.records.is_none() && !text_only.is_empty() {
+            self.start.check(settings, line, text_only)?;
+        }
+        let may_have_cells = settings.field.is_some() || format.missing.as_deref() == Some("");
+        if may_have_cells
+            && format.split == Split::Whitespace
+            && text.contains('\t')
+            && !text_only.is_empty()
+            && text.split('\t').any(|cell| cell.is_empty())
+        {
+            let hint = ("to keep its place", Hint::Delimiter(Some('\t')));
+            return Err(settings.refusal(line, "it has an empty cell beside a tab", &[hint]));
         }
         let (blanks, is_first) = (self.blanks.clone(), self.count == 0);
         // A line of a column is split twice, as what its blank lines mean depends on its number of tokens.
@@ -118,24 +126,6 @@ impl Lines {
         if settings.is_live { self.finish(settings) } else { Ok(()) }
     }
 
-    /// Refuses a file that starts like one of records.
-    fn check_start(&mut self, settings: &Settings, line: usize, text: &str) -> Result<()> {
-        let structure = ("if each record has a structure", Hint::Records(Records::DotBracket));
-        let plain = ("if it is a sequence like any other", AS_THEY_ARE);
-        if self.count == 0 && text.starts_with('>') && text.contains(char::is_alphanumeric) {
-            let fasta = ("if it is FASTA", Hint::Records(Records::Fasta));
-            let reason = format!("{} looks like the name of a record", quoted(text));
-            return Err(settings.refusal(line, reason, &[fasta, structure, plain]));
-        }
-        let word = text.split_whitespace().next().unwrap_or_default();
-        if self.bases == Some(word.len()) && is_structure(word) && word.contains('(') {
-            let reason = "it looks like the structure of the bases before it";
-            return Err(settings.refusal(line, reason, &[structure, plain]));
-        }
-        self.bases = (is_bases(text) && word == text).then_some(text.len());
-        Ok(())
-    }
-
     fn note_fields(
         &mut self,
         settings: &Settings,
@@ -155,12 +145,12 @@ impl Lines {
         };
         if self.is_ragged || field >= tokens || tokens < self.widest {
             let reason =
-                format!("it has {tokens} fields, where {} are needed", self.fields.max(field + 1));
-            return Err(settings.refusal(
-                line,
-                reason,
-                &[("if one is a gap between delimiters", Hint::Blank)],
-            ));
+                format!("its number of fields is {tokens}, and not {}", self.fields.max(field + 1));
+            let hint = match settings.delimiter() {
+                Some(_) => ("if an empty one is a gap", Hint::Blank),
+                None => ("if a character separates them", Hint::Delimiter(None)),
+            };
+            return Err(settings.refusal(line, reason, &[hint]));
         }
         self.widest = tokens;
         Ok(())
@@ -201,7 +191,8 @@ impl Lines {
                 ("to take one field of each line", Hint::Field),
                 ("if all of them are one sequence", AS_THEY_ARE),
             ];
-            let reason = format!("every line has {} fields, as a table does", self.fields);
+            let so_far = if settings.is_live { " so far" } else { "" };
+            let reason = format!("every line{so_far} has {} fields, as a table does", self.fields);
             return Err(settings.refusal(self.first, reason, &hints));
         }
         Ok(())

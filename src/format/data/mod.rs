@@ -7,6 +7,7 @@ mod reader;
 mod records;
 mod settings;
 mod split;
+mod start;
 mod table;
 mod tokens;
 mod values;

@@ -145,7 +145,8 @@ impl<R: Read> Reader<R> {
         let settings = &self.settings.clone();
         settings.check()?;
         let (mut tokens, mut held) = (Tokens::new(settings.clone()), 0);
-        tokens.follows_long_line = self.progress.has_long_line;
+        (tokens.follows_long_line, tokens.is_first) =
+            (self.progress.has_long_line, !self.progress.has_data);
         while !self.progress.is_over && (tokens.is_empty() || !may_be_part) {
             let text = self.lines(held)?;
             held += text.len();
@@ -204,7 +205,11 @@ impl Progress {
         {
             self.line += 1;
             // Files that were joined end to end have a byte-order mark inside as well.
-            let line @ (number, text) = (self.line, text.trim_start_matches('\u{feff}'));
+            let (number, text) = (self.line, text.trim_start_matches('\u{feff}'));
+            // NCBI parts the several names of a record with a control character.
+            let is_name = settings.has_names() && text.starts_with('>');
+            let text = if is_name { text.split('\u{1}').next().unwrap_or(text) } else { text };
+            let line = (number, text);
             if let Some(own) = control(text) {
                 let reason = format!(
                     "it has the control character {own:?}; if the file is UTF-16, save it as UTF-8"

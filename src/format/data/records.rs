@@ -7,8 +7,14 @@ use crate::{Error, Result};
 
 const MARKS: &str = ".()[]{}<>";
 
+pub(super) fn is_comment(text: &str) -> bool {
+    text.starts_with([';', '#'])
+}
+
+/// Letters, with any gaps of an alignment.
 pub(super) fn is_bases(text: &str) -> bool {
-    text.contains(char::is_alphabetic) && !text.contains(|c| MARKS.contains(c))
+    text.contains(char::is_alphabetic)
+        && text.chars().all(|c| c.is_alphabetic() || " \t.-_~*&".contains(c))
 }
 
 pub(super) fn is_structure(word: &str) -> bool {
@@ -16,7 +22,7 @@ pub(super) fn is_structure(word: &str) -> bool {
 }
 
 /// A line without an energy such as `( -1.20)` at its end.
-fn without_energy(text: &str) -> &str {
+pub(super) fn without_energy(text: &str) -> &str {
     let is_number =
         |own: &str| own.contains(|c: char| c.is_ascii_digit()) && own.trim().parse::<f64>().is_ok();
     let enclosed = text.strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
@@ -37,6 +43,7 @@ pub(super) struct Record {
     line: usize,
     name: Option<String>,
     bases: usize,
+    has_energy: bool,
     /// Its sequence, the number of symbols in that, and each of its lines with where it ends.
     text: String,
     length: usize,
@@ -53,7 +60,7 @@ impl Record {
         let (text, is_fasta) = (text.trim(), settings.records == Some(Records::Fasta));
         let refusal =
             |reason: &str| Err(Error::Data { line, reason: format!("{} {reason}", quoted(text)) });
-        if text.is_empty() || text.starts_with([';', '#']) {
+        if text.is_empty() || is_comment(text) {
             return Ok(());
         }
         // A wrapped structure may have a line that starts with a closing bracket.
@@ -64,35 +71,52 @@ impl Record {
             return Ok(());
         }
         if is_fasta {
+            // Only a line that is not all letters can be at fault.
+            let is_plain = text.bytes().fold(true, |all, byte| all & byte.is_ascii_alphabetic());
+            let has_number = || {
+                text.contains(char::is_whitespace) && text.contains(|c: char| c.is_ascii_digit())
+            };
             return match () {
                 () if self.line == 0 => {
                     refusal("comes before any name; a FASTA record starts with `>`")
                 }
+                () if is_plain => self.add(line, text),
                 () if text.contains('>') => {
                     refusal("has a name inside it; a line's end may be lost")
                 }
-                () if self.length > 0
-                    && text.contains('(')
-                    && is_bases(&self.text[..self.lines[0].1]) =>
+                () if text.contains('(')
+                    && self.lines.first().is_some_and(|first| is_bases(&self.text[..first.1])) =>
                 {
                     refusal("is a structure after bases, so the file is dot-bracket and not FASTA")
+                }
+                () if has_number() || text.contains([',', '"', '/']) => {
+                    refusal("has numbers or separators among its symbols")
                 }
                 () => self.add(line, text),
             };
         }
-        let (is_whole, are_bases) = (self.length > 0 && self.length >= self.bases, is_bases(text));
+        let is_under_way = (1..self.bases).contains(&self.length);
+        let (structure, are_bases) =
+            (without_energy(text), is_bases(text) && !(is_under_way && text.contains('.')));
         // With no names, a record ends where its structure does. With them, bases and structure may be wrapped in turns.
-        if self.line == 0 || (is_whole && self.name.is_none() && (are_bases || self.bases == 0)) {
+        let is_whole = self.has_energy || (self.length > 0 && !is_under_way && self.name.is_none());
+        if self.line == 0 || (is_whole && (are_bases || (self.bases == 0 && self.name.is_none()))) {
             self.finish(tokens)?;
             self.line = line;
         }
-        match without_energy(text) {
-            _ if are_bases => self.bases += text.split_whitespace().flat_map(str::chars).count(),
-            structure if structure.contains(char::is_whitespace) || structure.is_empty() => {
+        let is_mark =
+            |c: char| MARKS.contains(c) || c.is_ascii_alphabetic() || ",:_-~&|+".contains(c);
+        match () {
+            () if are_bases => self.bases += text.split_whitespace().flat_map(str::chars).count(),
+            () if self.has_energy || (self.bases > 0 && self.length == self.bases) => {
+                return refusal("comes after the record's structure, and a record has only one");
+            }
+            () if structure.is_empty() || !structure.chars().all(is_mark) => {
                 return refusal("is neither bases nor a structure with its energy");
             }
-            structure => self.add(line, structure)?,
+            () => self.add(line, structure)?,
         }
+        self.has_energy = !are_bases && structure.len() < text.len();
         Ok(())
     }
 
@@ -109,7 +133,7 @@ impl Record {
 
     /// Hands over the record, if there is one.
     pub fn finish(&mut self, tokens: &mut Tokens) -> Result<()> {
-        let Record { line, name, bases, text, length, lines } = std::mem::take(self);
+        let Record { line, name, bases, text, length, lines, .. } = std::mem::take(self);
         let reason = match () {
             () if line == 0 => return Ok(()),
             () if length == 0 && bases == 0 => "the record has no sequence".into(),
@@ -118,6 +142,13 @@ impl Record {
             }
             () if bases > 0 && bases != length => {
                 format!("the record has {bases} bases, and a structure of {length}")
+            }
+            () if tokens.settings.records == Some(Records::DotBracket)
+                && text.matches(char::is_uppercase).count()
+                    != text.matches(char::is_lowercase).count() =>
+            {
+                "the letters in the record's structure do not pair, as those of a pseudoknot do"
+                    .into()
             }
             () => {
                 tokens.begin(line, name.as_deref());

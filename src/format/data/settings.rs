@@ -96,7 +96,22 @@ impl Settings {
     pub fn refusal(&self, line: usize, reason: impl ToString, hints: &[(&str, Hint)]) -> Error {
         let mut reason = reason.to_string();
         for &(case, hint) in hints.iter().filter(|(_, hint)| !self.rules_out(*hint)) {
-            reason += &format!("; {case}, {}", (self.wording)(hint));
+            let replaces = match hint {
+                Hint::Table => {
+                    self.field.is_some()
+                        || self.records.is_some()
+                        || self.format.split == Split::Chars
+                }
+                Hint::Records(own) => {
+                    own != Records::Lines && (self.format.column || self.delimiter().is_some())
+                }
+                _ => false,
+            };
+            reason += &format!(
+                "; {case}, {}{}",
+                (self.wording)(hint),
+                if replaces { " instead" } else { "" }
+            );
         }
         Error::Data { line, reason }
     }

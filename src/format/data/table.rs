@@ -29,13 +29,16 @@ struct Body {
     id: Option<usize>,
     /// The cells of the first row.
     width: Option<usize>,
-    /// The columns that are not read, and look like times so far, each with its last number. An empty row has no time, so with
-    /// any of them it is no step.
+    /// The columns that are not read, and look like times so far, each with its last number.
     clocks: Vec<(usize, f64)>,
     /// The lines of the empty rows since the last that was not.
     empty: Vec<usize>,
-    /// The line of the last row, if it says that it is a total.
-    total: Option<usize>,
+    /// The rows so far, and those whose first cell begins with a digit, as a time does.
+    rows: usize,
+    timed: usize,
+    /// The line of the first row, if it has neither a time nor a value; and that from which the last rows look like notes.
+    units: Option<usize>,
+    footer: Option<usize>,
 }
 
 /// A cell without the white space around it, nor quotes that came after such space.
@@ -78,7 +81,15 @@ impl Table {
                 return if self.text.len() > LONGEST_ROW { self.finish(settings) } else { Ok(()) };
             }
             let cells = record.iter().filter(|cell| delimiter != ' ' || !cell.is_empty());
-            self.row(settings, (line, &Vec::from_iter(cells.map(bare))), tokens)?;
+            // Writers quote a lone cell that is empty, so it is a gap even at the end.
+            let is_lone_gap = record.len() == 1
+                && record[0].is_empty()
+                && self.body.as_ref().is_some_and(|own| own.header.len() == 1);
+            self.row(
+                settings,
+                (line, &if is_lone_gap { vec!["NA"] } else { cells.map(bare).collect() }),
+                tokens,
+            )?;
             start = end;
         }
         Ok(())
@@ -118,7 +129,10 @@ impl Table {
             columns,
             width: None,
             empty: Vec::new(),
-            total: None,
+            rows: 0,
+            timed: 0,
+            units: None,
+            footer: None,
         });
         Ok(())
     }
@@ -163,8 +177,8 @@ impl Table {
         let (line, reason) = match &self.body {
             _ if !self.text.is_empty() => (self.line, "it has a quote that does not close"),
             None => return Err(self.no_header(settings)),
-            Some(Body { total: Some(line), .. }) => {
-                (*line, "the last row is a total, and no step; remove it")
+            Some(Body { footer: Some(line), .. }) => {
+                (*line, "from here on, the rows look like totals or notes; remove them")
             }
             Some(_) => return Ok(()),
         };
@@ -179,22 +193,25 @@ impl Body {
         (line, cells): (usize, &[&str]),
         tokens: &mut Tokens,
     ) -> Result<()> {
-        let Some(first) = cells.iter().position(|cell| !cell.is_empty()) else {
-            let is_step = cells.len().max(1) >= self.header.len() && self.id.is_none();
-            self.empty.extend(is_step.then_some(line));
-            return if settings.is_live { self.add_empty(tokens) } else { Ok(()) };
-        };
+        if cells.iter().all(|cell| cell.is_empty()) {
+            let (is_row, is_asked) = (
+                cells.len().max(1) >= self.header.len(),
+                settings.format.missing.as_deref() == Some(""),
+            );
+            self.empty.extend((self.id.is_none() && (is_row || is_asked)).then_some(line));
+            return if settings.is_live && self.clocks.is_empty() {
+                self.add_empty(tokens)
+            } else {
+                Ok(())
+            };
+        }
         self.check(settings, line, cells)?;
         self.clocks.retain_mut(|(at, last)| match cells[*at].replace(',', ".").parse::<f64>() {
             Ok(number) => std::mem::replace(last, number) <= number,
             Err(_) => cells[*at].contains(|c: char| c.is_ascii_digit()),
         });
         self.add_empty(tokens)?;
-        let is_total = ["total", "totals", "grand total", "sum", "mean", "average"]
-            .iter()
-            .any(|word| cells[first].trim_end_matches(':').eq_ignore_ascii_case(word));
-        let is_new = tokens.is_empty() || tokens.id(tokens.len() - 1) != Some(cells[first]);
-        self.total = (is_total && is_new && !self.columns.contains(&first)).then_some(line);
+        self.note_labels(line, cells)?;
         tokens.resume(line, self.id.map(|at| cells[at]));
         tokens.open(line);
         self.columns
@@ -202,8 +219,42 @@ impl Body {
             .try_for_each(|&at| tokens.push(if cells[at] == "NA" { "" } else { cells[at] }))
     }
 
+    /// Looks for rows that are no steps, by their first cells.
+    fn note_labels(&mut self, line: usize, cells: &[&str]) -> Result<()> {
+        if self.columns.contains(&0) {
+            self.rows += 1;
+            return Ok(());
+        }
+        let is_timed = self.id != Some(0)
+            && cells[0].trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
+        if let Some(line) = self.units.take().filter(|_| is_timed) {
+            return Err(Error::Data {
+                line,
+                reason: "it looks like units, or a part of the header; remove it".into(),
+            });
+        }
+        let is_bare = self.columns.iter().all(|&at| cells[at].is_empty());
+        let label = cells[0].trim_end_matches(':');
+        let is_total =
+            ["total", "totals", "grand total"].iter().any(|word| label.eq_ignore_ascii_case(word));
+        let is_note = match self.footer {
+            _ if is_timed => false,
+            Some(_) => is_bare || (self.timed > 1 && self.id != Some(0)),
+            None => is_total || (self.timed > 1 && self.timed == self.rows),
+        };
+        self.footer = is_note.then(|| self.footer.unwrap_or(line));
+        self.units = (self.rows == 0 && is_bare && !is_timed).then_some(line);
+        (self.rows, self.timed) = (self.rows + 1, self.timed + usize::from(is_timed));
+        Ok(())
+    }
+
+    /// An empty row is a gap. But one that lacks the time which all others have may only part them.
     fn add_empty(&mut self, tokens: &mut Tokens) -> Result<()> {
-        self.empty.drain(..).filter(|_| self.clocks.is_empty()).try_for_each(|line| {
+        if let Some(&line) = self.empty.first().filter(|_| !self.clocks.is_empty()) {
+            let reason = "the row is empty; if a step was missed there, write NA in it, and otherwise remove it";
+            return Err(Error::Data { line, reason: reason.into() });
+        }
+        self.empty.drain(..).try_for_each(|line| {
             tokens.resume(line, None);
             tokens.open(line);
             self.columns.iter().try_for_each(|_| tokens.push(""))
@@ -213,7 +264,12 @@ impl Body {
     fn check(&mut self, settings: &Settings, line: usize, cells: &[&str]) -> Result<()> {
         let (named, width) = (self.header.len(), *self.width.get_or_insert(cells.len()));
         if cells.len() != width.max(named) || cells[named..].iter().any(|cell| !cell.is_empty()) {
-            let reason = format!("it has {} cells, and the header has {named}", cells.len());
+            let is_short = self.rows == 0 && cells.len() == named + 1;
+            let cause = if is_short { ", which may lack a name for the row names" } else { "" };
+            let reason = format!(
+                "its number of cells is {}, and that of the header {named}{cause}",
+                cells.len()
+            );
             let hint = [("if a comma in its number is decimal", Hint::Delimiter(Some(';')))];
             return Err(settings.refusal(line, reason, &hint[..usize::from(named == 1)]));
         }

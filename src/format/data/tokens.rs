@@ -28,6 +28,8 @@ pub struct Tokens {
     heads: Vec<Head>,
     /// Whether an earlier batch of the file had a line of several tokens.
     pub(super) follows_long_line: bool,
+    /// Whether there was no earlier batch.
+    pub(super) is_first: bool,
 }
 
 /// The start of a sequence.
@@ -57,7 +59,15 @@ const SEQUENCE_BYTES: usize = 112;
 impl Tokens {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
         let (text, lines, heads) = Default::default();
-        Tokens { settings, text, bounds: vec![0], lines, heads, follows_long_line: false }
+        Tokens {
+            settings,
+            text,
+            bounds: vec![0],
+            lines,
+            heads,
+            follows_long_line: false,
+            is_first: true,
+        }
     }
 
     /// The number of sequences.

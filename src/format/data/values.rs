@@ -28,9 +28,9 @@ fn separator(token: &str) -> Option<char> {
     token.chars().find(|c| token.len() > 1 && [',', ';', '\t'].contains(c))
 }
 
-/// Whether a number's points might group its thousands.
-fn is_grouped(token: &str) -> bool {
-    let (first, rest) = token.trim_start_matches('-').split_once('.').unwrap_or_default();
+/// Whether a mark in a number might group its thousands.
+fn is_grouped(token: &str, marks: &[char]) -> bool {
+    let (first, rest) = token.trim_start_matches('-').split_once(marks).unwrap_or_default();
     let are_digits = |own: &str| own.bytes().all(|byte| byte.is_ascii_digit());
     (1..=3).contains(&first.len()) && !first.starts_with('0') && rest.len() == 3 && are_digits(rest)
 }
@@ -93,6 +93,16 @@ impl Tokens {
                 return Err(settings.refusal(self.line_of(index), reason, &hints));
             }
         }
+        if is_open
+            && names.first().is_some()
+            && names.iter().all(|own| own.len() > 2 && own.starts_with('"') && own.ends_with('"'))
+        {
+            let hints = [
+                ("if the file has a header", Hint::Table),
+                ("to drop them", Hint::Delimiter(Some(','))),
+            ];
+            return Err(settings.refusal(self.lines[0].0, "every token is in quotes", &hints));
+        }
         if names.is_empty() { Err(Error::NoData) } else { Alphabet::new(names) }
     }
 
@@ -105,14 +115,15 @@ impl Tokens {
         &self,
         mut parse: impl FnMut(&str) -> Result<T, String>,
     ) -> Result<Sequences<T>> {
-        self.each(|_| None, |token| parse(token).map_err(|reason| (reason, &[][..])))?.collect()
+        self.each(|_| None, |token| parse(token).map(Some).map_err(|reason| (reason, &[][..])))?
+            .collect()
     }
 
     /// The same for each sequence, where a token of one byte need not be parsed if `known` has it.
     fn each<T>(
         &self,
         known: impl Fn(u8) -> Option<T>,
-        mut parse: impl FnMut(&str) -> Result<T, Fault>,
+        mut parse: impl FnMut(&str) -> Result<Option<T>, Fault>,
     ) -> Result<impl Iterator<Item = Result<Vec<Option<T>>>>> {
         Error::check_size("the list of value columns", 1, self.width())?;
         Ok((0..self.len()).map(move |sequence| {
@@ -126,8 +137,7 @@ impl Tokens {
             {
                 *item = self
                     .token(index)
-                    .map(&mut parse)
-                    .transpose()
+                    .map_or(Ok(None), &mut parse)
                     .map_err(|fault| self.refusal(index, position, fault))?;
             }
             Ok(items)
@@ -169,11 +179,21 @@ impl Tokens {
                 () if self.is_all_single() => UNSPLIT,
                 () => &[GAP],
             };
-            (format!("{} is not in the model's alphabet", quoted(token)), hints)
+            let spellings = [
+                token.to_uppercase(),
+                token.to_lowercase(),
+                token.trim_matches('"').into(),
+                token.trim_end_matches(".0").into(),
+            ];
+            let reason = format!("{} is not in the model's alphabet", quoted(token));
+            match spellings.iter().find(|own| alphabet.index(own).is_some()) {
+                Some(near) => (format!("{reason}, which has {}", quoted(near)), &[]),
+                None => (reason, hints),
+            }
         };
         let each = self.each(
             |byte| of_bytes[usize::from(byte & 127)],
-            |token| alphabet.index(token).ok_or_else(|| unknown(token)),
+            |token| alphabet.index(token).map(Some).ok_or_else(|| unknown(token)),
         )?;
         Ok(each.collect())
     }
@@ -184,6 +204,11 @@ impl Tokens {
     /// [`Error::Data`] for a token that is not a number within ±1e150, or for a column of numbers that
     /// was not declared as one.
     pub fn numbers(&self) -> Result<Sequences<f64>> {
+        self.numbers_of_each()?.into_iter().collect()
+    }
+
+    /// The same, where a token that is no such number spoils only its own sequence, unless it may be a header.
+    pub fn numbers_of_each(&self) -> Result<Each<f64>> {
         self.check_points(false)?;
         self.numeric("a number within ±1e150", |number| (number.abs() <= 1e150).then_some(number))
     }
@@ -193,6 +218,11 @@ impl Tokens {
     /// # Errors
     /// As for [`numbers`](Self::numbers), and for one that is not whole or not between 0 and 2⁵³.
     pub fn counts(&self) -> Result<Sequences<u64>> {
+        self.counts_of_each()?.into_iter().collect()
+    }
+
+    /// The same, where a token that is no count spoils only its own sequence, unless it may be a header.
+    pub fn counts_of_each(&self) -> Result<Each<u64>> {
         self.check_points(true)?;
         let is_count =
             |number: f64| (0.0..=2f64.powi(53)).contains(&number) && number.fract() == 0.0;
@@ -206,32 +236,50 @@ impl Tokens {
             return Ok(());
         }
         let tokens = (0..self.count()).filter_map(|index| Some((index, self.token(index)?)));
+        let marks: &[char] = if are_whole { &['.', ','] } else { &['.'] };
         let any = |has: fn(&str) -> bool| tokens.clone().any(|(_, token)| has(token));
-        let Some((index, token)) = tokens.clone().find(|(_, token)| is_grouped(token)) else {
+        let Some((index, token)) = tokens.clone().find(|(_, token)| is_grouped(token, marks))
+        else {
             return Ok(());
         };
-        let is_decimal = any(|own| own.contains('.') && !is_grouped(own))
+        let is_decimal = any(|own| own.contains('.') && !is_grouped(own, &['.']))
             || !any(|own| own.parse::<i64>().is_ok());
         if are_whole || any(|own| own.contains(',')) || !is_decimal {
             let reason = format!(
-                "the point of {token:?} may be decimal, or group thousands; save numbers with no thousands separator"
+                "{token:?} may have a fraction, or its thousands grouped; save numbers with no thousands separator"
             );
             return Err(Error::Data { line: self.line_of(index), reason });
         }
         Ok(())
     }
 
-    fn numeric<T>(&self, what: &str, convert: impl Fn(f64) -> Option<T>) -> Result<Sequences<T>> {
-        let (has_decimal_comma, mut is_first) = (self.settings.delimiter() == Some(';'), true);
+    fn numeric<T>(&self, what: &str, convert: impl Fn(f64) -> Option<T>) -> Result<Each<T>> {
+        let number = |token: &str| {
+            let with_point = || {
+                (self.settings.delimiter() == Some(';'))
+                    .then(|| token.replace(',', ".").parse().ok())?
+            };
+            token.parse::<f64>().ok().or_else(with_point)
+        };
+        let is_name = |token: &&str| number(token).is_none() && token.contains(char::is_alphabetic);
+        if let Some(name) =
+            self.token(0).filter(is_name).filter(|_| self.is_first && !self.settings.is_table())
+        {
+            return Err(self.refusal(
+                0,
+                0,
+                (format!("{} is not {what}", quoted(name)), &[HEADER, GAP]),
+            ));
+        }
+        // A gap that is a number is one however it is written.
+        let gap = self.settings.format.missing.as_deref().and_then(number);
         let parse = |token: &str| {
-            let with_point = || has_decimal_comma.then(|| token.replace(',', ".").parse().ok())?;
-            let (number, was_first) =
-                (token.parse::<f64>().ok().or_else(with_point), std::mem::take(&mut is_first));
-            number.and_then(&convert).ok_or_else(|| -> Fault {
+            match number(token) {
+            Some(own) if gap.is_some_and(|gap| gap == own || (gap.is_nan() && own.is_nan())) => Ok(None),
+            own => own.and_then(&convert).map(Some).ok_or_else(|| -> Fault {
                 let reason = format!("{} is not {what}", quoted(token));
-                match (number, separator(token)) {
-                    (Some(number), _) if !number.is_nan() => (reason, &[]),
-                    _ if was_first && token.contains(char::is_alphabetic) => (reason, &[HEADER, GAP]),
+                match (own, separator(token)) {
+                    (Some(own), _) if !own.is_nan() => (reason, &[]),
                     (_, Some(',')) => (
                         reason + "; a number has no thousands separator, and a decimal comma only between semicolons",
                         &[("if its comma is decimal", Hint::Delimiter(Some(';'))), DELIMITER],
@@ -239,17 +287,18 @@ impl Tokens {
                     (_, Some(own)) => (format!("{reason}, as it has {own:?} in it"), &[DELIMITER]),
                     _ => (reason, &[GAP]),
                 }
-            })
+            }),
+        }
         };
-        let sequences: Sequences<T> = self.each(|_| None, parse)?.collect::<Result<_>>()?;
-        if sequences.len() > 1 && self.is_all_single() {
+        let each = Vec::from_iter(self.each(|_| None, parse)?);
+        if each.len() > 1 && self.is_all_single() && each.iter().any(Result::is_ok) {
             self.check_for_training()?;
         }
-        Ok(sequences)
+        Ok(each)
     }
 
     /// The sequences as rows of some [`Columns`], whose families say what each cell is. A row of nothing but gaps is a gap, and a
-    /// symbol that is not in its alphabet spoils only its own sequence.
+    /// cell that cannot be read spoils only its own sequence.
     ///
     /// # Errors
     /// If a step has another number of tokens, and as for [`numbers`](Self::numbers) and [`counts`](Self::counts).
@@ -260,10 +309,8 @@ impl Tokens {
             Column::Categorical(family) => {
                 Ok(mapped(own.symbols_of_each(family.alphabet())?, |symbol| symbol as f64))
             }
-            Column::Gaussian(_) | Column::MultivariateGaussian(_) => {
-                Ok(own.numbers()?.into_iter().map(Ok).collect())
-            }
-            _ => Ok(mapped(own.counts()?.into_iter().map(Ok), |count| count as f64)),
+            Column::Gaussian(_) | Column::MultivariateGaussian(_) => own.numbers_of_each(),
+            _ => Ok(mapped(own.counts_of_each()?, |count| count as f64)),
         })
     }
 
