@@ -38,7 +38,10 @@ impl<E: Emission, S: Scalar> Evaluator<'_, E, S> {
     /// [`Compare::assess`], with this scalar and these limits.
     pub fn assess(&self, sequences: &[impl Sequence<E::Observation>]) -> Result<Assessment> {
         let items = sequences.iter().flat_map(Sequence::items);
-        let observations = items.filter_map(|item| item.clone().into()).count();
+        let observations = items
+            .filter_map(|item| item.clone().into())
+            .filter(|own| !self.process.emission.is_blank(own))
+            .count();
         if observations == 0 {
             return Err(Error::NoData);
         }

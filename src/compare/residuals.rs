@@ -47,7 +47,7 @@ pub struct Residuals {
 
 impl Residuals {
     /// The p-value of Kolmogorov and Smirnov's test that one [reading's](Rank::reading) residuals are uniform; an observation of one
-    /// number has only reading 0. It is by Stephens's approximation, and is too kind to a model that was fitted to the same data.
+    /// number has only reading 0. It is approximate, and too kind where there are under about 100, or to a model that was fitted to the same data.
     ///
     /// # Errors
     /// [`Error::NoData`] if the reading has no residual.

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use rand::Rng;
 
 use super::alphabet::Alphabet;
-use super::family::{Emission, Summary, picked};
+use super::family::{Emission, Summary, have_same_zeros, picked};
 use super::rows;
 use crate::{Error, Rank, Result, Row, random};
 
@@ -123,8 +123,10 @@ impl Emission for Categorical {
     }
 
     fn reordered(&self, order: &[usize]) -> Option<Self> {
-        let rows = Vec::from_iter(self.table.chunks(self.alphabet.names().len()));
-        Some(Categorical { alphabet: self.alphabet.clone(), table: picked(&rows, order)?.concat() })
+        let table = picked(&Vec::from_iter(self.table.chunks(self.alphabet.names().len())), order)?
+            .concat();
+        have_same_zeros(&table, &self.table)
+            .then(|| Categorical { alphabet: self.alphabet.clone(), table })
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rand::{Rng, RngExt};
 
 use super::column::{Cells, Column, each};
-use super::family::{Emission, Summary};
+use super::family::{Emission, Summary, telling};
 use super::parts::{self, Part};
 use super::seeding::clustered;
 use crate::kernel::{STRIP, Strip};
@@ -132,6 +132,31 @@ impl Columns {
     }
 }
 
+/// [`Emission::log_densities`], in which values that have the same small key are asked for once.
+fn distinct_log_densities<E: Emission>(
+    family: &E,
+    first: usize,
+    values: &[E::Observation],
+    logs: &mut [Strip],
+) {
+    if values.first().is_none_or(|value| family.key(value).is_none()) {
+        return family.log_densities(first, values, logs);
+    }
+    let (mut distinct, mut of_key, mut places) =
+        (Vec::with_capacity(values.len()), [u8::MAX; 256], [0; STRIP]);
+    for (value, place) in values.iter().zip(&mut places) {
+        let mut unkept = u8::MAX;
+        let known = family.key(value).and_then(|key| of_key.get_mut(key)).unwrap_or(&mut unkept);
+        if *known == u8::MAX {
+            *known = distinct.len() as u8;
+            distinct.push(value.clone());
+        }
+        *place = usize::from(*known);
+    }
+    family.log_densities(first, &distinct, logs);
+    logs.iter_mut().for_each(|logs| *logs = places.map(|place| logs[place]));
+}
+
 /// For each state, the share of the rows that a family has a value in, and the statistics of those.
 fn summaries<E: Emission<Observation: Cells>>(
     family: &E,
@@ -172,7 +197,7 @@ impl Emission for Columns {
         for (column, cells) in self.iter() {
             let places = each!(column, family => {
                 let (values, places) = Cells::gather(rows, cells);
-                family.log_densities(first, &values, &mut own);
+                distinct_log_densities(family, first, &values, &mut own);
                 places
             });
             for (logs, own) in logs.iter_mut().zip(&own) {
@@ -202,6 +227,10 @@ impl Emission for Columns {
             each!(column, family => family.sample(state, rng).write(&mut row));
         }
         row
+    }
+
+    fn is_blank(&self, row: &Vec<f64>) -> bool {
+        row.iter().all(|cell| cell.is_nan())
     }
 
     fn free_parameters(&self) -> usize {
@@ -287,7 +316,11 @@ impl Emission for Columns {
     }
 
     fn location(&self, state: usize) -> Option<f64> {
-        each!(&self.columns[0], family => family.location(state))
+        let each = self
+            .columns
+            .iter()
+            .map(|column| move |state| each!(column, family => family.location(state)));
+        telling(each, self.states(), state)
     }
 
     fn reordered(&self, order: &[usize]) -> Option<Self> {

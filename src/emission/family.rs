@@ -120,6 +120,12 @@ pub trait Emission: Clone + Debug + Send + Sync {
         self.alphabet().is_none_or(is_in)
     }
 
+    /// Whether all of an observation's parts are missing, so that it counts as a gap.
+    #[inline]
+    fn is_blank(&self, _observation: &Self::Observation) -> bool {
+        false
+    }
+
     /// How many of each step's [inputs](crate::Annotated::with_inputs), from the first on, the family depends on.
     fn inputs(&self) -> usize {
         0
@@ -241,7 +247,7 @@ pub trait Emission: Clone + Debug + Send + Sync {
         None
     }
 
-    /// The family whose state `i` is this one's `order[i]`.
+    /// The family whose state `i` is this one's `order[i]`; `None` if that would move a zero, which a fit must keep in its place.
     fn reordered(&self, _order: &[usize]) -> Option<Self> {
         None
     }
@@ -329,6 +335,24 @@ pub(super) fn pick<T>(each: &[T], state: usize) -> Result<&T> {
 pub(super) fn picked<T: Clone>(each: &[T], order: &[usize]) -> Option<Vec<T>> {
     order.first()?;
     order.iter().map(|&state| each.get(state).cloned()).collect()
+}
+
+/// A state's location by the first of some that tells the states apart, or else by the first.
+pub(super) fn telling(
+    mut each: impl Iterator<Item = impl Fn(usize) -> Option<f64>> + Clone,
+    states: usize,
+    state: usize,
+) -> Option<f64> {
+    let differ = |a: Option<f64>, b: Option<f64>| {
+        a.zip(b).is_some_and(|(a, b)| (a - b).abs() > 1e-12 * a.abs())
+    };
+    let found = each.clone().find(|own| (1..states).any(|other| differ(own(0), own(other))));
+    found.or_else(|| each.next())?(state)
+}
+
+/// Whether two lists of probabilities have their zeros in the same places.
+pub(super) fn have_same_zeros(a: &[f64], b: &[f64]) -> bool {
+    a.iter().zip(b).all(|(&a, &b)| (a == 0.0) == (b == 0.0))
 }
 
 /// A number for people to read.

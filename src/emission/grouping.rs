@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use rand::{Rng, RngExt};
 
 use super::family::Emission;
-use super::seeding::{SAMPLE, fitted_to};
+use super::seeding::{SAMPLE, draw_leak, fitted_to};
 use crate::kernel::STRIP;
 
 /// How often observations are dealt to their likeliest components, which are then fitted to them.
@@ -24,10 +24,11 @@ pub(super) fn start<E: Emission>(
     // Each observation at an even place is followed by the next in time.
     let pair = |_| &observations[rng.random_range(0..observations.len() - 1)..][..2];
     let sample = Vec::from_iter((0..observations.len().min(SAMPLE / 2)).flat_map(pair).cloned());
+    let leak = draw_leak(rng);
     let labels = if rng.random() {
-        by_time(&settled(drawn, all, &sample), (all, size))
+        by_time(&settled(drawn, all, &sample, leak), (all, size))
     } else {
-        let mut labels = settled(drawn, all / size, &sample);
+        let mut labels = settled(drawn, all / size, &sample, leak);
         for state in (0..all / size).rev() {
             let places = Vec::from_iter((0..sample.len()).filter(|&at| labels[at] == state));
             let own = Vec::from_iter(places.iter().map(|&at| sample[at].clone()));
@@ -41,7 +42,7 @@ pub(super) fn start<E: Emission>(
         }
         labels
     };
-    fitted_to(components, &sample, &labels)
+    fitted_to(components, &sample, &labels, leak)
 }
 
 /// For each observation, the likeliest of a family's first `count` states.
@@ -56,9 +57,14 @@ fn likeliest<E: Emission>(family: &E, count: usize, sample: &[E::Observation]) -
 }
 
 /// The same, after a few rounds.
-fn settled<E: Emission>(family: E, count: usize, sample: &[E::Observation]) -> Vec<usize> {
+fn settled<E: Emission>(
+    family: E,
+    count: usize,
+    sample: &[E::Observation],
+    leak: f64,
+) -> Vec<usize> {
     (0..ROUNDS).fold(likeliest(&family, count, sample), |labels, _| {
-        likeliest(&fitted_to(&family, sample, &labels), count, sample)
+        likeliest(&fitted_to(&family, sample, &labels, leak), count, sample)
     })
 }
 

@@ -57,6 +57,10 @@ impl<T: Clone + fmt::Debug + Send + Sync> Emission for Law<T> {
         (count < f64::from(u32::MAX)).then_some(count as usize)
     }
 
+    fn is_blank(&self, observation: &T) -> bool {
+        self.numbers(observation).next().is_none()
+    }
+
     fn inputs(&self) -> usize {
         self.needs
     }

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use rand::Rng;
 
 use super::alphabet::Alphabet;
-use super::family::{Emission, Summary, pick, picked};
+use super::family::{Emission, Summary, have_same_zeros, pick, picked};
 use super::grouping;
 use super::parts::{self, Part};
 use super::rows::{self, LEAST};
@@ -116,12 +116,6 @@ impl<E: Emission> Mixture<E> {
         highest + f64::ln(sum)
     }
 
-    /// The mixture with these components, in this order.
-    fn picking(&self, order: &[usize]) -> Option<Self> {
-        let weights = picked(&self.weights, order)?;
-        Self::checked(self.size, weights, self.components.reordered(order)?).ok()
-    }
-
     fn packed(parts: &[Part<Vec<f64>>]) -> Vec<f64> {
         let first = |part: &Part<Vec<f64>>| part.share * part.statistics.first().unwrap_or(&0.0);
         parts::pack(parts.iter().map(first).sum(), parts)
@@ -193,6 +187,10 @@ impl<E: Emission> Emission for Mixture<E> {
     #[inline]
     fn admits(&self, observation: &E::Observation) -> bool {
         self.components.admits(observation)
+    }
+
+    fn is_blank(&self, observation: &E::Observation) -> bool {
+        self.components.is_blank(observation)
     }
 
     fn inputs(&self) -> usize {
@@ -299,11 +297,20 @@ impl<E: Emission> Emission for Mixture<E> {
 
     /// Each state's components come out in the order of their locations.
     fn reordered(&self, order: &[usize]) -> Option<Self> {
-        let mut all = Vec::from_iter(order.iter().flat_map(|&state| self.of(state)));
-        let location = |&at: &usize| self.components.location(at).unwrap_or(0.0);
-        all.chunks_mut(self.size)
-            .for_each(|own| own.sort_by(|a, b| location(a).total_cmp(&location(b))));
-        self.picking(&all).filter(|own| own.states() == order.len())
+        let picking = |all: &[usize]| {
+            let weights =
+                picked(&self.weights, all).filter(|own| have_same_zeros(own, &self.weights))?;
+            Self::checked(self.size, weights, self.components.reordered(all)?).ok()
+        };
+        let all = Vec::from_iter(order.iter().flat_map(|&state| self.of(state)));
+        let (mut sorted, location) =
+            (all.clone(), |&at: &usize| self.components.location(at).unwrap_or(0.0));
+        for own in
+            sorted.chunks_mut(self.size).filter(|own| own.iter().all(|&at| self.weights[at] > 0.0))
+        {
+            own.sort_by(|a, b| location(a).total_cmp(&location(b)));
+        }
+        picking(&sorted).or_else(|| picking(&all)).filter(|own| own.states() == order.len())
     }
 
     fn describe(&self, state: usize) -> Option<String> {

@@ -7,6 +7,7 @@ mod column;
 mod columns;
 mod family;
 mod floor;
+mod floors;
 mod formulas;
 mod gaussian;
 mod grouping;

@@ -3,22 +3,19 @@
 use nalgebra::{DMatrix, DVector};
 use rand::Rng;
 
-use super::family::{Emission, Summary, check_each, pick, picked, rounded};
-use super::floor::{Floor, floor_of_constant};
+use super::family::{Emission, Summary, check_each, pick, picked, rounded, telling};
+use super::floors::Floors;
 use super::rows::check_entries;
 use super::seeding::clustered;
 use crate::kernel::{STRIP, Strip};
 use crate::law::{Distribution, LARGEST, Multivariate, Normal, Spread};
 use crate::{Error, Rank, Result};
 
-/// What no direction's variance falls under, as a share of its coordinates' own.
-const FLATTEST: f64 = 1e-9;
-
 /// Each state emits several numbers from a normal distribution, whose covariance is full or diagonal. An observation is a
 /// `Vec<f64>` of numbers within ±1e150, with NaN for any that is missing; the rest then count in full.
 ///
-/// Each coordinate has the floor of a [`Gaussian`](crate::Gaussian). Learning keeps a covariance above those floors in every
-/// direction, and above 1e-9 of its own variances, so columns that repeat each other can be fitted.
+/// Each coordinate's variance has the floor of a [`Gaussian`](crate::Gaussian). In every other direction, learning keeps a third of
+/// those floors, and about 1e-9 of the data's variance, so columns that repeat each other can be fitted.
 ///
 /// ```
 /// use hpoca::MultivariateGaussian;
@@ -37,8 +34,8 @@ const FLATTEST: f64 = 1e-9;
 #[derive(Clone)]
 pub struct MultivariateGaussian {
     laws: Vec<Multivariate>,
-    /// For each coordinate. They are no part of the distribution, and nor is whether the last refit held each state on them.
-    floors: Vec<Floor>,
+    /// They are no part of the distribution, and nor is whether the last refit held each state on them.
+    floors: Floors,
     is_floored: Vec<bool>,
 }
 
@@ -121,8 +118,7 @@ impl MultivariateGaussian {
             checked(state, Spread { mean: means.row(state).transpose(), covariance })
         };
         let laws = covariances.into_iter().enumerate().map(law).collect::<Result<_>>()?;
-        let (floors, is_floored) =
-            (vec![Floor::Unknown; means.ncols()], vec![false; means.nrows()]);
+        let (floors, is_floored) = (Floors::unknown(means.ncols()), vec![false; means.nrows()]);
         Ok(MultivariateGaussian { laws, floors, is_floored })
     }
 
@@ -131,12 +127,9 @@ impl MultivariateGaussian {
     /// # Errors
     /// Unless the floor is finite and positive.
     pub fn with_variance_floor(&self, floor: f64) -> Result<Self> {
-        let floors = vec![Floor::given(floor)?; self.dimensions()];
+        let floors = Floors::given(self.dimensions(), floor)?;
         let raise = |(state, own): (usize, &Spread)| {
-            checked(
-                state,
-                raised(own, &DVector::repeat(floors.len(), floor)).unwrap_or(own.clone()),
-            )
+            checked(state, floors.raise(own).unwrap_or(own.clone()))
         };
         let laws = self.spreads().enumerate().map(raise).collect::<Result<_>>()?;
         Ok(MultivariateGaussian { laws, floors, ..self.clone() })
@@ -148,7 +141,7 @@ impl MultivariateGaussian {
 
     /// The numbers in an observation.
     pub fn dimensions(&self) -> usize {
-        self.floors.len()
+        self.laws[0].spread.mean.len()
     }
 
     /// Whether its covariances are held diagonal.
@@ -174,60 +167,12 @@ impl MultivariateGaussian {
         };
         self.spreads().map(whole).collect()
     }
-
-    /// The likeliest distribution above the floors, and whether it is on them. To raise a covariance that began under the floors
-    /// could lower the likelihood, so they are lowered to meet it, as far as rounding allows.
-    fn fitted(&self, old: &Spread, new: Spread) -> (Spread, bool) {
-        let variances = new.variances();
-        let of_data =
-            DVector::from_fn(self.dimensions(), |at, _| match self.floors[at].at(new.mean[at]) {
-                None if variances[at] > 0.0 => LARGEST.powi(-2),
-                floor => floor.unwrap_or_else(|| floor_of_constant(new.mean[at])),
-            });
-        let floors = of_data.sup(&(FLATTEST * &variances));
-        if raised(&new, &floors).is_none() {
-            return (new, false);
-        }
-        let floors = if old.is_diagonal() {
-            floors.inf(&old.variances())
-        } else {
-            let least = by_floors(old, &floors).try_symmetric_eigen(f64::EPSILON, 10_000);
-            let lowered = floors * least.map_or(1.0, |own| own.eigenvalues.min().min(1.0));
-            lowered.sup(&(1e-3 * FLATTEST * variances)).add_scalar(f64::MIN_POSITIVE)
-        };
-        (raised(&new, &floors).unwrap_or(new), true)
-    }
 }
 
 fn checked(state: usize, spread: Spread) -> Result<Multivariate> {
     check_each(&format!("means[{state}]"), spread.mean.as_slice(), "finite", |_| true)?;
     let reason = "it must be finite and positive definite";
     Multivariate::new(spread).ok_or_else(|| Error::invalid(format!("covariances[{state}]"), reason))
-}
-
-/// A full covariance in the units in which the floors are 1.
-fn by_floors(spread: &Spread, floors: &DVector<f64>) -> DMatrix<f64> {
-    let roots = floors.map(f64::sqrt);
-    spread.covariance.component_div(&(&roots * roots.transpose()))
-}
-
-/// The likeliest covariance above the floors, for points of this spread; `None` if theirs is above them. In the floors' units, it
-/// has their eigenvectors, and no eigenvalue under 1.
-fn raised(spread: &Spread, floors: &DVector<f64>) -> Option<Spread> {
-    let Spread { mean, mut covariance } = spread.clone();
-    if spread.is_diagonal() {
-        covariance.iter_mut().zip(floors).for_each(|(own, floor)| *own = own.max(*floor));
-        return (covariance != spread.covariance).then_some(Spread { mean, covariance });
-    }
-    if (&covariance - DMatrix::from_diagonal(floors)).cholesky().is_some() {
-        return None;
-    }
-    let eigen = by_floors(spread, floors).try_symmetric_eigen(f64::EPSILON, 10_000)?;
-    for (value, vector) in eigen.eigenvalues.iter().zip(eigen.eigenvectors.column_iter()) {
-        let direction = vector.component_mul(&floors.map(f64::sqrt));
-        covariance += (1.0 - value).max(0.0) * (&direction * direction.transpose());
-    }
-    Some(Spread { mean, covariance })
 }
 
 /// The means, the covariance, and last the number of means.
@@ -291,6 +236,10 @@ impl Emission for MultivariateGaussian {
         self.laws.get(state).map_or(Vec::new(), |law| law.sample(rng))
     }
 
+    fn is_blank(&self, row: &Vec<f64>) -> bool {
+        row.iter().all(|cell| cell.is_nan())
+    }
+
     fn free_parameters(&self) -> usize {
         let size = self.dimensions();
         self.states() * if self.is_diagonal() { 2 * size } else { size * (size + 3) / 2 }
@@ -345,10 +294,12 @@ impl Emission for MultivariateGaussian {
 
     fn refit(&self, summaries: &[Option<Summary>]) -> Result<Self> {
         let mut next = self.clone();
-        for (state, (old, summary)) in self.spreads().zip(summaries).enumerate() {
+        for (state, (old, summary)) in self.laws.iter().zip(summaries).enumerate() {
             let new = summary.as_ref().and_then(|summary| from_statistics(&summary.statistics));
-            if let Some(new) = new.filter(|new| new.covariance.shape() == old.covariance.shape()) {
-                let (mut spread, is_floored) = self.fitted(old, new);
+            if let Some(new) =
+                new.filter(|new| new.covariance.shape() == old.spread.covariance.shape())
+            {
+                let (mut spread, is_floored) = self.floors.fitted(old, new);
                 if !spread.is_diagonal() {
                     spread.covariance.fill_upper_triangle_with_lower_triangle();
                 }
@@ -359,18 +310,13 @@ impl Emission for MultivariateGaussian {
     }
 
     fn adapt(&self, points: &[Vec<f64>]) -> Self {
-        let adapt = |(at, floor): (usize, &Floor)| {
-            floor.adapt(&Vec::from_iter(coordinate(points, at).map(|(_, value)| value)))
-        };
-        let floors = self.floors.iter().enumerate().map(adapt).collect();
+        let floors =
+            self.floors.adapt(|at| coordinate(points, at).map(|(_, value)| value).collect());
         MultivariateGaussian { floors, is_floored: vec![false; self.states()], ..self.clone() }
     }
 
     fn release(&self) -> Self {
-        MultivariateGaussian {
-            floors: self.floors.iter().map(Floor::release).collect(),
-            ..self.clone()
-        }
+        MultivariateGaussian { floors: self.floors.release(), ..self.clone() }
     }
 
     fn restart(&self, points: &[Vec<f64>], rng: &mut dyn Rng) -> Self {
@@ -382,7 +328,12 @@ impl Emission for MultivariateGaussian {
     }
 
     fn location(&self, state: usize) -> Option<f64> {
-        Some(self.laws.get(state)?.spread.mean[0])
+        telling(
+            (0..self.dimensions())
+                .map(|at| move |state| Some(self.laws.get::<usize>(state)?.spread.mean[at])),
+            self.states(),
+            state,
+        )
     }
 
     fn reordered(&self, order: &[usize]) -> Option<Self> {

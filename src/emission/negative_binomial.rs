@@ -69,7 +69,9 @@ impl NegativeBinomial {
     /// The summary, with the state's size and the mean rise on each rung.
     fn on_ladder(&self, state: usize, counts: &[u64], shares: &[f64]) -> Vec<f64> {
         let mut statistics = self.summarise(counts, shares);
-        let Some(&size) = self.sizes.get(state) else { return statistics };
+        let Some(size) = self.sizes.get(state).map(|size| size.min(SIZES[1])) else {
+            return statistics;
+        };
         // Small counts repeat, and each is worked out once.
         let (mut small, mut distinct) = (vec![0.0; counts.len()], Vec::new());
         for (&count, &share) in counts.iter().zip(shares) {
@@ -97,7 +99,7 @@ impl NegativeBinomial {
 
 /// A size that is likelier than `size`, from the counts' mean and their mean [rise](law::NegativeBinomial::rise) on each rung.
 ///
-/// With the mean at its best, the likelihood has one peak in the size (Levin and Reeds, 1977). So the furthest rung that still has the
+/// With the mean at its best, the likelihood has one peak in the size. So the furthest rung that still has the
 /// present slope's sign is a gain. If the next has not, the slope is near enough to a line to go to its root.
 fn climbed(size: f64, mean: f64, rises: &[f64]) -> f64 {
     let slope = |rung: usize| {

@@ -96,20 +96,36 @@ pub(super) fn clustered<E: Emission<Observation = Vec<f64>>>(
         gaps.map(|gap| if gap.is_nan() { 1.0 } else { gap * gap }).sum::<f64>().sqrt()
     };
     let (_, nearest) = spread_out(sample.len(), family.states(), distance, rng);
-    fitted_to(family, &sample, &Vec::from_iter(nearest.iter().map(|&(label, _)| label)))
+    fitted_to(
+        family,
+        &sample,
+        &Vec::from_iter(nearest.iter().map(|&(label, _)| label)),
+        draw_leak(rng),
+    )
 }
 
-/// The family in which each state is fitted to the observations that have its label. It also gets an observation's worth of all the
-/// others, so that one with few is not narrow.
-pub(super) fn fitted_to<E: Emission>(family: &E, sample: &[E::Observation], labels: &[usize]) -> E {
-    let summary = |state: usize| {
-        let share = |&label: &usize| if label == state { labels.len() as f64 } else { 1.0 };
+/// How much of the other observations a start gives each state, in observations' worth. One's worth keeps a state with few from being
+/// narrow, but swamps it where the data spans many scales.
+pub(super) fn draw_leak(rng: &mut dyn Rng) -> f64 {
+    if rng.random() { 1.0 } else { 10f64.powf(rng.random_range(-10.0..0.0)) }
+}
+
+/// The family in which each state is fitted to the observations that have its label, and to a leak of the others.
+pub(super) fn fitted_to<E: Emission>(
+    family: &E,
+    sample: &[E::Observation],
+    labels: &[usize],
+    leak: f64,
+) -> E {
+    let summary = |state: Option<usize>| {
+        let share = |&label: &usize| if Some(label) == state { labels.len() as f64 } else { leak };
         let mut shares = Vec::from_iter(labels.iter().map(share));
         normalise(&mut shares);
         Some(Summary { weight: sample.len() as f64, statistics: family.summarise(sample, &shares) })
     };
+    // A refit raises no spread to its floor, so each state first gets that of all.
+    let wide = family.refit(&vec![summary(None); family.states()]);
     // A family that cannot be refitted says so at the fit's first update.
-    family
-        .refit(&Vec::from_iter((0..family.states()).map(summary)))
+    wide.and_then(|wide| wide.refit(&Vec::from_iter((0..family.states()).map(Some).map(summary))))
         .unwrap_or_else(|_| family.clone())
 }

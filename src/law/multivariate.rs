@@ -1,9 +1,10 @@
 //! The normal distribution of several measurements. A point that has NaN in a coordinate was not measured there.
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::f64::consts::TAU;
+use std::sync::{Arc, RwLock};
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
 
 use super::patterns::{Pattern, measured, patterns};
@@ -17,6 +18,20 @@ pub(crate) struct Multivariate {
     whitening: Vec<f64>,
     /// The logarithm of the density at the mean.
     peak: f64,
+    marginals: Marginals,
+}
+
+/// The most numbers that the marginals of one distribution are kept up to.
+const MOST_KEPT: usize = 1 << 17;
+
+/// Those that have been asked for, by their coordinates. They are no part of a distribution.
+#[derive(Clone, Debug, Default)]
+struct Marginals(Arc<RwLock<BTreeMap<Vec<usize>, Arc<Multivariate>>>>);
+
+impl PartialEq for Marginals {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// Minus infinity would call a point impossible. A score that needs this one is an error.
@@ -40,18 +55,41 @@ impl Multivariate {
         };
         let peak = -0.5 * size as f64 * TAU.ln() - ln_roots;
         let is_sound = peak.is_finite() && whitening.iter().all(|entry| entry.is_finite());
-        is_sound.then_some(Multivariate { spread, whitening, peak })
+        is_sound.then_some(Multivariate {
+            spread,
+            whitening,
+            peak,
+            marginals: Marginals::default(),
+        })
     }
 
     /// The distribution of some coordinates. Rounding could only refuse it if the whole were all but singular.
-    fn marginal(&self, some: &[usize]) -> Option<Cow<'_, Self>> {
-        let Spread { mean, covariance } = &self.spread;
-        if some.len() == mean.len() {
-            return Some(Cow::Borrowed(self));
+    fn marginal(&self, some: &[usize]) -> Option<Arc<Self>> {
+        if let Some(kept) = self.marginals.0.read().ok().and_then(|all| all.get(some).cloned()) {
+            return Some(kept);
         }
+        let Spread { mean, covariance } = &self.spread;
         let rows = covariance.select_rows(some);
-        let covariance = if self.spread.is_diagonal() { rows } else { rows.select_columns(some) };
-        Self::new(Spread { mean: mean.select_rows(some), covariance }).map(Cow::Owned)
+        let own = if self.spread.is_diagonal() { rows } else { rows.select_columns(some) };
+        let own = Arc::new(Self::new(Spread { mean: mean.select_rows(some), covariance: own })?);
+        if let Ok(mut all) = self.marginals.0.write()
+            && all.len() * (covariance.len() + 64) < MOST_KEPT
+        {
+            all.insert(some.to_vec(), own.clone());
+        }
+        Some(own)
+    }
+
+    /// The mean log-density of points that have this spread.
+    pub fn mean_log_density(&self, points: &Spread) -> f64 {
+        let square = |(first, row): (usize, &[f64])| match points.is_diagonal() {
+            true => row[0] * points.covariance[first] * row[0],
+            false => {
+                let row = DVector::from_column_slice(row);
+                row.dot(&(points.covariance.view((0, 0), (row.len(), row.len())) * &row))
+            }
+        };
+        self.log_density(points.mean.as_slice()) - 0.5 * self.rows().map(square).sum::<f64>()
     }
 
     /// Each row of `W`, with the first coordinate that it weighs.
@@ -88,7 +126,8 @@ impl Multivariate {
             let strips = &mut strips[..coordinates.len()];
             pattern.fill(points, 0, strips);
             for (law, logs) in all.iter().zip(&mut *logs) {
-                let Some(law) = law.marginal(coordinates) else {
+                let marginal = (coordinates.len() < size).then(|| law.marginal(coordinates));
+                let Some(law) = marginal.as_ref().map_or(Some(law), Option::as_deref) else {
                     members.iter().for_each(|&at| logs[at] = f64::NAN);
                     continue;
                 };

@@ -2,13 +2,17 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
+use super::count::Side;
 use super::distribution::Distribution;
+use super::negative_binomial::NegativeBinomial;
 use crate::{Error, Result};
 
 /// The most counts that a tail is summed over.
 const MOST_TERMS: usize = 1 << 26;
+/// A negative binomial whose mean is over this many times its size has a tail that is too long for that.
+const LONG: f64 = 4.0;
 
-/// Where one number of an observation lies in a distribution. The three probabilities sum to 1, and a small one keeps its digits.
+/// Where one number of an observation lies in a distribution. The three probabilities sum to 1, and a far tail keeps its digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rank {
     /// Which of the observation's numbers it is.
@@ -74,6 +78,41 @@ pub(crate) fn normal_quantile(tail: f64) -> f64 {
     })
 }
 
+/// The incomplete beta function `I(x; a, b)` over `xᵃ (1 - x)ᵇ / (a B(a, b))`, for `x` under `(a + 1) / (a + b + 2)`. It is the usual continued
+/// fraction, by Lentz's method.
+fn beta_fraction(x: f64, a: f64, b: f64) -> Option<f64> {
+    let (mut up, mut down, mut value) = (1.0, 0.0, 1.0);
+    for step in 1..MOST_TERMS {
+        let (m, top) = ((step / 2) as f64, a + step as f64);
+        let term = x * if step % 2 == 0 { m * (b - m) } else { -(a + m) * (a + b + m) }
+            / ((top - 1.0) * top);
+        (up, down) = (1.0 + term / up, (1.0 + term * down).recip());
+        value *= up * down;
+        if step % 2 == 1 && (up * down - 1.0_f64).abs() < 1e-15 {
+            return Some(value.recip());
+        }
+    }
+    None
+}
+
+impl NegativeBinomial {
+    /// One side of a count, and the probability of the counts there over its own.
+    fn long_tail(&self, count: f64) -> (Side, Option<f64>) {
+        let [grows, stops] = [self.mean, self.size].map(|part| part / (self.mean + self.size));
+        match stops < (self.size + 1.0) / (count + self.size + 2.0) {
+            true if count == 0.0 => (Side::Below, Some(0.0)),
+            true => (
+                Side::Below,
+                beta_fraction(stops, self.size, count).map(|own| own * count / self.size),
+            ),
+            false => {
+                let next = Distribution::NegativeBinomial(*self).growth(count);
+                (Side::Above, beta_fraction(grows, count + 1.0, self.size).map(|own| own * next))
+            }
+        }
+    }
+}
+
 impl Distribution {
     /// The probability of `count + 1` over that of `count`, which is positive.
     fn growth(&self, count: f64) -> f64 {
@@ -89,33 +128,53 @@ impl Distribution {
         }
     }
 
-    /// For a count, the tail that leads away from the mean is summed, and the other is what is left.
-    pub fn rank(&self, value: f64) -> Result<Rank> {
-        let mean = match (self, self.count()) {
-            (Distribution::Normal(normal), _) => {
-                let z = (value - normal.mean) / normal.variance.sqrt();
-                return Ok(Rank {
-                    below: normal_tail(-z),
-                    above: normal_tail(z),
-                    ..Rank::default()
-                });
-            }
-            (_, count) => count.map_or(0.0, |count| count.expectation()),
-        };
-        let (equal, is_high) = (self.log_density(value).exp(), value > mean);
-        let (mut count, mut term, mut tail) = (value, equal, 0.0);
+    /// The probability of the counts on one side of a possible one, over its own.
+    fn beyond(&self, value: f64, side: Side) -> Option<f64> {
+        let (mut count, mut term, mut sum) = (value, 1.0, 0.0);
         for _ in 0..MOST_TERMS {
-            if term <= 1e-20 * tail || (count == 0.0 && !is_high) || (equal == 1.0 && tail == 0.0) {
-                let rest = (1.0 - equal - tail).max(0.0);
-                let (below, above) = if is_high { (rest, tail) } else { (tail, rest) };
-                return Ok(Rank { reading: 0, below, equal, above });
-            }
-            (count, term) = match is_high {
-                true => (count + 1.0, term * self.growth(count)),
-                false => (count - 1.0, term / self.growth(count - 1.0)),
+            (count, term) = match side {
+                _ if term <= 1e-20 * sum => return Some(sum),
+                Side::Below if count == 0.0 => return Some(sum),
+                Side::Below => (count - 1.0, term / self.growth(count - 1.0)),
+                Side::Above => (count + 1.0, term * self.growth(count)),
             };
-            tail += term;
+            sum += term;
         }
-        Err(Error::invalid(format!("the count {value}"), "its distribution is too wide to sum"))
+        None
+    }
+
+    /// For a count, the tail that leads away from the mean is worked out, and the other is what is left, unless that is little.
+    pub fn rank(&self, value: f64) -> Result<Rank> {
+        if let Distribution::Normal(normal) = self {
+            let z = (value - normal.mean) / normal.variance.sqrt();
+            return Ok(Rank { below: normal_tail(-z), above: normal_tail(z), ..Rank::default() });
+        }
+        let equal = self.log_density(value).exp();
+        let side = if self.count().is_some_and(|own| value > own.expectation()) {
+            Side::Above
+        } else {
+            Side::Below
+        };
+        let (side, near, far) = match self {
+            _ if equal == 0.0 => (side, Some(0.0), None),
+            Distribution::NegativeBinomial(law) if law.mean > LONG * law.size => {
+                let (side, ratio) = law.long_tail(value);
+                (side, ratio, None)
+            }
+            _ => {
+                let other = if side == Side::Above { Side::Below } else { Side::Above };
+                (
+                    side,
+                    self.beyond(value, side),
+                    (equal > 0.5).then(|| self.beyond(value, other)).flatten(),
+                )
+            }
+        };
+        let too_wide =
+            || Error::invalid(format!("the count {value}"), "its distribution is too wide to sum");
+        let near = equal * near.ok_or_else(too_wide)?;
+        let far = far.map_or((1.0 - equal - near).max(0.0), |far| equal * far);
+        let (below, above) = if side == Side::Above { (far, near) } else { (near, far) };
+        Ok(Rank { reading: 0, below, equal, above })
     }
 }

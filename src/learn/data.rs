@@ -19,7 +19,9 @@ use crate::infer::detail::{Detail, band};
 use crate::infer::inference::Setup;
 use crate::infer::source::{Outline, Outlines, Shared, shared};
 use crate::law::Family;
-use crate::{Emission, Error, Limits, MaxCounter, Model, Path, Process, Result, Scalar, random};
+use crate::{
+    Emission, Error, Group, Limits, MaxCounter, Model, Path, Process, Result, Scalar, random,
+};
 
 /// No part is more of the work than this.
 pub(super) const MOST_SHARE: f64 = 0.5;
@@ -94,10 +96,12 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
     }
 
     fn adapted(mut self, model: &Process<E>) -> Result<Self> {
-        if !self
-            .weighed()
-            .any(|id| self.sequences.items(id, 0..self.length(id)).any(|item| item.is_some()))
-        {
+        if !self.weighed().any(|id| {
+            self.sequences
+                .items(id, 0..self.length(id))
+                .flatten()
+                .any(|own| !model.emission.is_blank(&own))
+        }) {
             return Err(Error::NoData);
         }
         if model.layout().has_densities() {
@@ -192,11 +196,17 @@ impl<'a, E: Emission + 'a> Data<'a, E> {
         self.rounded.as_ref().unwrap_or(&self.sequences)
     }
 
-    /// The whole data, where each sequence's path is known.
-    pub fn known(&self, paths: &[&Path]) -> Result<TrainingProblem<'_, E>> {
+    /// The whole data, where each sequence's path is known, with its starts.
+    pub fn known(&self, paths: &[&Path]) -> Result<(TrainingProblem<'_, E>, Vec<Process<E>>)> {
         let census = Census::new(&self.template, &*self.sequences, paths, &self.weights)?;
+        let Settings { restarts, seed, frozen_groups, .. } = self.settings;
+        let count = if frozen_groups.contains(&Group::Emissions) { Some(1) } else { *restarts };
+        let starts = census.starts(&self.template, count, *seed);
         let expect = Box::new(move |model: &Process<E>, _, _| census.counts(model));
-        self.problem(expect, self.template.clone(), (&*self.sequences, &self.weights), 1.0)
+        Ok((
+            self.problem(expect, self.template.clone(), (&*self.sequences, &self.weights), 1.0)?,
+            starts,
+        ))
     }
 
     /// The summary of all observations, where the emission has densities.

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::drift::stable_twin;
 use super::expect::Precision;
+use super::merit::merit;
 use super::outcome::{Fitted, Progress, Stop};
 use super::run::{Run, TrainingProblem};
 use super::settings::{Objective, Settings};
@@ -124,14 +125,18 @@ impl<'a> Driver<'a> {
         Ok(twin.unwrap_or(first))
     }
 
-    /// Fits from one given start.
+    /// Fits from the best of some given starts.
     pub fn refine<E: Emission>(
         mut self,
         whole: &TrainingProblem<E>,
-        model: Process<E>,
+        starts: Vec<Process<E>>,
     ) -> Result<Fitted<Process<E>>> {
-        let run = self.finish(whole, whole.start(model, Precision::FirstUpdate)?, 0.0)?;
-        Ok(self.report(whole, run))
+        let run = |model| self.finish(whole, whole.start(model, Precision::FirstUpdate)?, 0.0);
+        let mut runs = survivors(starts.into_iter().map(run).collect())?;
+        if runs.len() > 1 {
+            runs.sort_by(|a, b| merit(&b.point).total_cmp(&merit(&a.point)));
+        }
+        Ok(self.report(whole, runs.remove(0)))
     }
 
     pub fn report<E: Emission>(

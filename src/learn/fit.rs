@@ -219,12 +219,13 @@ impl<S: Scalar> Fit<S> {
     ) -> Result<Fitted<M>> {
         let data = Data::new::<S>(&self.settings, model.process(), shared(sequences))?;
         Driver::new(&self.settings, &mut progress)
-            .refine(&data.whole()?, data.template.clone())?
+            .refine(&data.whole()?, vec![data.template.clone()])?
             .wrap(model)
     }
 
     /// Fits from known paths, one for each sequence; their `log_probability` is not read. Under the
-    /// joint objective, and wherever all runs are accepted, the result is the relative frequencies.
+    /// joint objective, and wherever all runs are accepted, the result is the relative frequencies. A
+    /// [`Mixture`](crate::Mixture)'s components are still hidden, so it gets 8 starts by default, of which the first is the template.
     ///
     /// # Errors
     /// As for [`fit`](Self::fit), and for a path that the template does not allow or accept.
@@ -239,7 +240,8 @@ impl<S: Scalar> Fit<S> {
         let data = Data::new::<S>(&self.settings, template.process(), shared(sequences))?;
         let mut progress = |_: &Progress| ControlFlow::Continue(());
         let driver = Driver::new(&self.settings, &mut progress);
-        driver.refine(&data.known(&paths)?, data.template.clone())?.wrap(template)
+        let (known, starts) = data.known(&paths)?;
+        driver.refine(&known, starts)?.wrap(template)
     }
 
     /// The M-step alone: the next model, from the counts of `model`. It follows the objective, the

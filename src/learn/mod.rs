@@ -13,6 +13,7 @@ mod expect;
 mod fit;
 mod guess;
 mod information;
+mod known_starts;
 mod lbfgs;
 mod maximise;
 mod merit;

@@ -1,6 +1,7 @@
 //! Sorting the states that a search has found, whose numbers are an accident of its start.
 
 use super::problem::Problem;
+use crate::infer::source::Outlines;
 use crate::{Emission, Model, Parameter, Process};
 
 /// The same parameter, where each state has another name.
@@ -16,8 +17,9 @@ fn renamed(parameter: Parameter, name: &mut dyn FnMut(usize) -> usize) -> Parame
     parameter
 }
 
-/// The groups of states that the template does not tell apart, by its final states, its zeros or what is frozen.
-fn alike<E: Emission>(problem: &Problem, template: &Process<E>) -> Vec<Vec<usize>> {
+/// The groups of states that the template does not tell apart, by its final states, its zeros or what is frozen. One that is `named`
+/// stands alone.
+fn alike<E: Emission>(problem: &Problem, template: &Process<E>, named: &[bool]) -> Vec<Vec<usize>> {
     let (layout, values) = (template.layout(), template.values());
     let mut fixed = Vec::from_iter(values.iter().copied().map(Some));
     problem.free_rows(&values).iter().flat_map(|row| &row.indices).for_each(|&at| fixed[at] = None);
@@ -41,7 +43,9 @@ fn alike<E: Emission>(problem: &Problem, template: &Process<E>) -> Vec<Vec<usize
                 .index(renamed(layout.parameter(index), swap))
                 .is_some_and(|to| fixed[to] == fixed[index])
         };
-        template.finals[a] == template.finals[b] && used[a].iter().chain(&used[b]).all(is_kept)
+        !(named[a] || named[b])
+            && template.finals[a] == template.finals[b]
+            && used[a].iter().chain(&used[b]).all(is_kept)
     };
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for state in 0..template.states() {
@@ -72,6 +76,7 @@ pub(super) fn sorted<E: Emission>(
     problem: &Problem,
     template: &Process<E>,
     model: &Process<E>,
+    sequences: &dyn Outlines,
 ) -> Option<Process<E>> {
     let has_own_emitters = model.layout().emitters == model.states();
     if !(model.structure().is_symmetric && has_own_emitters) || problem.freezes_emission {
@@ -79,7 +84,11 @@ pub(super) fn sorted<E: Emission>(
     }
     let (locations, layout) = (locations(model)?, model.layout());
     let mut order = Vec::from_iter(0..model.states());
-    for group in alike(problem, template) {
+    let mut named = vec![false; model.states()];
+    for (_, known) in (0..sequences.count()).flat_map(|id| sequences.outline(id).known) {
+        known.named_states().iter().for_each(|&state| named[state] = true);
+    }
+    for group in alike(problem, template, &named) {
         let mut sorted = group.clone();
         sorted.sort_by(|&a, &b| locations[a].total_cmp(&locations[b]));
         group.iter().zip(sorted).for_each(|(&place, state)| order[place] = state);
@@ -88,9 +97,9 @@ pub(super) fn sorted<E: Emission>(
     for (index, parameter) in layout.parameters() {
         values[index] = model.value(layout.index(renamed(parameter, &mut |state| order[state]))?);
     }
-    let emission = match model.emission.is_labels() {
-        true => model.emission.clone(),
-        false => model.emission.reordered(&order)?,
+    let emission = match layout.has_densities() {
+        false => model.emission.clone(),
+        true => model.emission.reordered(&order)?,
     };
     model.with_values(&values, &emission).ok()
 }

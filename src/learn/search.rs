@@ -77,9 +77,8 @@ impl<'a, 'd, E: Emission + 'd> Search<'a, 'd, E> {
                 Search::best(&mut driver, &data, whole)?
             }
         };
-        let known = (0..data.sequences.count()).flat_map(|id| data.sequences.outline(id).known);
-        if known.into_iter().all(|(_, known)| known.named_states().is_empty())
-            && let Some(sorted) = order::sorted(&whole.problem, &data.template, &best.point.model)
+        if let Some(sorted) =
+            order::sorted(&whole.problem, &data.template, &best.point.model, &*data.sequences)
         {
             best.point.model = sorted;
         }

@@ -39,7 +39,7 @@ pub(super) struct Census<'a, E: Emission> {
     /// The weight of each entry of the emission's table, and the first path that has it.
     table: Vec<(f64, usize)>,
     /// Where the emission has densities instead.
-    seen: Vec<Seen<E::Observation>>,
+    pub seen: Vec<Seen<E::Observation>>,
 }
 
 impl<'a> Parts<'a> {

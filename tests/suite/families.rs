@@ -211,3 +211,45 @@ fn an_outlier_leaves_the_other_coordinates_their_say() {
         assert_close(posterior[(0, 1)], 1.0 / (1.0 + f64::exp(-0.5)), 1e-12);
     }
 }
+
+#[test]
+fn columns_that_repeat_win_no_extra_states() {
+    let rows = drawn(&sticky(Gaussian::new([0.0, 6.0], [1.0; 2]).unwrap()));
+    let rows = [Vec::from_iter(rows.iter().map(|x| vec![*x, 1.8 * x + 32.0]))];
+    let template = |states| Hmm::uniform(MultivariateGaussian::standard(states, 2)?);
+    let sizes = Fit::new().restarts(16).select(1..=4, template, &rows).unwrap();
+    assert_eq!(sizes.best().model.states(), 2);
+    for (fitted, _) in sizes.candidates() {
+        assert!(fitted.history.windows(2).all(|pair| pair[1] > pair[0] - 1e-3));
+    }
+}
+
+#[test]
+fn a_mixture_parts_its_components_on_any_scale_and_from_known_paths() {
+    let truth = sticky(
+        Mixture::uniform(2, Poisson::new([2.0, 30.0, 300.0, 1e3, 1e4, 1e6]).unwrap()).unwrap(),
+    );
+    let template =
+        Hmm::uniform(Mixture::uniform(2, Poisson::standard(6).unwrap()).unwrap()).unwrap();
+    let data = truth.sample(500, 1, 0).unwrap();
+    let (found, told) = (
+        Fit::new().fit(&template, &data),
+        Fit::new().supervised(&template, &data, [&data[0].path]),
+    );
+    for fitted in [found, told] {
+        assert!(
+            fitted.unwrap().model.log_likelihood(&data[0]).unwrap()
+                > truth.log_likelihood(&data[0]).unwrap()
+        );
+    }
+    let template =
+        Mixture::new(&dmatrix![0.5, 0.5; 1.0, 0.0], Poisson::standard(4).unwrap()).unwrap();
+    for seed in 0..4 {
+        let fitted = Fit::new()
+            .restarts(2)
+            .seed(seed)
+            .fit(&Hmm::uniform(template.clone()).unwrap(), &data)
+            .unwrap();
+        assert_eq!(fitted.model.emission().weights()[(1, 1)], 0.0);
+    }
+}

@@ -140,3 +140,49 @@ fn states_come_out_in_order_unless_something_fixes_them() {
     let total = truth.iter().map(|run| fitted.model.log_joint(run).unwrap()).sum();
     assert_close(total, *fitted.history.last().unwrap(), 1e-12);
 }
+
+#[test]
+fn tails_of_counts_are_right_however_far_or_wide() {
+    for (mean, size) in [(10.0, 2.0), (3.0, 50.0), (40.0, 0.3), (900.0, 200.0), (1.0, 0.01)] {
+        let family = NegativeBinomial::new([mean], [size]).unwrap();
+        let masses = Vec::from_iter((0..30_000).map(|count| family.log_density(0, &count).exp()));
+        for count in [0, 1, 2, 9, 40, 41, 700, 900, 1200] {
+            let rank = family.ranks(0, &(count as u64)).unwrap()[0];
+            for (found, side) in
+                [(rank.below, &masses[..count]), (rank.above, &masses[count + 1..])]
+            {
+                let expected: f64 = side.iter().sum();
+                assert!(
+                    (found - expected).abs() <= 1e-9 * expected,
+                    "{mean} {size} {count}: {found} is not {expected}"
+                );
+            }
+        }
+    }
+    let rank = |family: Columns, count: f64| family.ranks(0, &vec![count]).unwrap()[0];
+    // This is as good as an exponential, and the next is at the end of the range of floats.
+    assert_close(
+        rank(NegativeBinomial::new([1e7], [1.0]).unwrap().into(), 3e7).above,
+        f64::exp(-3.0),
+        1e-7,
+    );
+    assert_eq!(rank(Binomial::new(1_000_000_000, [0.5]).unwrap().into(), 500_595_000.0).below, 1.0);
+    assert_close(rank(Poisson::new([1e-20]).unwrap().into(), 0.0).above * 1e20, 1.0, 1e-12);
+}
+
+#[test]
+fn what_is_frozen_or_missing_is_not_counted() {
+    let template = |states| Hmm::uniform(MultivariateGaussian::standard_diagonal(states, 2)?);
+    let rows = [[vec![0.0, 1.0], vec![f64::NAN; 2], vec![2.0, f64::NAN], vec![1.0, 5.0]]];
+    let sizes = Fit::new()
+        .restarts(2)
+        .freeze_group(Group::Transitions)
+        .select([1, 2], template, &rows)
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(
+            sizes.candidates().iter().map(|(_, own)| (own.free_parameters, own.observations))
+        ),
+        [(4, 3), (9, 3)]
+    );
+}
