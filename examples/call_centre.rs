@@ -95,7 +95,7 @@ pub fn judge(beliefs: &[Belief], lengths: &[usize]) -> (f64, f64) {
 fn run() -> Result<()> {
     let (data, picture) = (std::env::args().nth(1), std::env::args().nth(2));
     let (days, lengths) = match data.filter(|path| path != "-") {
-        Some(path) => read(&path).map_err(|error| format!("{path}: {error}"))?,
+        Some(path) => read(&path)?,
         None => simulate()?,
     };
     let (queue, estimates) = fit(&days)?;

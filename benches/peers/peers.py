@@ -189,7 +189,12 @@ def time_jax(model: Model, data: Array) -> Result:
 
 
 if __name__ == "__main__":
-    peers = {"hmmlearn": time_hmmlearn, "ten": best_of_ten, "dynamax": time_dynamax, "jax": time_jax}
+    peers = {
+        "hmmlearn": time_hmmlearn,
+        "ten": best_of_ten,
+        "dynamax": time_dynamax,
+        "jax": time_jax,
+    }
     with open(sys.argv[2], encoding="utf-8") as file:
         job = json.load(file)
     print(json.dumps(peers[sys.argv[1]](job["model"], np.array(job["data"]))))

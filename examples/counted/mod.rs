@@ -9,10 +9,7 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// What `read` makes of a table. An error names the file.
 pub fn table<T>(path: &str, read: impl FnOnce(Csv) -> Result<T>) -> Result<T> {
-    Csv::open(path)
-        .map_err(Into::into)
-        .and_then(read)
-        .map_err(|error| format!("{path}: {error}").into())
+    read(Csv::open(path)?).map_err(|error| format!("{path}: {error}").into())
 }
 
 /// The fit from default starts, with its standard errors.

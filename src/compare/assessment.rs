@@ -5,6 +5,16 @@ use std::f64::consts::LN_2;
 use crate::{Compare, Emission, Error, Evaluator, Result, Scalar, Score, Sequence};
 
 /// How well a model fits some sequences, and at what cost in parameters.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let data = [[1, 0, 2, 1, 14, 11, 17, 12, 2, 0]];
+/// let fitted = Fit::new().fit(&Hmm::uniform(Poisson::standard(2)?)?, &data)?;
+/// let assessment = fitted.model.assess(&data)?;
+/// assert!(assessment.observations == 10 && assessment.bic() > assessment.aic());
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Assessment {

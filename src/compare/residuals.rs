@@ -50,7 +50,7 @@ impl Residuals {
     /// number has only reading 0. It is approximate, and too kind where there are under about 100, or to a model that was fitted to the same data.
     ///
     /// # Errors
-    /// [`Error::NoData`] if the reading has no residual.
+    /// If the reading has no residual.
     pub fn uniformity(&self, reading: usize) -> Result<f64> {
         let own = self.all.iter().filter(|own| own.rank.reading == reading);
         let mut values = Vec::from_iter(own.map(|own| own.uniform));
@@ -58,7 +58,10 @@ impl Residuals {
         let count = values.len() as f64;
         let gap =
             |(at, value): (usize, &f64)| (value - (at as f64 + 0.5) / count).abs() + 0.5 / count;
-        let distance = values.iter().enumerate().map(gap).reduce(f64::max).ok_or(Error::NoData)?;
+        let distance =
+            values.iter().enumerate().map(gap).reduce(f64::max).ok_or_else(|| {
+                Error::invalid(format!("reading {reading}"), "it has no residual")
+            })?;
         let scaled = distance * (count.sqrt() + 0.12 + 0.11 / count.sqrt());
         let term = |k: i32| -2.0 * (-1f64).powi(k) * (-2.0 * (f64::from(k) * scaled).powi(2)).exp();
         // The series is slow where its sum is within 1e-12 of 1.

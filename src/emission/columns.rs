@@ -52,8 +52,11 @@ impl Columns {
         let states = |column: &Column| each!(column, family => family.states());
         let first = columns.first().ok_or_else(|| Error::invalid("columns", "there are none"))?;
         for (at, column) in columns.iter().enumerate() {
-            let place = format_args!("the list of states of column {at}");
-            Error::check_size(place, states(first), states(column))?;
+            if states(column) != states(first) {
+                let reason =
+                    format!("it has {} states, and column 0 has {}", states(column), states(first));
+                return Err(Error::invalid(format!("column {at}"), reason));
+            }
             cells.push(end..end + column.width());
             end += column.width();
         }

@@ -247,7 +247,7 @@ pub trait Emission: Clone + Debug + Send + Sync {
         None
     }
 
-    /// The family whose state `i` is this one's `order[i]`; `None` if that would move a zero, which a fit must keep in its place.
+    /// The family whose state `i` is this one's `order[i]`, which may leave some out; `None` if that would move a zero, which a fit must keep in its place.
     fn reordered(&self, _order: &[usize]) -> Option<Self> {
         None
     }

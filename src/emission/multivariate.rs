@@ -24,7 +24,7 @@ use crate::{Error, Rank, Result};
 ///
 /// let tilted = dmatrix![1.0, 0.8; 0.8, 1.0];
 /// let truth = MultivariateGaussian::new(&dmatrix![0.0, 0.0; 5.0, 1.0], &[tilted.clone(), tilted])?;
-/// let data = Hmm::uniform(truth)?.sample(1000, 1, 0)?;
+/// let data = Hmm::uniform(truth)?.sample(50, 20, 0)?;
 ///
 /// let model = Fit::new().fit(&Hmm::uniform(MultivariateGaussian::standard(2, 2)?)?, &data)?.model;
 /// assert!((model.emission().covariances()[0][(0, 1)] - 0.8).abs() < 0.2);

@@ -12,6 +12,11 @@ use super::known::Known;
 /// assert_eq!(model.log_likelihood(&[3, 8])?, model.log_likelihood(&vec![Some(3), Some(8)])?);
 /// # Ok::<(), hpoca::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a sequence of `{T}`, which is what this model observes",
+    note = "a sequence is a slice, an array, a `Vec` or an `Annotated` of `{T}` or of `Option<{T}>`",
+    note = "`fit` and `score_all` take a list of sequences, and `log_likelihood` and `viterbi` take one"
+)]
 pub trait Sequence<T>: Sync {
     /// `T` or `Option<T>`.
     type Item: Clone + Into<Option<T>> + Sync;
@@ -41,6 +46,7 @@ pub(crate) fn blanked<T>(sequence: &(impl Sequence<T> + ?Sized)) -> Annotated<Ve
     Annotated::new(sequence.items().iter().map(|_| None).collect()).with_inputs(sequence.inputs())
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, O: Clone + Into<Option<T>> + Sync> Sequence<T> for [O] {
     type Item = O;
 
@@ -49,6 +55,7 @@ impl<T, O: Clone + Into<Option<T>> + Sync> Sequence<T> for [O] {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, O: Clone + Into<Option<T>> + Sync, const N: usize> Sequence<T> for [O; N] {
     type Item = O;
 
@@ -57,6 +64,7 @@ impl<T, O: Clone + Into<Option<T>> + Sync, const N: usize> Sequence<T> for [O; N
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, O: Clone + Into<Option<T>> + Sync> Sequence<T> for Vec<O> {
     type Item = O;
 
@@ -65,6 +73,7 @@ impl<T, O: Clone + Into<Option<T>> + Sync> Sequence<T> for Vec<O> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, Q: Sequence<T> + ?Sized> Sequence<T> for &Q {
     type Item = Q::Item;
 
@@ -131,6 +140,7 @@ impl<O: Clone> Annotated<Vec<O>> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, Q: Sequence<T>> Sequence<T> for Annotated<Q> {
     type Item = Q::Item;
 

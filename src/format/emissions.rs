@@ -11,6 +11,33 @@ use crate::{
 };
 
 /// An emission that a model file can hold. Implement it to save models with a family of your own.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::rand::{Rng, RngExt};
+/// use hpoca::{Emission, Stored};
+///
+/// #[derive(Clone, Debug)]
+/// struct Coins(Vec<f64>);
+/// # impl Emission for Coins {
+/// #     type Observation = bool;
+/// #     fn states(&self) -> usize { self.0.len() }
+/// #     fn free_parameters(&self) -> usize { self.0.len() }
+/// #     fn sample(&self, state: usize, rng: &mut dyn Rng) -> bool { rng.random_bool(self.0[state]) }
+/// #     fn log_density(&self, state: usize, &heads: &bool) -> f64 { if heads { self.0[state] } else { 1.0 - self.0[state] }.ln() }
+/// # }
+///
+/// impl Stored for Coins {
+///     type Record = Vec<f64>;
+///
+///     fn to_record(&self) -> Option<Vec<f64>> { Some(self.0.clone()) }
+///     fn from_record(record: Vec<f64>) -> hpoca::Result<Self> { Ok(Coins(record)) }
+/// }
+///
+/// let file = Hmm::uniform(Coins(vec![0.2, 0.9]))?.to_json()?;
+/// assert_eq!(Hmm::<Coins>::from_json(&file)?.emission().0, [0.2, 0.9]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Stored: Emission {
     /// The value of the file's `emission` field.
     type Record: Serialize + DeserializeOwned;

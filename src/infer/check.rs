@@ -90,7 +90,7 @@ pub(super) fn check_inputs(
             Err(Error::invalid("inputs", "the model takes none"))
         }
         None if wanted > 0 && row.is_empty() => {
-            let reason = "the model needs them; use `Annotated::with_inputs`, `sample_with`, `push_with` or `forecast_with`";
+            let reason = "the model needs them; use `Csv::inputs`, `Annotated::with_inputs`, `sample_with`, `push_with` or `forecast_with`";
             Err(Error::invalid("no inputs", reason))
         }
         None => Error::check_size("the row of inputs", wanted, row.len()),

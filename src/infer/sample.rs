@@ -23,6 +23,17 @@ use crate::{Annotated, Emission, Error, Path, Result, Scalar, Sequence, random};
 
 /// A run that a model drew. As a [`Sequence`] it is its observations, so samples can be scored or
 /// fitted as they are.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// let run = model.sample(20, 1, 0)?.remove(0);
+/// assert_eq!(run.observations.len(), run.path.counters.len());
+/// // It is a sequence too.
+/// assert!(model.log_joint(&run)? >= run.path.log_probability);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sample<T> {
     /// What it emitted.

@@ -26,6 +26,17 @@ words! {
 }
 
 /// One of a model's [`Estimates`](crate::Estimates).
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let data = [[1, 0, 2, 1, 14, 11, 17, 12, 2, 0]];
+/// let fitted = Fit::new().fit(&Hmm::uniform(Poisson::standard(2)?)?, &data)?;
+/// let estimates = Fit::new().estimates(&fitted.model, &data)?;
+/// let interval = estimates.get("rate[1]").and_then(|rate| rate.interval(0.95));
+/// assert!(interval.is_some_and(|own| own.contains(&13.0)));
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {

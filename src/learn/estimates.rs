@@ -139,7 +139,7 @@ fn with_law<E: Emission>(
     if !is_learnt || !model.layout().has_densities() || model.rules.law.is_some() {
         return Ok((model, Vec::new()));
     }
-    let reason = "for standard errors it must implement `to_law`; to take it as known, freeze `Group::Emissions`";
+    let reason = "this family has no standard errors, as it has no `to_law`; for those of the rest, freeze `Group::Emissions`";
     let law = model.emission.to_law().ok_or_else(|| Error::invalid("emission", reason))?;
     if let Some((name, _)) = law.named.iter().find(|(name, _)| model.named.find(name).is_some()) {
         return Err(Error::invalid(

@@ -22,15 +22,15 @@ impl<E: Emission> Census<'_, E> {
         let start = |number: usize| -> Result<Process<E>> {
             let (rng, mut summaries) = (&mut random::generator(seed, number as u64), Vec::new());
             for (emitter, (observed, weights, _)) in self.seen.iter().enumerate() {
-                let drawn = if weights.is_empty() {
-                    emission.clone()
-                } else {
-                    emission.restart(&observed.values, rng)
-                };
+                let (family, state) = emission
+                    .reordered(&[emitter])
+                    .map_or((emission.clone(), emitter), |alone| (alone, 0));
+                let drawn =
+                    if weights.is_empty() { family } else { family.restart(&observed.values, rng) };
                 let own = Emitted::of(
                     template,
                     &Emitting::new(&drawn, observed),
-                    vec![(emitter, weights.clone())],
+                    vec![(state, weights.clone())],
                 )?;
                 summaries.push(own[0].summary());
             }

@@ -32,6 +32,16 @@ pub struct Progress {
 }
 
 /// A fitted model, and how it was found.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let data = [[1, 0, 2, 1, 14, 11, 17, 12, 2, 0]];
+/// let fitted = Fit::new().fit(&Hmm::uniform(Poisson::standard(2)?)?, &data)?;
+/// assert!(fitted.stop == hpoca::Stop::Converged && fitted.floored.is_empty());
+/// println!("{:.2}", fitted.model);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Fitted<M> {

@@ -43,6 +43,18 @@ pub struct CounterModel<E, const ZERO_FINAL: bool>(Machine<E>);
 
 /// A counter model's `[from][to]` matrices. A state's two zero rows sum to 1 together, and so do its
 /// three positive rows.
+///
+/// ```
+/// use hpoca::prelude::*;
+/// use hpoca::Tables;
+/// use hpoca::nalgebra::{self, dmatrix, dvector};
+///
+/// let (zero_stay, zero_up) = (dmatrix![0.6], dmatrix![0.4]);
+/// let tables = Tables { zero_stay, zero_up, down: dmatrix![0.5], stay: dmatrix![0.1], up: dmatrix![0.4] };
+/// let queue = Hpoca::new(&dvector![1.0], &tables, Poisson::new([2.0])?)?;
+/// assert!(queue.long_run()?.is_stable());
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tables {
     /// At zero, staying there.

@@ -16,6 +16,15 @@ use crate::emission::rows;
 use crate::{Categorical, Emission, Error, Result};
 
 /// A model of one of the four [`Kind`]s. Such a model also has a file and a graph.
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let model = Hpoca::random(2, &Alphabet::chars("ab")?, 0)?;
+/// assert_eq!(model.kind(), hpoca::Kind::Hpoca);
+/// assert_eq!(model.initial().as_slice(), [1.0, 0.0]);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 pub trait Tabular: Model {
     /// The model with its kind as a value.
     fn machine(&self) -> &Machine<Self::Emission>;

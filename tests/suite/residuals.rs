@@ -74,6 +74,8 @@ fn ranks_sum_the_forecast(
         ] {
             assert_close(found, expected, 1e-9);
         }
+        let smaller = next.sample(4000, 0).unwrap().iter().filter(|&&drawn| drawn < seen).count();
+        assert_close(smaller as f64 / 4000.0, next.ranks(&seen).unwrap()[0].below, 0.03);
         filter.push_with(seen, inputs, &[]).unwrap();
     }
 }

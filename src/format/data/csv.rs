@@ -1,6 +1,6 @@
 //! A table, as a program asks it for its columns.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::split::{DataFormat, Split};
@@ -41,7 +41,10 @@ impl Csv {
     /// # Errors
     /// [`Error::Io`], also if it is not UTF-8; or [`Error::Invalid`] past 1 GiB.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(std::fs::File::open(path)?)
+        let named = |error: io::Error| {
+            io::Error::new(error.kind(), format!("{}: {error}", path.as_ref().display()))
+        };
+        Self::read(std::fs::File::open(&path).map_err(named)?)
     }
 
     /// The same from anything that can be read.

@@ -22,6 +22,10 @@ pub enum Split {
 /// ```
 /// let format = hpoca::DataFormat { missing: Some("?".into()), ..Default::default() };
 /// assert_eq!(format.parse("3 ? 5\n1 2\n")?.counts()?[0], [Some(3), None, Some(5)]);
+///
+/// // One sequence, with a number on each line. `read` takes a file.
+/// let column = hpoca::DataFormat { column: true, ..format };
+/// assert_eq!(column.read("13\n14\n8\n".as_bytes())?.counts()?, [[Some(13), Some(14), Some(8)]]);
 /// # Ok::<(), hpoca::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -10,6 +10,15 @@ use crate::{Configuration, Scalar, Scaled};
 
 /// The share of its time that a run spends in each configuration, in the long run. Unless the model is periodic, that is
 /// also the limit of a [forecast](crate::Filter::forecast).
+///
+/// ```
+/// use hpoca::prelude::*;
+///
+/// let queue = hpoca::Queue::builder(0.5, 1.0).build(hpoca::Law::poisson(1.0))?;
+/// let long_run = queue.long_run()?;
+/// assert!((long_run.stationary()?.at_least(3) - 0.125).abs() < 1e-12);
+/// # Ok::<(), hpoca::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Stationary {
     blocks: Blocks,

@@ -26,7 +26,7 @@ impl Belief {
         self.counters.iter().enumerate().map(|(counter, p)| counter as f64 * p).sum()
     }
 
-    /// The least counter that the true one is at or under with this probability.
+    /// The least counter that the true one is at or under with this probability, such as 0.95. For 1 or more, it is the highest.
     pub fn counter_quantile(&self, probability: f64) -> usize {
         let mut so_far = 0.0;
         let reached = self.counters.iter().position(|p| {

@@ -3,7 +3,8 @@
 use super::belief::Belief;
 use super::filter::Filter;
 use super::state::step_work;
-use crate::{Emission, Error, Result, Scalar, Scaled};
+use crate::random::{self, Urn};
+use crate::{Configuration, Emission, Error, Rank, Result, Scalar, Scaled};
 
 /// What a filter expects some steps ahead.
 ///
@@ -49,6 +50,36 @@ impl<E: Emission, S: Scalar> Forecast<E, S> {
                 Ok((after.state.last.kept / self.last_survival).ln() + after.state.last.offset)
             }
         }
+    }
+
+    /// The probabilities of a smaller, an equal and a greater value than each number of this observation, on the last of the steps.
+    ///
+    /// # Errors
+    /// As for [`Filter::ranks`].
+    pub fn ranks(&self, observation: &E::Observation) -> Result<Vec<Rank>> {
+        self.before.ranks(observation, &self.inputs)
+    }
+
+    /// Draws `count` observations of the last of the steps, from which to take a mean or a band.
+    ///
+    /// # Errors
+    /// A limit.
+    pub fn sample(&self, count: usize, seed: u64) -> Result<Vec<E::Observation>> {
+        let (process, rng) = (&*self.before.process, &mut random::generator(seed, 0));
+        self.before.limits.allow_bytes(count as f64 * (size_of::<E::Observation>() + 8) as f64)?;
+        if process.emission.is_labels() {
+            let symbols = Urn::new(self.symbols()?.into_iter());
+            return Ok((0..count).filter_map(|_| E::observation(symbols.draw(rng))).collect());
+        }
+        let ahead = self.before.after_gap(&self.inputs)?;
+        let cells = Vec::from_iter(ahead.column.cells());
+        let urn = Urn::new(cells.iter().map(|(.., mass)| mass.value()));
+        let draw = |_| {
+            let (row, state, _) = cells[urn.draw(rng)];
+            let at = Configuration { state, counter: ahead.first() + row };
+            Ok(process.family_at(at, &self.inputs)?.sample(process.rules.emitter(at), rng))
+        };
+        (0..count).map(draw).collect()
     }
 
     /// The probability of each symbol on the last of the steps; empty for a model with no alphabet.

@@ -58,7 +58,7 @@ impl<E: Emission, S: Scalar> Filter<E, S> {
     }
 
     /// The state after a step in which nothing is seen. Only one that must take earlier steps again copies the filter.
-    fn after_gap(&self, inputs: &[f64]) -> Result<State<S>> {
+    pub(super) fn after_gap(&self, inputs: &[f64]) -> Result<State<S>> {
         let gap = Step { observation: None, inputs: inputs.to_vec(), known: Vec::new() };
         if let Some(next) = self.proved_next(&gap)? {
             return Ok(next);
