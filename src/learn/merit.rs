@@ -8,10 +8,10 @@
 use super::problem::Point;
 use crate::{Emission, Scalar};
 
-/// A peak is thin if it has under this many times the observations that its parameters can fit.
-const THIN: f64 = 4.0;
+/// A peak is thin if it has under this many observations beyond those that its parameters can fit.
+const THIN: f64 = 6.0;
 /// The same for one whose observations are all equal, which chance is far less likely to bring about.
-const THIN_IF_EQUAL: f64 = 1.25;
+const THIN_IF_EQUAL: f64 = 0.5;
 
 /// The objective, less the charge for thin states, or thin components of a mixture.
 pub(super) fn merit<E: Emission>(Point { model, counts, objective, .. }: &Point<E>) -> f64 {
@@ -31,7 +31,7 @@ pub(super) fn merit<E: Emission>(Point { model, counts, objective, .. }: &Point<
     let unit = (counts.sequences() / counts.members as f64).min(1.0);
     let fitted = unit * (2 * parameters).isqrt().max(2) as f64;
     let (thin, others): (Vec<_>, Vec<_>) =
-        peaks.into_iter().partition(|&(weight, _, least)| weight < least * fitted);
+        peaks.into_iter().partition(|&(weight, _, least)| weight < fitted + unit * least);
     let usual = others.iter().map(|(weight, height, _)| weight * height).sum::<f64>()
         / others.iter().map(|(weight, ..)| weight).sum::<f64>();
     let gains = thin.iter().map(|(weight, height, _)| weight.min(fitted) * (height - usual));
