@@ -10,7 +10,8 @@ use std::hint::black_box;
 
 use hpoca::nalgebra::{DMatrix, DVector};
 use hpoca::prelude::*;
-use hpoca::{Formula, Kind, Law, Observation, Path, Queue, Result};
+use hpoca::rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+use hpoca::{Formula, Kind, Law, MultivariateGaussian, Observation, Path, Queue, Result};
 
 use jobs::{Job, SIZES, iteration, milliseconds, on_threads, samples, sticky};
 use plain::Plain;
@@ -64,6 +65,26 @@ fn emissions() -> Result<()> {
         let times = queries(&measured, &samples(&measured, length, count)?)?;
         rows(&name("measurements"), times, base);
     }
+    Ok(())
+}
+
+fn vectors() -> Result<()> {
+    let means = DMatrix::from_fn(4, 8, |state, at| 3.0 * ((7 * state + 3 * at) as f64).sin());
+    let covariance = DMatrix::from_fn(8, 8, |i, j| 0.5f64.powi(i.abs_diff(j) as i32));
+    let model = sticky(0.2, MultivariateGaussian::new(&means, &vec![covariance; 4])?)?;
+    let (mut data, rng) = (samples(&model, 1000, 100)?, &mut ChaCha8Rng::seed_from_u64(0));
+    let (whole, residuals) = (queries(&model, &data)?, time(|| model.residuals(&data, 0))?);
+    row("8-vectors: residuals", "ns a step", 10.0 * residuals, ("a score", whole[0]));
+    data.iter_mut()
+        .flatten()
+        .flatten()
+        .filter(|_| rng.random_bool(0.15))
+        .for_each(|cell| *cell = f64::NAN);
+    rows(
+        "8-vectors with 15% of their cells missing",
+        queries(&model, &data)?,
+        ("whole ones", whole),
+    );
     Ok(())
 }
 
@@ -212,6 +233,7 @@ type Group = (&'static str, fn() -> Result<()>);
 
 const GROUPS: &[Group] = &[
     ("emissions", emissions),
+    ("vectors", vectors),
     ("long", long),
     ("filter", filter),
     ("call", call),

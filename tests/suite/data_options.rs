@@ -48,6 +48,14 @@ fn each_misread_is_refused_and_the_option_that_is_named_gives_the_clean_result()
             "13\n4\n",
             counts,
         ),
+        (
+            "year,n\n1900,13\n1901,4\n",
+            "--delimiter ,",
+            "--value",
+            "--value n",
+            "13\n4\n",
+            "--column",
+        ),
         ("year,n\n1900,13\n1901,4\n", counts, "--value", "--value n", "13\n4\n", counts),
         (
             "t;n\n1;13,0\n2;4\n",

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::split::{DataFormat, Split};
 use super::tokens::Tokens;
-use super::values::mapped;
+use super::vectors::mapped;
 use crate::format::text::read_text;
 use crate::{Alphabet, Annotated, Columns, Error, Limits, Result};
 
