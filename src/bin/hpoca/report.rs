@@ -23,7 +23,10 @@ impl<E: Textual> Batch<E> {
         let kept = |(place, own): (usize, Result<_>)| {
             Some((place, own.inspect_err(|error| spoilt.add(error)).ok()?))
         };
-        let (places, sequences) = data.each(model.emission())?.enumerate().filter_map(kept).unzip();
+        let mut all =
+            (Vec::with_capacity(data.tokens.len()), Vec::with_capacity(data.tokens.len()));
+        all.extend(data.each(model.emission())?.enumerate().filter_map(kept));
+        let (places, sequences) = all;
         Ok(Batch { data, sequences, places })
     }
 
