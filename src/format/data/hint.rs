@@ -1,6 +1,6 @@
 //! What would settle a file that is ambiguous.
 
-use super::settings::Records;
+use super::split::Records;
 
 /// A setting that an error suggests. A program with options of its own puts it into [its own words](super::Reader::wording).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

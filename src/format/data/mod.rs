@@ -19,6 +19,5 @@ mod vectors;
 pub use self::csv::Csv;
 pub use hint::Hint;
 pub use reader::Reader;
-pub use settings::Records;
-pub use split::{DataFormat, Split};
+pub use split::{DataFormat, Records, Split};
 pub use tokens::Tokens;

@@ -1,7 +1,8 @@
 //! FASTA and dot-bracket files, in which a sequence is a record of several lines.
 
 use super::hint::quoted;
-use super::settings::{Records, Settings};
+use super::settings::Settings;
+use super::split::Records;
 use super::tokens::Tokens;
 use crate::{Error, Result};
 

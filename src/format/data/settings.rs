@@ -1,23 +1,8 @@
 //! All that a reader is told of its file.
 
 use super::hint::Hint;
-use super::split::{DataFormat, Split};
-use crate::model::words::words;
+use super::split::{DataFormat, Records, Split};
 use crate::{Error, Limits, Result};
-
-words! {
-    /// What a file's lines make up.
-    #[non_exhaustive]
-    Records {
-        /// The lines are just what they seem, even where that is also how another format looks. Blank ones mean nothing, unless
-        /// the token of a gap is empty.
-        Lines = "lines",
-        /// Each record has a line `>name`, and then any number of lines whose every character is a symbol.
-        Fasta = "fasta",
-        /// Each record has a structure, which is its sequence. A name and bases before it, and an energy after it, are optional.
-        DotBracket = "dot-bracket",
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(super) struct Settings {

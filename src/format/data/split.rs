@@ -1,6 +1,7 @@
-//! How a line of text splits into tokens, and joins again.
+//! The layouts of a data file: how a line of text splits into tokens, and joins again.
 
 use crate::format::text::is_printable_ascii;
+use crate::model::words::words;
 use crate::{Error, Result};
 
 /// Where a line splits into tokens. White space at its ends is never part of one.
@@ -14,6 +15,20 @@ pub enum Split {
     /// At this character. White space and double quotes around a token are dropped, and so are empty
     /// fields at the end of a line. With `;`, a comma in a number is decimal.
     Delimiter(char),
+}
+
+words! {
+    /// What a file's lines make up.
+    #[non_exhaustive]
+    Records {
+        /// The lines are just what they seem, even where that is also how another format looks. Blank ones mean nothing, unless
+        /// the token of a gap is empty.
+        Lines = "lines",
+        /// Each record has a line `>name`, and then any number of lines whose every character is a symbol.
+        Fasta = "fasta",
+        /// Each record has a structure, which is its sequence. A name and bases before it, and an energy after it, are optional.
+        DotBracket = "dot-bracket",
+    }
 }
 
 /// The layout of a data file. By default each line that is not blank is a sequence, split at white

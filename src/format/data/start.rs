@@ -2,7 +2,8 @@
 
 use super::hint::{AS_THEY_ARE, Hint, quoted};
 use super::records::{is_bases, is_comment, is_structure, without_energy};
-use super::settings::{Records, Settings};
+use super::settings::Settings;
+use super::split::Records;
 use crate::Result;
 
 #[derive(Debug, Default)]
