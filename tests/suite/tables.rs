@@ -24,6 +24,7 @@ fn a_table_as_spreadsheets_save_it_reads_as_the_clean_one() {
         (',', "x\n1.5\n\n-4\n\n\n"),
         (',', "x\r\n1.5\r\n\"\"\r\n-4\r\n"),
         (',', "t,x\n1,1.5\n2,-999.0\n3,-4\n"),
+        (',', "y,x\n7,1.5\n2,\nNA,-4\n"),
         (',', "y,x\n7,1.5\n,\n2,-4\n"),
         (';', "sep=;\nt;x\n1;1,5\n2;\n3;-4\n"),
         (';', "x\n1,5\n\n-4\n"),

@@ -66,12 +66,13 @@ impl Body {
             };
         }
         self.check(settings, line, cells)?;
+        let follows_times = self.clocks.first().is_some_and(|&(at, _)| at == 0) && self.timed > 1;
         self.clocks.retain_mut(|(at, last)| match cells[*at].replace(',', ".").parse::<f64>() {
             Ok(number) => std::mem::replace(last, number) <= number,
             Err(_) => cells[*at].contains(|c: char| c.is_ascii_digit()),
         });
         self.add_empty(tokens)?;
-        self.note_labels(line, cells)?;
+        self.note_labels(line, cells, follows_times)?;
         tokens.resume(line, self.id.map(|at| cells[at]));
         tokens.open(line);
         self.columns
@@ -79,8 +80,8 @@ impl Body {
             .try_for_each(|&at| tokens.push(if cells[at] == "NA" { "" } else { cells[at] }))
     }
 
-    /// Looks for rows that are no steps, by their first cells.
-    fn note_labels(&mut self, line: usize, cells: &[&str]) -> Result<()> {
+    /// Looks for rows that are no steps, by their first cells. Those of all earlier rows may be times.
+    fn note_labels(&mut self, line: usize, cells: &[&str], follows_times: bool) -> Result<()> {
         if self.columns.contains(&0) {
             self.rows += 1;
             return Ok(());
@@ -100,10 +101,11 @@ impl Body {
         let is_note = match self.footer {
             _ if is_timed => false,
             Some(_) => is_bare || (self.timed > 1 && self.id != Some(0)),
-            None => is_total || (self.timed > 1 && self.timed == self.rows),
+            None => is_total || follows_times,
         };
         self.footer = is_note.then(|| self.footer.unwrap_or(line));
-        self.units = (self.rows == 0 && is_bare && !is_timed).then_some(line);
+        self.units = (self.rows == 0 && is_bare && !is_timed && !["", "NA"].contains(&label))
+            .then_some(line);
         (self.rows, self.timed) = (self.rows + 1, self.timed + usize::from(is_timed));
         Ok(())
     }
