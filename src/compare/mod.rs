@@ -32,10 +32,9 @@ pub trait Compare: Model {
     /// parameters. Zeros are taken as structure.
     fn free_parameters(&self) -> usize {
         let process = self.process();
-        let rows = (0..process.layout().chain_rows()).map(|row| process.row(row));
-        let free = |row: &[f64]| row.iter().filter(|&&p| p > 0.0).count().saturating_sub(1);
+        let chain = process.free_probabilities(process.layout().chain_rows(), |_| false);
         let own = if process.rules.law.is_some() { 0 } else { process.emission.free_parameters() };
-        rows.map(free).sum::<usize>() + process.named.len() + own
+        chain + process.named.len() + own
     }
 
     /// The size of an HMM with as many parameters, by the 2024 paper's rule: a counter model has five

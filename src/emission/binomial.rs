@@ -2,7 +2,7 @@
 
 use rand::{Rng, RngExt};
 
-use super::family::{Emission, Summary, check_each, pick, picked, rounded};
+use super::family::{Emission, Summary, check_each, per_state, pick, picked, rounded};
 use super::rows::{LEAST, check_entries, mean};
 use super::seeding::Seeds;
 use crate::law::Distribution;
@@ -98,10 +98,10 @@ impl Emission for Binomial {
     }
 
     fn to_law(&self) -> Option<Law<u64>> {
-        let chances =
-            (0..self.states()).map(|state| Formula::probability(format!("chance[{state}]")));
-        let law = Law::binomial(self.trials as f64, Formula::by_state(chances));
-        law.with_values(self.probabilities.iter().copied()).ok()
+        let chance = per_state("chance", self.states(), Formula::probability);
+        Law::binomial(self.trials as f64, chance)
+            .with_values(self.probabilities.iter().copied())
+            .ok()
     }
 
     fn free_parameters(&self) -> usize {

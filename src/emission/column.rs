@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::parts::Blend;
+use super::family::Blend;
 use super::{
     Binomial, Categorical, Columns, Emission, Gaussian, Mixture, MultivariateGaussian,
     NegativeBinomial, Poisson,

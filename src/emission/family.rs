@@ -8,7 +8,7 @@ use rand::seq::IndexedRandom;
 use super::alphabet::Alphabet;
 use super::law::Law;
 use super::rows::normalise;
-use crate::{Error, Rank, Result, random};
+use crate::{Error, Formula, Rank, Result, random};
 
 /// A family of distributions over observations, one for each of its states. Those are the model's states,
 /// unless its dynamics has other [emitters](crate::Dynamics::emitter).
@@ -300,6 +300,9 @@ pub trait Emission: Clone + Debug + Send + Sync {
     }
 }
 
+/// A family's [`blend`](Emission::blend).
+pub(crate) type Blend = fn(&mut [f64], &[f64], f64);
+
 /// What one state emitted, in expectation.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -353,6 +356,11 @@ pub(super) fn telling(
 /// Whether two lists of probabilities have their zeros in the same places.
 pub(super) fn have_same_zeros(a: &[f64], b: &[f64]) -> bool {
     a.iter().zip(b).all(|(&a, &b)| (a == 0.0) == (b == 0.0))
+}
+
+/// A parameter of this `kind` for each state, named as `name[state]`.
+pub(super) fn per_state(name: &str, states: usize, kind: fn(String) -> Formula) -> Formula {
+    Formula::by_state((0..states).map(|state| kind(format!("{name}[{state}]"))))
 }
 
 /// A number for people to read.

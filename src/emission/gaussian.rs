@@ -2,7 +2,7 @@
 
 use rand::{Rng, RngExt};
 
-use super::family::{Emission, Summary, check_each, pick, picked, rounded};
+use super::family::{Emission, Summary, check_each, per_state, pick, picked, rounded};
 use super::floor::{Floor, floor_of_constant, floor_of_step};
 use super::resolution::Resolution;
 use super::rows::{blend_spread, mean, weighted_sum};
@@ -130,9 +130,7 @@ impl Emission for Gaussian {
     }
 
     fn to_law(&self) -> Option<Law> {
-        let each = |name: &str, kind: fn(String) -> Formula| {
-            Formula::by_state((0..self.states()).map(|state| kind(format!("{name}[{state}]"))))
-        };
+        let each = |name: &str, kind| per_state(name, self.states(), kind);
         Law::normal(each("mean", Formula::real), each("variance", Formula::positive).sqrt())
             .with_values(self.means.iter().chain(&self.variances).copied())
             .ok()

@@ -32,6 +32,7 @@ pub use binomial::Binomial;
 pub use categorical::Categorical;
 pub use column::Column;
 pub use columns::Columns;
+pub(crate) use family::Blend;
 pub use family::{Emission, Summary};
 pub(crate) use formulas::{Distributions, Drawn, Formulas};
 pub use gaussian::Gaussian;

@@ -8,7 +8,7 @@ use super::floors::Floors;
 use super::rows::check_entries;
 use super::seeding::clustered;
 use crate::kernel::{STRIP, Strip};
-use crate::law::{Distribution, LARGEST, Multivariate, Normal, Spread};
+use crate::law::{Distribution, LARGEST, Multivariate, Normal, Spread, measured};
 use crate::{Error, Rank, Result};
 
 /// Each state emits several numbers from a normal distribution, whose covariance is full or diagonal. An observation is a
@@ -219,17 +219,13 @@ impl Emission for MultivariateGaussian {
 
     fn ranks(&self, state: usize, point: &Vec<f64>) -> Result<Vec<Rank>> {
         let spread = &pick(&self.laws, state)?.spread;
-        let laws = spread.mean.iter().zip(spread.variances().data.as_vec().clone());
-        let rank = |(reading, (&value, (&mean, variance))): (usize, (&f64, (&f64, f64)))| {
-            Ok(Rank { reading, ..Distribution::Normal(Normal::new(mean, variance)).rank(value)? })
+        let variances = spread.variances();
+        let rank = |reading: usize| {
+            let normal =
+                Distribution::Normal(Normal::new(spread.mean[reading], variances[reading]));
+            Ok(Rank { reading, ..normal.rank(point[reading])? })
         };
-        point
-            .iter()
-            .zip(laws)
-            .enumerate()
-            .filter(|(_, (value, _))| !value.is_nan())
-            .map(rank)
-            .collect()
+        measured(point).take_while(|&at| at < self.dimensions()).map(rank).collect()
     }
 
     fn sample(&self, state: usize, rng: &mut dyn Rng) -> Vec<f64> {

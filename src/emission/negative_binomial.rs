@@ -2,7 +2,7 @@
 
 use rand::{Rng, RngExt};
 
-use super::family::{Emission, Summary, check_each, pick, picked, rounded};
+use super::family::{Emission, Summary, check_each, per_state, pick, picked, rounded};
 use super::poisson::Poisson;
 use super::rows::{LEAST, blend_spread, check_entries, mean, weighted_sum};
 use crate::law::{Distribution, LARGEST};
@@ -142,11 +142,7 @@ impl Emission for NegativeBinomial {
     }
 
     fn to_law(&self) -> Option<Law<u64>> {
-        let each = |name: &str| {
-            Formula::by_state(
-                (0..self.states()).map(|at| Formula::positive(format!("{name}[{at}]"))),
-            )
-        };
+        let each = |name: &str| per_state(name, self.states(), Formula::positive);
         let values = self.means.iter().chain(&self.sizes).copied();
         Law::negative_binomial(each("mean"), each("size")).with_values(values).ok()
     }

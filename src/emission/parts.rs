@@ -2,10 +2,8 @@
 //!
 //! The list begins with the first statistic of the whole. Then each part has its tag, its share, its length and its statistics.
 
-use super::family::Summary;
+use super::family::{Blend, Summary};
 use super::rows;
-
-pub(super) type Blend = fn(&mut [f64], &[f64], f64);
 
 pub(super) struct Part<S> {
     /// Which family it is of.

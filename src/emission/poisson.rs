@@ -2,7 +2,7 @@
 
 use rand::{Rng, RngExt};
 
-use super::family::{Emission, Summary, check_each, pick, picked, rounded};
+use super::family::{Emission, Summary, check_each, per_state, pick, picked, rounded};
 use super::rows::{LEAST, mean};
 use super::seeding::Seeds;
 use crate::law::Distribution;
@@ -94,8 +94,8 @@ impl Emission for Poisson {
     }
 
     fn to_law(&self) -> Option<Law<u64>> {
-        let rates = (0..self.states()).map(|state| Formula::positive(format!("rate[{state}]")));
-        Law::poisson(Formula::by_state(rates)).with_values(self.rates.iter().copied()).ok()
+        let law = Law::poisson(per_state("rate", self.states(), Formula::positive));
+        law.with_values(self.rates.iter().copied()).ok()
     }
 
     fn free_parameters(&self) -> usize {

@@ -22,6 +22,7 @@ pub(crate) use moments::Moments;
 pub(crate) use multivariate::Multivariate;
 pub(crate) use negative_binomial::NegativeBinomial;
 pub(crate) use normal::{LARGEST, Normal};
+pub(crate) use patterns::measured;
 pub(crate) use poisson::Poisson;
 pub use rank::Rank;
 pub(crate) use rank::normal_quantile;

@@ -7,6 +7,7 @@ use std::sync::{Arc, RwLock};
 use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
 
+use super::normal::finite;
 use super::patterns::{Pattern, measured, patterns};
 use super::spread::Spread;
 use crate::kernel::{STRIP, Strip, squared_lengths};
@@ -32,12 +33,6 @@ impl PartialEq for Marginals {
     fn eq(&self, _: &Self) -> bool {
         true
     }
-}
-
-/// Minus infinity would call a point impossible. A score that needs this one is an error.
-#[inline]
-fn finite(ln: f64) -> f64 {
-    if ln > f64::MIN { ln } else { f64::MIN }
 }
 
 impl Multivariate {

@@ -19,6 +19,12 @@ pub(crate) struct Normal {
     sharpness: f64,
 }
 
+/// Minus infinity would call a value impossible. A score that needs the log-density which stands for it is an error.
+#[inline]
+pub(super) fn finite(ln: f64) -> f64 {
+    if ln > f64::MIN { ln } else { f64::MIN }
+}
+
 impl Normal {
     pub fn new(mean: f64, variance: f64) -> Self {
         Normal {
@@ -31,10 +37,8 @@ impl Normal {
 
     #[inline]
     pub fn log_density(&self, value: f64) -> f64 {
-        // Minus infinity would call the value impossible. A score that needs this one is an error.
         let z = (value - self.mean) * self.sharpness;
-        let ln = self.peak - 0.5 * z * z;
-        if ln > f64::MIN { ln } else { f64::MIN }
+        finite(self.peak - 0.5 * z * z)
     }
 
     /// With `z` for the value's standard score under each, it is `-(z - z') (z + z') / 2`. The first

@@ -57,6 +57,6 @@ pub(super) fn patterns(points: &[Vec<f64>], dimensions: usize) -> Vec<Pattern> {
     all.map(|(coordinates, points)| Pattern { coordinates, points }).collect()
 }
 
-pub(super) fn measured(point: &[f64]) -> impl Iterator<Item = usize> {
+pub(crate) fn measured(point: &[f64]) -> impl Iterator<Item = usize> {
     (0..point.len()).filter(|&at| !point[at].is_nan())
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::drift::stable_twin;
 use super::expect::Precision;
-use super::merit::merit;
+use super::merit::ranked;
 use super::outcome::{Fitted, Progress, Stop};
 use super::run::{Run, TrainingProblem};
 use super::settings::{Objective, Settings};
@@ -133,10 +133,8 @@ impl<'a> Driver<'a> {
     ) -> Result<Fitted<Process<E>>> {
         let run = |model| self.finish(whole, whole.start(model, Precision::FirstUpdate)?, 0.0);
         let mut runs = survivors(starts.into_iter().map(run).collect())?;
-        if runs.len() > 1 {
-            runs.sort_by(|a, b| merit(&b.point).total_cmp(&merit(&a.point)));
-        }
-        Ok(self.report(whole, runs.remove(0)))
+        let best = if runs.len() == 1 { runs.remove(0) } else { ranked(runs).remove(0).1 };
+        Ok(self.report(whole, best))
     }
 
     pub fn report<E: Emission>(

@@ -2,10 +2,10 @@
 
 use num_traits::Zero;
 
-use crate::emission::Observed;
 use crate::emission::rows::normalise;
+use crate::emission::{Blend, Observed};
 use crate::infer::observations::Observations;
-use crate::model::{Blend, Silent};
+use crate::model::Silent;
 use crate::scalar::{is_precise, sum};
 use crate::{Emission, Process, Result, Scalar, Scaled, Summary};
 

@@ -6,6 +6,7 @@
 //! still, as with a true outlier.
 
 use super::problem::Point;
+use super::run::Run;
 use crate::{Emission, Scalar};
 
 /// A peak is thin if it has under this many observations beyond those that its parameters can fit.
@@ -36,4 +37,11 @@ pub(super) fn merit<E: Emission>(Point { model, counts, objective, .. }: &Point<
         / others.iter().map(|(weight, ..)| weight).sum::<f64>();
     let gains = thin.iter().map(|(weight, height, _)| weight.min(fitted) * (height - usual));
     objective - 2.0 * gains.filter(|&gain| gain > 0.0 && gain.is_finite()).sum::<f64>()
+}
+
+/// Each run with its merit, from the best down.
+pub(super) fn ranked<E: Emission>(runs: Vec<Run<E>>) -> Vec<(f64, Run<E>)> {
+    let mut ranked: Vec<_> = runs.into_iter().map(|run| (merit(&run.point), run)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked
 }

@@ -7,7 +7,7 @@ use super::data::{Data, MOST_SHARE};
 use super::driver::{Driver, survivors};
 use super::emitted::Emitted;
 use super::expect::Precision;
-use super::merit::merit;
+use super::merit::{merit, ranked};
 use super::order;
 use super::outcome::Fitted;
 use super::pilot::Scout;
@@ -48,13 +48,6 @@ pub(super) struct Search<'a, 'd, E: Emission> {
     reserve: Vec<(f64, Process<E>)>,
     /// Those of the named parameters, which starts take in turn.
     centres: Vec<Centre>,
-}
-
-/// Each run with its merit, from the best down.
-fn ranked<E: Emission>(runs: Vec<Run<E>>) -> Vec<(f64, Run<E>)> {
-    let mut ranked: Vec<_> = runs.into_iter().map(|run| (merit(&run.point), run)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked
 }
 
 impl<'a, 'd, E: Emission + 'd> Search<'a, 'd, E> {

@@ -54,19 +54,16 @@ impl Settings {
     /// The numbers that a fit has chosen in a model.
     pub fn free_parameters<E: Emission>(&self, model: &Process<E>) -> usize {
         let layout = model.layout();
-        let is_free = |&index: &usize| {
-            model.value(index) > 0.0
-                && !self.frozen.contains(&layout.parameter(index))
-                && !self.frozen_groups.iter().any(|&group| model.group(group).contains(&index))
+        let is_held = |index: usize| {
+            self.frozen.contains(&layout.parameter(index))
+                || self.frozen_groups.iter().any(|&group| model.group(group).contains(&index))
         };
-        let rows = layout.rows().map(|(_, row)| row.filter(is_free).count().saturating_sub(1));
+        let probabilities = model.free_probabilities(usize::MAX, is_held);
         let refits = layout.has_densities()
             && model.rules.law.is_none()
             && !self.frozen_groups.contains(&Group::Emissions);
         let named = (0..model.named.len()).filter(|&index| !self.holds(model, index));
-        rows.sum::<usize>()
-            + named.count()
-            + if refits { model.emission.free_parameters() } else { 0 }
+        probabilities + named.count() + if refits { model.emission.free_parameters() } else { 0 }
     }
 
     pub fn check(&self) -> Result<()> {

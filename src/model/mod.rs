@@ -41,7 +41,7 @@ pub use machine::{Machine, Tabular};
 pub use poca::{Poca, PocaBuilder};
 pub use population::{Population, PopulationBuilder};
 pub use process::Process;
-pub(crate) use process::{Blend, Silent};
+pub(crate) use process::Silent;
 pub use queue::{Queue, QueueBuilder};
 pub(crate) use rules::{Question, Rules, no_such_state};
 pub use structure::Structure;

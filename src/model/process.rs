@@ -9,7 +9,7 @@ use super::layout::{Chain, Layout};
 use super::rules::{Rules, Values, no_such_state};
 use super::structure::Structure;
 use super::words::{Group, MaxCounter};
-use crate::emission::rows;
+use crate::emission::{Blend, rows};
 use crate::formula::Named;
 use crate::{Alphabet, Categorical, Emission, Error, Result, Row, Scalar, random};
 
@@ -57,8 +57,6 @@ pub struct Process<E: ?Sized = Categorical> {
 
 /// A process whose observations are not looked at. Any other coerces to it, so what reads only the dynamics is compiled once.
 pub(crate) type Silent<'e> = Process<dyn Emits + 'e>;
-
-pub(crate) type Blend = fn(&mut [f64], &[f64], f64);
 
 /// What is asked of an emission without its observations.
 pub trait Emits: fmt::Debug + Sync {
@@ -350,6 +348,16 @@ impl<E: Emission> Process<E> {
     /// All probabilities, in the order of the layout.
     pub(crate) fn values(&self) -> Vec<f64> {
         [&self.chain, self.emission.table()].concat()
+    }
+
+    /// In the first `rows` rows of the layout: the probabilities that are neither zero nor held, less one for each row.
+    pub(crate) fn free_probabilities(&self, rows: usize, is_held: impl Fn(usize) -> bool) -> usize {
+        let is_free = |&index: &usize| self.value(index) > 0.0 && !is_held(index);
+        self.layout()
+            .rows()
+            .take(rows)
+            .map(|(_, row)| row.filter(is_free).count().saturating_sub(1))
+            .sum()
     }
 
     /// The indices of a group's parameters.

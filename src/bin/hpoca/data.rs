@@ -17,7 +17,7 @@ use crate::textual::{Sequence, Textual};
 /// A data file that is being read.
 pub struct Source {
     name: String,
-    pub reader: Reader<Box<dyn Read>>,
+    reader: Reader<Box<dyn Read>>,
 }
 
 impl Source {
@@ -79,11 +79,7 @@ impl Data {
         &self,
         emission: &E,
     ) -> Result<impl Iterator<Item = Result<Sequence<E>>>> {
-        let (needed, given) = (emission.width(), self.tokens.width());
-        ensure!(
-            needed == given,
-            "the model observes {needed} of a table's columns, so --value must name that many"
-        );
+        emission.check_width(self.tokens.width())?;
         let each = self.with(|tokens| emission.read(tokens))?;
         Ok(each.into_iter().map(|own| own.with_context(|| self.name.clone())))
     }

@@ -44,10 +44,7 @@ fn table<E: Textual, S>(
     if names.is_empty() {
         names.extend((1..=width).map(|number| format!("x{number}")));
     }
-    ensure!(
-        names.len() == width,
-        "the model observes {width} of a table's columns, so --value must name that many"
-    );
+    emission.check_width(names.len())?;
     let delimiter = u8::try_from(reading.delimiter.unwrap_or(','))
         .ok()
         .filter(|own| own.is_ascii() && !reading.chars);

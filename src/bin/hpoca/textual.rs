@@ -16,6 +16,15 @@ pub trait Textual: Stored {
         1
     }
 
+    fn check_width(&self, given: usize) -> anyhow::Result<()> {
+        let needed = self.width();
+        anyhow::ensure!(
+            needed == given,
+            "the model observes {needed} of a table's columns, so --value must name that many"
+        );
+        Ok(())
+    }
+
     fn cells(&self, observation: &Self::Observation) -> Vec<String> {
         vec![self.token(observation)]
     }

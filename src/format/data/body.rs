@@ -116,11 +116,7 @@ impl Body {
             let reason = "the row is empty; if a step was missed there, write NA in it, and otherwise remove it";
             return Err(Error::Data { line, reason: reason.into() });
         }
-        self.empty.drain(..).try_for_each(|line| {
-            tokens.resume(line, None);
-            tokens.open(line);
-            self.columns.iter().try_for_each(|_| tokens.push(""))
-        })
+        self.empty.drain(..).try_for_each(|line| tokens.push_gap(line))
     }
 
     fn check(&mut self, settings: &Settings, line: usize, cells: &[&str]) -> Result<()> {

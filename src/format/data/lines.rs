@@ -77,25 +77,12 @@ impl Lines {
             let hint = ("to keep its place", Hint::Delimiter(Some('\t')));
             return Err(settings.refusal(line, "it has an empty cell beside a tab", &[hint]));
         }
-        let (blanks, is_first) = (self.blanks.clone(), self.count == 0);
-        // A line of a column is split twice, as what its blank lines mean depends on its number of tokens.
-        let count = match format.split {
-            Split::Chars if !format.column => text_only.len(),
-            _ if format.column => split(settings, (line, text), |_, _| Ok(()))?,
-            _ => usize::MAX,
+        let is_blank = match format.column {
+            true => !self.note_in_column(settings, (line, text), tokens)?,
+            false => format.split == Split::Chars && text_only.is_empty(),
         };
-        if count == 0 {
-            self.blanks = if blanks.is_empty() { line } else { blanks.start }..line + 1;
-            let is_gap = settings.is_live && format.missing.is_some() && self.count > 0;
-            return if is_gap && format.column {
-                self.settle_blanks(settings, tokens)
-            } else {
-                Ok(())
-            };
-        }
-        if format.column {
-            self.note_fields(settings, (line, text), count)?;
-            self.settle_blanks(settings, tokens)?;
+        if is_blank {
+            return Ok(());
         }
         let mut is_open = false;
         let mut open = |tokens: &mut Tokens| {
@@ -121,9 +108,29 @@ impl Lines {
                 }
             })?;
         }
-        (self.count, self.first) =
-            (self.count + usize::from(is_open), if is_first { line } else { self.first });
+        self.count += usize::from(is_open);
         if settings.is_live { self.finish(settings) } else { Ok(()) }
+    }
+
+    /// Gives whether a line of a column has tokens. They are counted before they are taken, as what the blank lines before them mean
+    /// depends on their number.
+    fn note_in_column(
+        &mut self,
+        settings: &Settings,
+        (line, text): (usize, &str),
+        tokens: &mut Tokens,
+    ) -> Result<bool> {
+        let count = split(settings, (line, text), |_, _| Ok(()))?;
+        if count > 0 {
+            self.note_fields(settings, (line, text), count)?;
+        } else {
+            self.blanks = if self.blanks.is_empty() { line } else { self.blanks.start }..line + 1;
+        }
+        let is_live_gap = settings.is_live && settings.format.missing.is_some() && self.count > 0;
+        if count > 0 || is_live_gap {
+            self.settle_blanks(settings, tokens)?;
+        }
+        Ok(count > 0)
     }
 
     fn note_fields(
@@ -136,7 +143,7 @@ impl Lines {
         let delimiter = settings.delimiter().filter(|&own| own != ' ').unwrap_or('\t');
         let fields = tokens.max(1 + text.matches(delimiter).count());
         if self.count == 0 {
-            self.fields = fields;
+            (self.first, self.fields) = (line, fields);
         }
         self.is_ragged |= fields != self.fields && tokens != self.fields;
         let Some(field) = settings.field else {
@@ -173,11 +180,7 @@ impl Lines {
                 return Err(settings.refusal(blanks.start, "it is blank", &hints));
             }
         };
-        blanks.filter(|_| are_gaps).try_for_each(|line| {
-            tokens.resume(line, None);
-            tokens.open(line);
-            tokens.push("")
-        })
+        blanks.filter(|_| are_gaps).try_for_each(|line| tokens.push_gap(line))
     }
 
     /// Refuses a table that would be read row after row as one sequence.

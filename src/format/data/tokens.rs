@@ -193,6 +193,13 @@ impl Tokens {
         Ok(())
     }
 
+    /// Adds a line that is a step at which nothing was seen.
+    pub(super) fn push_gap(&mut self, line: usize) -> Result<()> {
+        self.resume(line, None);
+        self.open(line);
+        (0..self.width()).try_for_each(|_| self.push(""))
+    }
+
     /// Adds each character as a token.
     pub(super) fn push_chars(&mut self, text: &str) -> Result<()> {
         if !is_printable_ascii(text) {
